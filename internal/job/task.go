@@ -1,0 +1,75 @@
+// Package job runs users' code: shell commands, queries and dependency functions.
+//
+// NewRunner(p *project.Project, stores *store.Set) *Runner is safe for concurrent use, and has:
+//
+//	// Run does the task and stages its output, writing the job's output to log. It
+//	// enforces the job's timeout, and ends the whole process group when ctx ends.
+//	// It makes one attempt: the caller retries. On failure nothing staged is left.
+//	// The error is a *fault.Error: Unmet when the job failed, Storage when a store did.
+//	Run(ctx context.Context, task Task, log io.Writer) (Staged, error)
+//	// Publish makes the staged output the task's partitions, and returns one
+//	// Written for each, in order (zero values where there is no store). It may be called in
+//	// another process than Run was, with shared storage. For `writes: direct` it only checks that the
+//	// store shows each partition. stillHeld returns an error once the build has lost its claim:
+//	// call it just before each swap, and for a table inside the transaction, before the commit.
+//	Publish(ctx context.Context, task Task, staged Staged, stillHeld func() error) ([]store.Written, error)
+//	// Discard removes a staged output that will not be published.
+//	Discard(ctx context.Context, task Task, staged Staged) error
+//	Close() error
+//
+// NewPython(root string) *Python starts the user's python3 at the first call, once for all calls, and has:
+//
+//	// Call returns get_dependencies(id) of the file for each id. Its error is
+//	// a *fault.Error of kind Usage that names the id, with the traceback or the time limit.
+//	Call(ctx context.Context, file string, ids []string) ([][]string, error)
+//	Close() error
+package job
+
+import (
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// Task is one run of a job: one partition, or a batch of adjacent ones. It is
+// a plain value, which travels to workers as JSON.
+type Task struct {
+	Dataset string
+	store.Slice
+	Attempt store.Attempt
+	// Partitions describes each ordinal of the slice, in order.
+	Partitions []Partition
+	// Inputs is what the whole task reads, in declared order.
+	Inputs []Input
+}
+
+// Partition is one partition of a task. Its times are instants. A dataset
+// without time has now for all of them.
+type Partition struct {
+	ID     string     // the full id
+	Span   span.Range // start and end
+	Window span.Range // dstart and dend
+	// RunAt is the time of the run that writes it, or its end where there is no schedule.
+	RunAt int64
+}
+
+// Input is what a task reads under one name.
+type Input struct {
+	Alias string
+	// Reads has one entry for a plain dataset, even when no partition of it is
+	// needed, and for a composite one or more for each member, at any depth.
+	Reads []Read
+}
+
+// Read is the needed partitions of one dataset that exist.
+type Read struct {
+	Dataset string
+	Slices  []store.Slice // by key values, then time
+	// Clip, for a composite's member, is the instants to which rows are cut. It is nil for no cut.
+	Clip span.Set
+}
+
+// Staged is a finished job's output that is not yet published. It is a plain value, like Task.
+type Staged struct {
+	// Content has, for each partition, a digest of a query's rows; it is empty for a shell job.
+	Content []uint64
+}

@@ -1,0 +1,118 @@
+// Package project reads partita.yaml and the files that it names.
+//
+// Load(dir string, getenv func(string) (string, bool)) (*Project, error) reads
+// the project whose root is dir. Its error joins (errors.Join) one
+// *fault.Error for each fault, in the order of their lines.
+package project
+
+import (
+	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/graph"
+)
+
+// FileName is the project file's name.
+const FileName = "partita.yaml"
+
+// Project is a loaded and checked project.
+type Project struct {
+	Root     string // absolute
+	Model    *graph.Model
+	Datasets map[string]*Dataset
+	// Zone is the project's own time zone, in which --now is read.
+	Zone *calendar.Zone
+	// Files are all the files that loading read, absolute, so that a server can notice edits.
+	Files []string
+	// Warnings are what `check` shows without failing, each with its place and fix.
+	// It is a function because finding them costs time that other commands need not spend.
+	Warnings func() []*fault.Error
+
+	Ledger   string // a PostgreSQL URL, or "" for SQLite under .partita
+	Executor *Executor
+	Notify   []string // webhook URLs
+	History  History
+}
+
+// Executor sends tasks to Temporal.
+type Executor struct {
+	Temporal  string // HOST:PORT
+	Namespace string // "default" unless set
+	Queue     string // "partita" unless set
+	TLS       bool
+	APIKey    string
+}
+
+// History is `history: {builds: 200, days: 30}`: a build's record and logs go
+// once it is both beyond the newest Builds and older than Days.
+type History struct {
+	Builds int
+	Days   int
+}
+
+// Dataset is one entry of `datasets`.
+type Dataset struct {
+	*graph.Definition
+	// Calendar is nil for a dataset that is not partitioned by time.
+	Calendar    *calendar.Calendar
+	Description string
+	Owner       string
+	Labels      map[string]string
+	Store       Store
+	Job         *Job // nil for a source or a composite
+}
+
+// StoreKind says where partitions live.
+type StoreKind int8
+
+// The kinds of store. A PathStore whose Path starts with s3:// is in S3.
+const (
+	NoStore StoreKind = iota
+	PathStore
+	FileStore
+	TableStore
+	DruidStore
+	ProbeStore
+)
+
+// Store is where a dataset's partitions live. ${VAR} is already replaced;
+// relative paths are still relative to the project's root.
+type Store struct {
+	Kind StoreKind
+	// Location is the value of path, file, table, druid or probe.
+	Location string
+	// Connection is the URL of the named connection. It may hold a password.
+	Connection    string
+	Marker        string
+	Format        string // "csv", "parquet", "json", or "" for what the names suggest
+	TimeColumn    string
+	TimeFormat    string
+	UpdatedColumn string
+	Columns       []string
+	EmptyOK       bool
+	// Identity is the resolved location with no secret in it, and "" for NoStore.
+	// The ledger's records belong to it, so it holds whatever tells one place
+	// from another: a connection's host and database, or S3's endpoint.
+	Identity string
+}
+
+// Job is how a dataset is built. Exactly one of Run and SQL is set.
+type Job struct {
+	Run    string
+	SQL    string // the text of sql or sql_file
+	Assets string // a folder, relative to the root
+	// Direct is `writes: direct`, stated or implied by a shell job's store.
+	Direct      bool
+	Batch       int // at least 1
+	Retries     int
+	RetryDelay  time.Duration // `retry_delay`: the first pause, 1s unless set
+	FlatRetries bool          // `retry_backoff: false`: the pause does not double
+	Timeout     time.Duration // 0 for none
+	Concurrency int           // 0 for no limit
+	Queue       string
+	// Hash covers what decides the job's result, apart from its rules, which
+	// graph hashes: the command or the query (less comments and layout), the
+	// output's format, and the files under sql_file, assets, watch and python.
+	Hash uint64
+}

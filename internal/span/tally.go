@@ -1,0 +1,53 @@
+package span
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// Tally counts, by prefix sums, the values that several sets hold in a range.
+// Add every set before the first Count.
+type Tally struct {
+	steps  []step
+	summed bool
+}
+
+type step struct {
+	at    int64
+	depth int64 // how many sets hold `at`; before summing, the change in that
+	below int64 // the count of all values below `at`
+}
+
+// Add counts each value of s, weight times.
+func (t *Tally) Add(s Set, weight int64) {
+	for _, r := range s {
+		t.steps = append(t.steps, step{at: r.Lo, depth: weight}, step{at: r.Hi, depth: -weight})
+	}
+}
+
+// Count returns the weighted number of values in r.
+func (t *Tally) Count(r Range) int64 {
+	if r.Empty() {
+		return 0
+	}
+	if !t.summed {
+		t.summed = true
+		slices.SortFunc(t.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+		for i := 1; i < len(t.steps); i++ {
+			before, s := t.steps[i-1], &t.steps[i]
+			s.below = before.below + before.depth*(s.at-before.at)
+			s.depth += before.depth
+		}
+	}
+	return t.below(r.Hi) - t.below(r.Lo)
+}
+
+func (t *Tally) below(n int64) int64 {
+	i := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].at > n })
+	if i == 0 {
+		return 0
+	}
+	s := t.steps[i-1]
+	return s.below + s.depth*(n-s.at)
+}
