@@ -1,0 +1,109 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+)
+
+// mostValuesCompared bounds the work of Overlaps. A key with more counts as any text.
+const mostValuesCompared = 200
+
+// Declare says that a key has only these values, so that Overlaps can tell
+// out/{shop}.csv from out/total.csv. Without it, a key may be any text.
+func (t *Template) Declare(keyName string, values []string) {
+	if i := slices.Index(t.keys, keyName); i >= 0 && len(values) <= mostValuesCompared {
+		t.declared[i] = values
+	}
+}
+
+// Overlaps reports whether a partition of one template could be, or lie inside, a partition of the other.
+func (t *Template) Overlaps(other *Template) bool {
+	a, b := t.levels(), other.levels()
+	for i := range min(len(a), len(b)) {
+		if !canShare(t.shapes(a[i]), other.shapes(b[i])) {
+			return false
+		}
+	}
+	return true
+}
+
+// levels returns the whole path as segments. The first tells relative paths from absolute ones and from S3.
+func (t *Template) levels() []segment {
+	root := t.root
+	if root != "." && !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "s3://") {
+		root = "./" + root
+	}
+	var levels []segment
+	for name := range strings.SplitSeq(strings.TrimSuffix(root, "/"), "/") {
+		levels = append(levels, segment{{field: literal, text: name}})
+	}
+	return append(levels, t.segments...)
+}
+
+// In a shape, these stand for any digit and for any text. No path holds them.
+const (
+	anyDigit = "\x01"
+	anyText  = "\x02"
+)
+
+// shapes returns patterns that cover every name of a segment.
+func (t *Template) shapes(seg segment) []string {
+	shapes := []string{""}
+	for _, p := range seg {
+		var endings []string
+		switch {
+		case p.field == literal:
+			endings = []string{p.text}
+		case p.field != key:
+			digits := p.append(nil, nil, &numbers{1111, 1, 11, 11, 11, 11})
+			endings = []string{strings.ReplaceAll(string(digits), "1", anyDigit)}
+		case len(t.declared[p.key]) == 0 || len(shapes) > 1:
+			endings = []string{anyText}
+		default:
+			for _, value := range t.declared[p.key] {
+				endings = append(endings, string(appendEscaped(nil, value, p.separator)))
+			}
+		}
+		var longer []string
+		for _, shape := range shapes {
+			for _, ending := range endings {
+				longer = append(longer, shape+ending)
+			}
+		}
+		shapes = longer
+	}
+	return shapes
+}
+
+func canShare(as, bs []string) bool {
+	return slices.ContainsFunc(as, func(a string) bool {
+		return slices.ContainsFunc(bs, func(b string) bool { return meet(a, b) })
+	})
+}
+
+// meet reports whether some name fits both shapes.
+func meet(a, b string) bool {
+	if !strings.ContainsAny(a, anyDigit+anyText) && !strings.ContainsAny(b, anyDigit+anyText) {
+		return a == b
+	}
+	// reached[i][j] says that some text fits both a[:i] and b[:j].
+	reached := make([][]bool, len(a)+1)
+	for i := range reached {
+		reached[i] = make([]bool, len(b)+1)
+	}
+	reached[0][0] = true
+	for i := range len(a) {
+		for j := range len(b) {
+			if !reached[i][j] {
+				continue
+			}
+			x, y := a[i], b[j]
+			if x == y || x == anyText[0] || y == anyText[0] || (x == anyDigit[0] && isDigit(y)) || (y == anyDigit[0] && isDigit(x)) {
+				reached[i+1][j+1] = true
+			}
+			reached[i][j+1] = reached[i][j+1] || x == anyText[0]
+			reached[i+1][j] = reached[i+1][j] || y == anyText[0]
+		}
+	}
+	return reached[len(a)][len(b)]
+}

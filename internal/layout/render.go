@@ -1,0 +1,187 @@
+package layout
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
+)
+
+// NullValue is Hive's name for a key value that is null or empty.
+const NullValue = "__HIVE_DEFAULT_PARTITION__"
+
+// StagingPrefix starts the names under which jobs stage their output. No partition's name does.
+const StagingPrefix = ".partita-"
+
+// Render returns a partition's path below the root.
+func (t *Template) Render(keys []string, ordinal int64) string {
+	numbers := t.numbersOf(ordinal)
+	out := make([]byte, 0, 64)
+	for i, seg := range t.segments {
+		if i > 0 {
+			out = append(out, '/')
+		}
+		for _, p := range seg {
+			out = p.append(out, keys, &numbers)
+		}
+	}
+	return string(out)
+}
+
+func (p part) append(out []byte, keys []string, n *numbers) []byte {
+	switch p.field {
+	case literal:
+		return append(out, p.text...)
+	case key:
+		return appendEscaped(out, keys[p.key], p.separator)
+	case date:
+		out = append(part{field: year}.append(out, nil, n), '-')
+		out = append(part{field: month}.append(out, nil, n), '-')
+		return part{field: day}.append(out, nil, n)
+	case year, quarter:
+	default:
+		if n[p.field] < 10 {
+			out = append(out, '0')
+		}
+	}
+	return strconv.AppendInt(out, int64(n[p.field]), 10)
+}
+
+// numbers holds a value for each field from year to minute.
+type numbers [date]int16
+
+// numbersOf returns the fields of a period that the template shows; the others are 0.
+func (t *Template) numbersOf(ordinal int64) numbers {
+	if t.cal == nil {
+		return numbers{}
+	}
+	n := t.shown(t.cal.Date(ordinal))
+	if t.isTicks() && n == t.shown(t.cal.Date(ordinal+1)) {
+		// A tick that the clock skipped fired in the next one's hour. Its own hour is free.
+		return t.shown(t.cal.Label(ordinal).Time())
+	}
+	return n
+}
+
+func (t *Template) isTicks() bool { return t.cal.Grain() == calendar.Grain{} }
+
+func (t *Template) shown(at time.Time) (n numbers) {
+	y, m, d := at.Date()
+	for f, value := range [date]int{y, (int(m) + 2) / 3, int(m), d, at.Hour(), at.Minute()} {
+		if t.has[f] {
+			n[f] = int16(value)
+		}
+	}
+	return n
+}
+
+// appendEscaped escapes a key value as Hive does, and further where it would
+// otherwise not stay in its place.
+func appendEscaped(out []byte, value string, separator byte) []byte {
+	const hex = "0123456789ABCDEF"
+	if value == "" {
+		value = NullValue
+	}
+	reserved := value == "." || value == ".." || strings.HasPrefix(value, StagingPrefix)
+	for i := range len(value) {
+		c := value[i]
+		if c < ' ' || c == separator || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", c) >= 0 || (reserved && c == '.') {
+			out = append(out, '%', hex[c>>4], hex[c&15])
+		} else {
+			out = append(out, c)
+		}
+	}
+	return out
+}
+
+// unescape undoes each %XX, and leaves any other % alone.
+func unescape(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if c, ok := escapeAt(text[i:]); ok {
+			out, i = append(out, c), i+2
+		} else {
+			out = append(out, text[i])
+		}
+	}
+	return string(out)
+}
+
+func escapeAt(text string) (byte, bool) {
+	if len(text) < 3 || text[0] != '%' {
+		return 0, false
+	}
+	c, err := strconv.ParseUint(text[1:3], 16, 8)
+	return byte(c), err == nil
+}
+
+// ColumnKind is the type of a Column.
+type ColumnKind int8
+
+// The kinds of column.
+const (
+	TextColumn ColumnKind = iota
+	IntegerColumn
+	DateColumn
+)
+
+// Column is a value that a partition's path holds, and its files may not.
+type Column struct {
+	Name string
+	Kind ColumnKind
+	// IsKey says that the value is a key's, and not a part of the time.
+	IsKey bool
+	parts []part
+}
+
+// Columns lists the keys, then the folders that are named as Hive names them, NAME=VALUE.
+func (t *Template) Columns() []Column {
+	var columns []Column
+	taken := map[string]bool{}
+	add := func(c Column) {
+		if name := strings.ToLower(c.Name); !taken[name] {
+			columns, taken[name] = append(columns, c), true
+		}
+	}
+	for i, name := range t.keys {
+		add(Column{Name: name, IsKey: true, parts: []part{{field: key, key: i}}})
+	}
+	for level, seg := range t.segments {
+		name, value, ok := strings.Cut(seg[0].text, "=")
+		if !ok || name == "" || len(seg) == 1 {
+			continue
+		}
+		c := Column{Name: name, parts: append(segment{{field: literal, text: value}}, seg[1:]...)}
+		if last := &c.parts[len(c.parts)-1]; level == len(t.segments)-1 {
+			last.text = strings.TrimSuffix(last.text, t.Extension())
+		}
+		if value == "" && (len(seg) == 2 || (len(seg) == 3 && c.parts[2].field == literal && c.parts[2].text == "")) {
+			switch f := seg[1].field; {
+			case f == date:
+				c.Kind = DateColumn
+			case f < date:
+				c.Kind = IntegerColumn
+			}
+		}
+		add(c)
+	}
+	return columns
+}
+
+// Value returns a column's value in a partition, as text.
+func (t *Template) Value(c Column, keys []string, ordinal int64) string {
+	numbers := t.numbersOf(ordinal)
+	var out []byte
+	for _, p := range c.parts {
+		if p.field == key {
+			out = append(out, keys[p.key]...)
+		} else {
+			out = p.append(out, nil, &numbers)
+		}
+	}
+	return string(out)
+}

@@ -1,0 +1,265 @@
+// Package layout maps partitions to paths and back, by templates such as
+// raw/airport={airport}/dt={date}.
+package layout
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/fault"
+)
+
+// field is what a part of a template stands for.
+type field int8
+
+const (
+	year field = iota
+	quarter
+	month
+	day
+	hour
+	minute
+	date // year, month and day in one; the fields before it are single numbers
+	key
+	literal
+)
+
+var fieldNames = [...]string{"year", "quarter", "month", "day", "hour", "minute", "date"}
+
+type part struct {
+	field field
+	text  string // of a literal
+	key   int
+	// separator, for a key with another after it in the same name, is the byte
+	// that ends it. Values escape it, so that a name splits in only one way.
+	separator byte
+}
+
+// segment is the template of one file or folder name.
+type segment []part
+
+// Template is a parsed path: a literal root, then one segment for each level below it.
+type Template struct {
+	root     string
+	segments []segment
+	cal      *calendar.Calendar
+	keys     []string
+	declared [][]string
+	has      [date]bool
+}
+
+// Parse reads a template for a dataset with the given keys; cal is nil for one
+// without time. It refuses a template that gives two partitions one location.
+// The error is a *fault.Error.
+func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error) {
+	t := &Template{cal: cal, keys: keys, declared: make([][]string, len(keys))}
+	rest, inS3 := strings.CutPrefix(text, "s3://")
+	if strings.Contains(rest, "://") {
+		return nil, fault.Usagef("path %q is neither local nor in S3", text).WithFix("write a folder or s3://BUCKET/PREFIX, or ask the store with probe:")
+	}
+	if strings.ContainsAny(rest, "\x00\n") {
+		return nil, fault.Usagef("path %q holds a line break or a NUL", text).WithFix("write it on one line")
+	}
+	names := strings.Split(path.Clean(rest), "/")
+	if last := names[len(names)-1]; last == "" || last == "." || last == ".." {
+		return nil, fault.Usagef("path %q names no file or folder of its own", text).WithFix("give the dataset a folder, such as out/NAME")
+	}
+	rootLength := 0
+	for i, name := range names {
+		seg, err := t.parseSegment(name)
+		if err != nil {
+			return nil, err
+		}
+		if _, fixed := seg.fixed(); fixed && i == rootLength && i < len(names)-1 {
+			rootLength++
+		} else {
+			t.segments = append(t.segments, seg)
+		}
+	}
+	t.root = path.Clean(strings.Join(names[:rootLength], "/"))
+	switch {
+	case inS3 && (rootLength == 0 || names[0] == ""):
+		return nil, fault.Usagef("path %q needs a bucket with no placeholder in its name, then a prefix", text).WithFix("write s3://BUCKET/PREFIX")
+	case inS3:
+		t.root = "s3://" + t.root
+	case rootLength == 1 && names[0] == "":
+		t.root = "/"
+	}
+	if missing := t.missing(); len(missing) > 0 {
+		list := "{" + strings.Join(missing, "}, {") + "}"
+		return nil, fault.Usagef("path %q gives several partitions one location: it lacks %s", text, list).WithFix("add %s to the path", list)
+	}
+	return t, nil
+}
+
+func (t *Template) parseSegment(name string) (segment, error) {
+	var seg segment
+	for rest := name; rest != ""; {
+		placeholder, n, err := cutPlaceholder(rest)
+		if err != nil {
+			return nil, err
+		}
+		if n == 0 {
+			if len(seg) == 0 || seg[len(seg)-1].field != literal {
+				seg = append(seg, part{field: literal})
+			}
+			seg[len(seg)-1].text += rest[:1]
+			rest = rest[1:]
+			continue
+		}
+		p, err := t.resolve(placeholder, rest[:n])
+		if err != nil {
+			return nil, err
+		}
+		seg, rest = append(seg, p), rest[n:]
+	}
+	previous := -1
+	for i, p := range seg {
+		if p.field != key {
+			continue
+		}
+		if previous >= 0 {
+			between := slices.IndexFunc(seg[previous:i], func(p part) bool { return p.field == literal })
+			if between < 0 {
+				return nil, fault.Usagef("nothing parts {%s} from {%s} in %q, so two partitions could share one location", t.keys[seg[previous].key], t.keys[p.key], name).
+					WithFix("put / or _ between them")
+			}
+			seg[previous].separator = seg[previous+between].text[0]
+		}
+		previous = i
+	}
+	return seg, nil
+}
+
+// cutPlaceholder returns the name and length of the placeholder that text starts with, if any.
+func cutPlaceholder(text string) (name string, length int, err error) {
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "%{") {
+		end := strings.IndexByte(text, '}')
+		if end < 0 {
+			return "", 0, fault.Usagef("the { in %q never closes", text).WithFix("write placeholders as {date} or {KEY}")
+		}
+		return strings.TrimSpace(text[strings.IndexByte(text, '{')+1 : end]), end + 1, nil
+	}
+	if len(text) < 2 || text[0] != '%' {
+		return "", 0, nil
+	}
+	if i := strings.IndexByte("Y.MDH", text[1]); i >= 0 && text[1] != '.' {
+		return fieldNames[i], 2, nil
+	}
+	if _, escaped := escapeAt(text); !escaped && strings.IndexByte("ymdh", text[1]) >= 0 {
+		return "", 0, fault.Usagef("%s is not a placeholder", text[:2]).WithFix("write {year}, {month}, {day} and {hour}, or %%Y, %%M, %%D and %%H")
+	}
+	return "", 0, nil
+}
+
+// resolve gives a key the first claim on a name, unless it is one of %Y, %M, %D and %H.
+func (t *Template) resolve(name, written string) (part, error) {
+	if i := slices.Index(t.keys, name); i >= 0 && strings.HasSuffix(written, "}") {
+		return part{field: key, key: i}, nil
+	}
+	f := field(slices.Index(fieldNames[:], name))
+	switch {
+	case f < 0:
+		known := slices.Clone(t.keys)
+		if t.cal != nil {
+			known = append(known, fieldNames[:]...)
+		}
+		err := fault.Usagef("the path has the unknown placeholder %s", written)
+		if len(known) == 0 {
+			return part{}, err.WithFix("declare it under keys, or remove it")
+		}
+		return part{}, err.WithFix("use {%s}, or declare it under keys", strings.Join(known, "}, {"))
+	case t.cal == nil:
+		return part{}, fault.Usagef("the path has %s, but the dataset is not partitioned by time", written).WithFix("give it a grain, such as grain: day")
+	case f == date:
+		t.has[year], t.has[month], t.has[day] = true, true, true
+	default:
+		t.has[f] = true
+	}
+	return part{field: f}, nil
+}
+
+// missing names the placeholders that it takes to tell all partitions apart.
+func (t *Template) missing() (names []string) {
+	if t.cal != nil {
+		finest := finestNeeded(t.cal)
+		for f := year; f <= finest; f++ {
+			if !t.has[f] && (f != quarter || (finest == quarter && !t.has[month])) {
+				names = append(names, fieldNames[f])
+			}
+		}
+		if len(names) >= 3 && names[0] == "year" && names[2] == "day" {
+			names = append([]string{"date"}, names[3:]...)
+		}
+	}
+	for i, name := range t.keys {
+		uses := func(s segment) bool {
+			return slices.ContainsFunc(s, func(p part) bool { return p.field == key && p.key == i })
+		}
+		if !slices.ContainsFunc(t.segments, uses) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func finestNeeded(cal *calendar.Calendar) field {
+	switch gap := cal.Shortest(); {
+	case gap >= 365*calendar.DaySeconds:
+		return year
+	case gap >= 89*calendar.DaySeconds:
+		return quarter
+	case gap >= 28*calendar.DaySeconds:
+		return month
+	case gap >= calendar.DaySeconds:
+		return day
+	case gap >= calendar.HourSeconds:
+		return hour
+	}
+	return minute
+}
+
+// fixed returns the name of a segment that has no placeholder.
+func (s segment) fixed() (string, bool) {
+	if len(s) == 0 {
+		return "", true
+	}
+	return s[0].text, len(s) == 1 && s[0].field == literal
+}
+
+// Root is the folder that holds every partition: the path up to the last slash
+// before its first placeholder. It is "." for the project's own folder.
+func (t *Template) Root() string { return t.root }
+
+// Depth is the number of levels from the root down to a partition.
+func (t *Template) Depth() int { return len(t.segments) }
+
+// Fixed returns the name at a level, if it is the same for all partitions.
+func (t *Template) Fixed(level int) (string, bool) { return t.segments[level].fixed() }
+
+// Extension is the ending, such as .csv.gz, that makes each partition a file. It is "" for folders.
+func (t *Template) Extension() string {
+	last := t.segments[len(t.segments)-1]
+	text := last[len(last)-1].text
+	for end := len(text); ; {
+		dot := strings.LastIndexByte(text[:end], '.')
+		if dot < 0 || !isExtension(text[dot+1:end]) {
+			return text[end:]
+		}
+		end = dot
+	}
+}
+
+func isExtension(s string) bool {
+	isLetter := func(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+	for i := range len(s) {
+		if !isLetter(s[i]) && (i == 0 || !isDigit(s[i])) {
+			return false
+		}
+	}
+	return s != "" && len(s) <= 10
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
