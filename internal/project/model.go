@@ -1,8 +1,4 @@
 // Package project reads partita.yaml and the files that it names.
-//
-// Load(dir string, getenv func(string) (string, bool)) (*Project, error) reads
-// the project whose root is dir. Its error joins (errors.Join) one
-// *fault.Error for each fault, in the order of their lines.
 package project
 
 import (
@@ -54,6 +50,8 @@ type History struct {
 // Dataset is one entry of `datasets`.
 type Dataset struct {
 	*graph.Definition
+	// File is the file that declares it, relative to the root.
+	File string
 	// Calendar is nil for a dataset that is not partitioned by time.
 	Calendar    *calendar.Calendar
 	Description string

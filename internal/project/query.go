@@ -1,0 +1,79 @@
+package project
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/sqlscan"
+)
+
+// tableIndex finds the dataset that a name in a query stands for. SQL ignores letter case.
+type tableIndex struct {
+	exact   map[string]*entry
+	folded  map[string]*entry
+	inTable map[[2]string]*entry // by connection and table
+}
+
+func (l *loader) newTableIndex() *tableIndex {
+	index := &tableIndex{exact: l.byName, folded: map[string]*entry{}, inTable: map[[2]string]*entry{}}
+	for _, e := range slices.Backward(l.entries) { // the first declared wins
+		index.folded[strings.ToLower(e.dataset.Name)] = e
+		if s := e.dataset.Store; s.Kind == TableStore {
+			index.inTable[[2]string{s.Connection, strings.ToLower(s.Location)}] = e
+		}
+	}
+	return index
+}
+
+// findQueryInputs adds, with default rules, the datasets that a query reads and `inputs` leaves out.
+func (l *loader) findQueryInputs() {
+	var index *tableIndex
+	for _, e := range l.entries {
+		if e.query.absent() {
+			continue
+		}
+		if index == nil {
+			index = l.newTableIndex()
+		}
+		for _, table := range sqlscan.Tables(e.dataset.Job.SQL, sqlscan.Standard) {
+			e.addQueryInput(table, index)
+		}
+	}
+}
+
+func (e *entry) addQueryInput(table string, index *tableIndex) {
+	d := e.dataset
+	if slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return strings.EqualFold(in.Alias, table) }) {
+		return
+	}
+	found := index.exact[table]
+	if found == nil {
+		found = index.folded[strings.ToLower(table)]
+	}
+	if found == nil {
+		// On a connection, a query may read a dataset's table by the table's own name.
+		found = index.inTable[[2]string{d.Store.Connection, strings.ToLower(table)}]
+		if found == nil {
+			e.unknownTables = append(e.unknownTables, table)
+			return
+		}
+		if found == e || slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return in.Dataset == found.dataset.Name }) {
+			return
+		}
+	}
+	d.Inputs = append(d.Inputs, graph.Input{Alias: found.dataset.Name, Dataset: found.dataset.Name})
+}
+
+// warnOfUnknownTables covers the embedded DuckDB, which has no tables but the inputs. A dotted name may be a file or a catalog.
+func (l *loader) warnOfUnknownTables() {
+	for _, e := range l.entries {
+		for _, table := range e.unknownTables {
+			if e.dataset.Store.Connection != "" || strings.ContainsAny(table, "./") {
+				continue
+			}
+			e.warn(e.query.node, fmt.Sprintf("the query reads %s, which is neither a dataset nor an input", table), l.suggestDataset(table))
+		}
+	}
+}

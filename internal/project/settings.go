@@ -1,0 +1,110 @@
+package project
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	urlKeys      = []string{"url"}
+	notifyKeys   = []string{"webhook", "url"}
+	executorKeys = []string{"temporal", "namespace", "queue", "tls", "api_key"}
+	historyKeys  = []string{"builds", "days"}
+)
+
+// readSettings reads what the top level says about the whole project. A URL may hold a secret, so no message repeats one.
+func (r reader) readSettings(top fields) {
+	before := len(r.errors)
+	r.frame, r.marks = r.readFrame(top), r.readMarks(top, r.marks)
+	r.badDefaults = len(r.errors) > before
+	r.project.Zone = r.frame.Zone
+
+	for _, connection := range r.entriesOf(top.get("connections")) {
+		r.connections[connection.name()], _ = r.readURL(connection, urlKeys)
+	}
+	r.readLedger(top.get("ledger").optional())
+	r.readExecutor(top.get("executor").optional())
+	for _, hook := range r.items(top.get("notify")) {
+		r.readWebhook(hook)
+	}
+	history := r.fields(top.get("history"), historyKeys)
+	r.project.History = History{Builds: r.count(history.get("builds"), 1, 200), Days: r.count(history.get("days"), 0, 30)}
+}
+
+// readURL reads a URL that stands alone or under one of the given keys.
+func (r reader) readURL(f field, keys []string) (string, bool) {
+	if !f.is(yaml.MappingNode) {
+		return r.expanded(f)
+	}
+	entries := r.fields(f, keys)
+	for _, key := range keys {
+		if value := entries.get(key); !value.absent() {
+			return r.expanded(value)
+		}
+	}
+	if len(entries) == 0 {
+		r.fail(f.node, f.name()+" has no URL", "write {"+keys[0]+": URL}")
+	}
+	return "", false
+}
+
+func (r reader) readLedger(f field) {
+	address, ok := r.readURL(f, urlKeys)
+	if ok && address != "" && !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
+		r.fail(f.node, "ledger is not a PostgreSQL URL", "write postgres://USER@HOST/DATABASE, or leave it out for SQLite under .partita")
+	}
+	r.project.Ledger = address
+}
+
+func (r reader) readExecutor(f field) {
+	const fix = "write executor: {temporal: HOST:PORT}"
+	if f.absent() || f.word() == "local" {
+		return
+	}
+	if !f.is(yaml.MappingNode) {
+		r.fail(f.node, "executor must be local or a mapping", fix)
+		return
+	}
+	entries := r.fields(f, executorKeys)
+	setting := func(key string) string {
+		value, _ := r.expanded(entries.get(key))
+		return value
+	}
+	server := entries.get("temporal")
+	address, ok := r.expanded(server)
+	if server.absent() {
+		r.fail(f.key, "executor names no server", fix)
+	} else if _, _, err := net.SplitHostPort(address); ok && err != nil {
+		r.fail(server.node, "temporal is not a host and a port", fix+", such as localhost:7233")
+	}
+	tls := entries.get("tls")
+	if text, ok := r.expanded(tls); ok {
+		resolved := *tls.node
+		resolved.Value, tls.node = text, &resolved
+	} else {
+		tls = field{}
+	}
+	r.project.Executor = &Executor{
+		Temporal:  address,
+		Namespace: cmp.Or(setting("namespace"), "default"),
+		Queue:     cmp.Or(setting("queue"), "partita"),
+		TLS:       r.flag(tls, false),
+		APIKey:    setting("api_key"),
+	}
+}
+
+func (r reader) readWebhook(f field) {
+	address, ok := r.readURL(f, notifyKeys)
+	if !ok || address == "" {
+		return
+	}
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		r.fail(f.node, "notify is not a webhook's URL", "write one that begins with https:// or http://")
+		return
+	}
+	r.project.Notify = append(r.project.Notify, address)
+}
