@@ -1,0 +1,4 @@
+owner: finance-analytics
+task:
+  config:
+    DATASET: finance

@@ -1,0 +1,10 @@
+owner: sales-analytics
+labels:
+  domain: sales
+task:
+  config:
+    DATASET: sales
+  window:
+    size: 24h
+    offset: "0"
+    truncate_to: d

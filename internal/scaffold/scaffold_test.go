@@ -1,0 +1,134 @@
+package scaffold
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+func put(t *testing.T, name, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustLoad(t *testing.T, dir string) string {
+	t.Helper()
+	p, err := project.Load(dir, os.LookupEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, warning := range p.Warnings() {
+		t.Error(warning)
+	}
+	text, err := os.ReadFile(filepath.Join(dir, project.FileName))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(strings.Fields(string(text)), " ")
+}
+
+func TestStarterAndExamplesAreSound(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := Starter(dir, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	mustLoad(t, dir)
+	for _, name := range []string{"weather", "flights"} {
+		dir := filepath.Join(t.TempDir(), "new", name)
+		if _, err := Example(dir, name); err != nil {
+			t.Fatal(err)
+		}
+		mustLoad(t, dir)
+	}
+	if _, err := Example(t.TempDir(), "wether"); err == nil || !strings.Contains(err.Error(), "did you mean weather?") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWriteIsAllOrNothing(t *testing.T) {
+	for _, existing := range []string{project.FileName, "data/weather.csv", "data"} {
+		dir := t.TempDir()
+		put(t, filepath.Join(dir, existing), "mine")
+		_, err := Example(dir, "weather")
+		text, _ := os.ReadFile(filepath.Join(dir, existing))
+		entries, _ := os.ReadDir(dir)
+		if err == nil || string(text) != "mine" || len(entries) != 1 {
+			t.Errorf("over %s: error %v, text %.20q, entries %v", existing, err, text, entries)
+		}
+	}
+}
+
+func csvForParquet(path string) (*tabular.Table, error) { return tabular.ReadFile(path) }
+
+func TestFrom(t *testing.T) {
+	for _, c := range []struct {
+		files string // names, each with its text after an arrow
+		want  []string
+	}{
+		{
+			"raw/site=NO/dt=2024-03-05/hour=07/part-20240101.csv raw/site=a%3Ab/dt=2024-03-05/hour=07/x raw/site=NO/dt=2024-03-06/hour=00/_temporary/x",
+			[]string{`raw: grain: hour start: 2024-03-05-07 # end: 2024-03-05-07`, `site: ["NO", "a:b"]`, `path: "data/raw/site={site}/dt={date}/hour={hour}"`},
+		},
+		{
+			"t/year=2024/month=3/day=5/c=a/_SUCCESS t/year=2024/month=3/day=6/c=007/_SUCCESS",
+			[]string{"grain: day start: 2024-03-05", "c: discover", `"data/t/year={year}/month={month}/day={day}/c={c}" marker: _SUCCESS`},
+		},
+		{
+			"logs/2024/03/05/a.log logs/2024/03/06/b.log dumps/2024/orders_20240305.csv.gz dumps/2024/users_2024.03.05.json",
+			[]string{`"data/logs/{year}/{month}/{day}"`, `dumps_orders: grain: day`, `"data/dumps/{year}/orders_{year}{month}{day}.csv.gz"`, `users_{year}.{month}.{day}.json"`},
+		},
+		{"2024-03-03.txt 2024-03-10.txt 2024-03-24.txt", []string{"data: grain: week week_start: sunday start: 2024-03-03", `"data/{date}.txt"`}},
+		{"m/2024-01.csv m/2024-02.csv q/2023-Q4.csv", []string{"m: grain: month start: 2024-01", "q: grain: quarter start: 2023-Q4"}},
+		{"e/2024-03-05T00.csv e/2024-03-05T06.csv e/2024-03-05T18.csv", []string{"grain: 6h", `{date}T{hour}.csv`}},
+		{"p/date=2024-03-05/day=mon/x", []string{`"data/p/date={date}/day={day_key}"`}},
+		{
+			"Sales.csv→Id;Order_Date;Shop\r\n20240101;13.03.2024;a\r\n20240102;14.03.2024;a\r\n20240103;13.03.2024;b\r\n20240104;14.03.2024;b\r\n",
+			[]string{"sales: grain: day start: 2024-03-13", "shop: [a, b] file: data/Sales.csv time_column: Order_Date"},
+		},
+		{
+			"ev/part-1.parquet→at,n\n2024-03-06T10:11:12Z,1\n ev/part-22.parquet→at,n\n2024-03-05T01:02:03Z,2\n names.csv→name\nx\n",
+			[]string{"ev: grain: day start: 2024-03-05", `file: "data/ev/part-[0-9]*.parquet" time_column: at`, "names: file: data/names.csv"},
+		},
+		{"h.csv→time,v\n2024-03-05T01:00:00Z,1\n2024-03-05T02:00:00Z,1\n2024-03-05T04:00:00Z,1\n", []string{"grain: hour start: 2024-03-05-01"}},
+	} {
+		dir := t.TempDir()
+		for file := range strings.SplitSeq(c.files, " ") {
+			name, text, _ := strings.Cut(file, "→")
+			put(t, filepath.Join(dir, "data", name), text)
+		}
+		if _, err := From(dir, filepath.Join(dir, "data"), csvForParquet); err != nil {
+			t.Errorf("%s: %v", c.files, err)
+			continue
+		}
+		got := mustLoad(t, dir)
+		for _, want := range c.want {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s\nlacks %s", got, want)
+			}
+		}
+	}
+}
+
+func TestFromSaysWhyItFoundNothing(t *testing.T) {
+	dir := t.TempDir()
+	put(t, filepath.Join(dir, "delta/_delta_log/0.json"), "")
+	put(t, filepath.Join(dir, "delta/dt=2024-03-05/part-0.parquet"), "")
+	put(t, filepath.Join(dir, "sales.csv"), "day,n\n03/04/2024,1\n")
+	_, err := From(dir, dir, csvForParquet)
+	if err == nil || !strings.Contains(err.Error(), "probe:") || !strings.Contains(err.Error(), "time_format") {
+		t.Errorf("got %v", err)
+	}
+	if err := RefuseExisting(dir); err != nil {
+		t.Error(err)
+	}
+}
