@@ -1,0 +1,165 @@
+package optimus
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/scaffold"
+	"github.com/partita-dev/partita/internal/yamldoc"
+)
+
+// Import writes into dir a project with one dataset for each job of the Optimus
+// project in from. Given a command to run, each dataset gets that job and a copy
+// of its assets; otherwise it is built elsewhere. A broken job is listed in the
+// report's Skipped. After an error, nothing has been written.
+func Import(dir, from, run string) (*Report, error) {
+	if err := scaffold.RefuseExisting(dir); err != nil {
+		return nil, err
+	}
+	report := &Report{Datasets: []string{}, Tables: []Table{}, Notes: []Remark{}, Skipped: []Remark{}}
+	s, files, err := readSource(from, report)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*job
+	byName := map[string]*job{}
+	for _, file := range files {
+		j, broken := s.readJob(file)
+		if first := byName[j.name]; broken == nil && first != nil {
+			broken = j.fail(j.get("name"), "%s has the same name", first.file).WithFix("rename one of the two")
+		}
+		if report.skip(j.name, broken); broken == nil {
+			jobs, byName[j.name] = append(jobs, j), j
+		}
+	}
+	if len(jobs) == 0 {
+		return nil, nothingToImport(from, report)
+	}
+	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.name, b.name) })
+	s.link(jobs, byName)
+
+	var text strings.Builder
+	text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the time of the job's first run.\ndatasets:")
+	output := map[string][]byte{}
+	for _, j := range jobs {
+		j.write(&text, run)
+		for name, data := range j.assets {
+			if run != "" {
+				output[path.Join(j.assetsFolder(), name)] = data
+			}
+		}
+		report.Datasets, report.Notes = append(report.Datasets, j.name), append(report.Notes, j.notes.Notes...)
+	}
+	output[project.FileName] = []byte(text.String())
+	if _, err := scaffold.Write(dir, output); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func nothingToImport(from string, report *Report) error {
+	if len(report.Skipped) == 0 {
+		return fault.Usagef("there is no job.yaml under %s", from).WithFix("name the folder that holds optimus.yaml, and check each namespace's job.path")
+	}
+	var errs []error
+	for _, remark := range report.Skipped {
+		errs = append(errs, fault.New(fault.Unmet, "%s", remark))
+	}
+	return errors.Join(append(errs, fault.New(fault.Unmet, "no job could be imported, so nothing was written"))...)
+}
+
+func (j *job) assetsFolder() string { return "assets/" + j.name }
+
+// write adds the job's entry to the project file.
+func (j *job) write(b *strings.Builder, run string) {
+	raw := func(key, text string) {
+		if text != "" {
+			fmt.Fprintf(b, "    %s: %s\n", key, text)
+		}
+	}
+	quoted := func(key, text string) {
+		if text != "" {
+			raw(key, yamldoc.Quote(text))
+		}
+	}
+	fmt.Fprintf(b, "\n  %s:\n", yamldoc.Quote(j.name))
+	quoted("description", j.get("description").text())
+	quoted("owner", j.get("owner").text())
+	raw("labels", j.labels())
+	quoted("schedule", j.schedule)
+	raw("start", j.start)
+	raw("end", j.end)
+	raw("window", j.windowText())
+	if !j.catchUp {
+		raw("catch_up", "false")
+	}
+	if inputs := j.inputLines(); len(inputs) > 0 {
+		b.WriteString("    inputs:\n      " + strings.Join(inputs, "\n      ") + "\n")
+	}
+	if j.retries > 0 {
+		raw("retries", fmt.Sprint(j.retries))
+		quoted("retry_delay", j.retryDelay)
+		raw("retry_backoff", fmt.Sprint(j.backoff))
+	}
+	if run != "" && len(j.assets) > 0 {
+		quoted("assets", j.assetsFolder())
+	}
+	quoted("run", run)
+}
+
+// maxKeyLength is well under the 1024 characters that YAML allows a key on one line.
+const maxKeyLength = 100
+
+func (j *job) labels() string {
+	var labels []string
+	for _, label := range j.get("labels").entries {
+		if label.name != "" && len(label.name) <= maxKeyLength {
+			labels = append(labels, yamldoc.Quote(label.name)+": "+yamldoc.Quote(label.text()))
+		} else {
+			j.note(label.value, "a label whose name is empty or longer than %d characters is left out", maxKeyLength)
+		}
+	}
+	if j.destination != "" && j.get("labels", "destination").node == nil {
+		labels = append(labels, "destination: "+yamldoc.Quote(j.destination))
+	}
+	if len(labels) == 0 {
+		return ""
+	}
+	return "{" + strings.Join(labels, ", ") + "}"
+}
+
+func (j *job) windowText() string {
+	w, shift := j.window, "offset"
+	if w.Version == 3 {
+		shift = "shift_by"
+	}
+	text := fmt.Sprint("{version: ", w.Version)
+	// All of these have been parsed, so they need no quotes.
+	for _, setting := range [][2]string{{"size", w.Size}, {shift, w.Offset}, {"truncate_to", w.TruncateTo}, {"location", w.Location}} {
+		if setting[1] != "" {
+			text += ", " + setting[0] + ": " + setting[1]
+		}
+	}
+	return text + "}"
+}
+
+// inputLines gives an input another name where two, such as a.b and a-b, would share one variable in a command.
+func (j *job) inputLines() (lines []string) {
+	taken := map[string]bool{}
+	if j.dependsOnPast {
+		lines, taken[project.EnvironmentName(j.name)] = append(lines, yamldoc.Quote(j.name)+": {time: previous}"), true
+	}
+	for _, in := range j.inputs {
+		alias, rule := in.name, "{}"
+		for n := 2; taken[project.EnvironmentName(alias)]; n++ {
+			alias, rule = fmt.Sprint(in.name, "_", n), "{dataset: "+yamldoc.Quote(in.name)+"}"
+		}
+		lines, taken[project.EnvironmentName(alias)] = append(lines, yamldoc.Quote(alias)+": "+rule), true
+	}
+	return lines
+}

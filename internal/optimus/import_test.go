@@ -1,0 +1,155 @@
+package optimus
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/scaffold"
+)
+
+func writeFiles(t testing.TB, files map[string]string) string {
+	t.Helper()
+	data := map[string][]byte{}
+	for name, text := range files {
+		data[name] = []byte(text)
+	}
+	dir := t.TempDir()
+	if _, err := scaffold.Write(dir, data); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func load(t testing.TB, dir string) *project.Project {
+	t.Helper()
+	p, err := project.Load(dir, os.LookupEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func importFrom(t *testing.T, from, run string) (*project.Project, *Report) {
+	t.Helper()
+	dir := t.TempDir()
+	report, err := Import(dir, from, run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return load(t, dir), report
+}
+
+func expect(t *testing.T, what string, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Errorf("%s: got\n%v\nwant\n%s", what, got, want)
+	}
+}
+
+func mentions(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in:\n%s", want, text)
+		}
+	}
+}
+
+func exampleProject(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if _, err := scaffold.Example(dir, "optimus"); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestImportTheExample(t *testing.T) {
+	p, report := importFrom(t, exampleProject(t), "cat \"$PARTITA_ASSETS/query.sql\"")
+	for name, want := range map[string]string{
+		"sales.orders":           "[]",
+		"sales.revenue":          "[sales.orders]",
+		"sales.running-total":    "[sales.running-total sales.revenue]",
+		"finance.weekly-summary": "[sales.revenue sales.running-total]",
+	} {
+		expect(t, name, p.Datasets[name].Upstream(), want)
+	}
+	orders, weekly := p.Datasets["sales.orders"], p.Datasets["finance.weekly-summary"]
+	expect(t, "runs", orders.Marks, "{2024-01-02T05:00 2024-02-05T05:00}")
+	expect(t, "inherited", []any{orders.Owner, orders.Labels, *orders.Legacy}, "[sales-analytics map[destination:bookshop-data.sales.orders domain:sales] {2 24h 0 d }]")
+	expect(t, "retries", []any{orders.Job.Retries, orders.Job.RetryDelay, orders.Job.FlatRetries}, "[2 5s false]")
+	expect(t, "preset", *weekly.Legacy, "{3 1w  w }")
+	expect(t, "depends_on_past", p.Datasets["sales.running-total"].Inputs[0].Time.Kind, fmt.Sprint(graph.TimePrevious))
+	expect(t, "tables", report.Tables, "[{bookshop-data.landing.checkout_events [sales.orders]}]")
+	expect(t, "skipped", len(report.Skipped), "0")
+	mentions(t, report.String(), "revenue/job.yaml:9:5: sales.revenue: the hook predator is left out")
+	query, err := os.ReadFile(filepath.Join(p.Root, p.Datasets["sales.running-total"].Job.Assets, "query.sql"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	mentions(t, string(query), "`bookshop-data.sales.running_total`", "{{ .DSTART | Date }}")
+
+	if _, err := Import(p.Root, exampleProject(t), ""); fault.KindOf(err) != fault.Usage {
+		t.Errorf("importing over a project gave %v", err)
+	}
+	elsewhere, _ := importFrom(t, exampleProject(t), "")
+	expect(t, "built elsewhere", elsewhere.Datasets["sales.orders"].HasJob, "false")
+}
+
+const defaults = `
+schedule: {interval: "@daily", start_date: 2024-01-01}
+behavior: {catch_up: true, depends_on_past: true}
+task: {name: bq2bq, config: {PROJECT: p, DATASET: d, TOKEN: hunter2}}
+`
+
+var awkwardProject = map[string]string{
+	"optimus.yaml":            "project: {name: shop}\nnamespaces: [{name: a, job: {path: jobs}}, {name: b, job: {path: gone}}]",
+	"jobs/this.yaml":          defaults,
+	"jobs/a/job.yaml":         "name: a.x\nwindow: {size: 48h}\nbehavior: {catch_up: false, depends_on_past: false}\ntask: {config: {TABLE: a}}\ndependencies: [{job: b}]",
+	"jobs/a2/job.yaml":        "name: a-x\ntask: {config: {TABLE: A}}\nmetadata: {airflow: {pool: p}}\nowners: x",
+	"jobs/b/job.yaml":         "name: b\ndependencies: [{job: other/z}, {job: shop/c}, {job: at}, {http: {name: ready}}]",
+	"jobs/c/job.yaml":         "name: c",
+	"jobs/c/assets/query.sql": "select * from d.a",
+	"jobs/at/job.yaml":        "name: at\nschedule:\n  interval: @daily",
+	"jobs/dup/job.yaml":       "name: b",
+	"jobs/size/job.yaml":      "name: size\ntask: {window: {size: 1d}}",
+	"jobs/preset/job.yaml":    "name: preset\ntask: {window: {preset: nope}}",
+	"jobs/x/this.yaml":        "a: [",
+	"jobs/x/y/job.yaml":       "name: y",
+}
+
+func TestImportReportsWhatItCannotCarry(t *testing.T) {
+	p, report := importFrom(t, writeFiles(t, awkwardProject), "true")
+	expect(t, "datasets", report.Datasets, "[a-x a.x b c]")
+	expect(t, "skipped", len(report.Skipped), "6")
+	a := p.Datasets["a.x"]
+	expect(t, "the nearest wins", []any{a.SkipsMissedRuns, a.Upstream(), *a.Legacy, a.Marks.Start}, "[true [b] {1    } 2024-01-02T00:00]")
+	expect(t, "a cycle is opened", p.Datasets["c"].Upstream(), "[c a-x]")
+	mentions(t, report.String(),
+		`put it in quotes: "@daily"`, "has the same name", `cannot read "1d"`, `unknown preset "nope"`, "it inherits from", "gone: cannot read this folder",
+		"window at the top level is ignored", "metadata is left out", "unknown key owners", "other/z is left out", "http dependency ready",
+		"on at is left out", "a.x is left out, as it closes a cycle", "task.config is left out: TOKEN")
+	if strings.Contains(report.String(), "hunter2") {
+		t.Error("the report shows a secret")
+	}
+}
+
+// FuzzImport holds the importer to its promise: what it writes loads.
+func FuzzImport(f *testing.F) {
+	for _, text := range awkwardProject {
+		f.Add(text, "select * from d.t")
+	}
+	f.Add("version: 3\nname: n\nlabels: {a: b}\nschedule: {end_date: 2025-01-01}\ntask: {window: {size: 1M, shift_by: -1d, location: Asia/Tokyo}}\nbehavior: {retry: {count: 1, delay: 1m}}", "")
+	f.Fuzz(func(t *testing.T, job, query string) {
+		from := writeFiles(t, map[string]string{"this.yaml": defaults, "t/job.yaml": "name: t\ntask: {config: {TABLE: t}}", "j/job.yaml": job, "j/assets/query.sql": query})
+		if _, report := importFrom(t, from, "true"); len(report.Datasets)+len(report.Skipped) != 2 {
+			t.Errorf("a job is unaccounted for:\n%s", report)
+		}
+	})
+}
