@@ -3,6 +3,7 @@ package project
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -64,5 +65,21 @@ func TestSchemaJudgesProjects(t *testing.T) {
 		if err := schema.Validate(tree); (err == nil) != valid {
 			t.Errorf("%s\nshould be valid: %t; got %v", text, valid, err)
 		}
+	}
+}
+
+func TestTheManualCoversEveryKey(t *testing.T) {
+	page, err := os.ReadFile("../../docs/project-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range slices.Concat(projectKeys, datasetKeys, inputKeys, memberKeys, dataWindowKeys, windowKeys, keyFileKeys) {
+		if text := string(page); !strings.Contains(text, "`"+key+"`") && !strings.Contains(text, key+":") {
+			t.Errorf("the manual does not mention %s", key)
+		}
+	}
+	for _, block := range strings.Split(string(page), "```yaml\n")[1:] {
+		example, _, _ := strings.Cut(block, "```")
+		load(t, example, nil)
 	}
 }
