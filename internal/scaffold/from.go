@@ -1,6 +1,8 @@
 package scaffold
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,8 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/scratch"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -32,20 +36,20 @@ type Found struct {
 	Last     string   `json:"last,omitempty"`
 }
 
-// ParquetReader returns, as text, the columns of a Parquet file that may hold times or keys.
-// It may leave out rows, but not the earliest.
-type ParquetReader func(path string) (*tabular.Table, error)
-
 // From writes into dir a project whose sources describe the folder or the file at data:
 // Hive folders, dated names, and CSV or Parquet files with a time column.
-func From(dir, data string, readParquet ParquetReader) (*Survey, error) {
+func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 	if err := RefuseExisting(dir); err != nil {
 		return nil, err
 	}
-	s, err := newSurveyor(dir, data, readParquet)
+	s, err := newSurveyor(dir, data)
 	if err != nil {
 		return nil, err
 	}
+	spill := scratch.OnDisk()
+	engine := duck.New(s.root, spill) // it opens only if there is Parquet to read
+	defer func() { err = errors.Join(err, engine.Close(), spill.Close()) }()
+	s.readParquet = func(path string) (*tabular.Table, error) { return readParquet(ctx, engine, path) }
 	if err := s.walk(); err != nil {
 		return nil, fault.Storagef("cannot read %s: %w", data, err)
 	}
@@ -70,18 +74,18 @@ type surveyor struct {
 	root        string // absolute
 	only        string // the one file to look at, if a file was named
 	prefix      string // leads from the project to the root
-	readParquet ParquetReader
+	readParquet func(path string) (*tabular.Table, error)
 
 	patterns map[string]*source  // by path template
 	undated  map[string][]string // files, by their names with * for digits
 }
 
-func newSurveyor(dir, data string, readParquet ParquetReader) (*surveyor, error) {
+func newSurveyor(dir, data string) (*surveyor, error) {
 	info, err := os.Stat(data)
 	if err != nil {
 		return nil, fault.Usagef("cannot look at the data: %w", err).WithFix("name a folder, or a CSV or Parquet file")
 	}
-	s := &surveyor{Survey: Survey{Notes: []string{}}, readParquet: readParquet, patterns: map[string]*source{}, undated: map[string][]string{}}
+	s := &surveyor{Survey: Survey{Notes: []string{}}, patterns: map[string]*source{}, undated: map[string][]string{}}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}

@@ -1,14 +1,15 @@
 package scaffold
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/tabular"
 )
 
 func put(t *testing.T, name, text string) {
@@ -68,8 +69,6 @@ func TestWriteIsAllOrNothing(t *testing.T) {
 	}
 }
 
-func csvForParquet(path string) (*tabular.Table, error) { return tabular.ReadFile(path) }
-
 func TestFrom(t *testing.T) {
 	for _, c := range []struct {
 		files string // names, each with its text after an arrow
@@ -96,8 +95,8 @@ func TestFrom(t *testing.T) {
 			[]string{"sales: grain: day start: 2024-03-13", "shop: [a, b] file: data/Sales.csv time_column: Order_Date"},
 		},
 		{
-			"ev/part-1.parquet→at,n\n2024-03-06T10:11:12Z,1\n ev/part-22.parquet→at,n\n2024-03-05T01:02:03Z,2\n names.csv→name\nx\n",
-			[]string{"ev: grain: day start: 2024-03-05", `file: "data/ev/part-[0-9]*.parquet" time_column: at`, "names: file: data/names.csv"},
+			"ev/part-1.csv→at,n\n2024-03-06T10:11:12Z,1\n ev/part-22.csv→at,n\n2024-03-05T01:02:03Z,2\n names.csv→name\nx\n",
+			[]string{"ev: grain: day start: 2024-03-05", `file: "data/ev/part-[0-9]*.csv" time_column: at`, "names: file: data/names.csv"},
 		},
 		{"h.csv→time,v\n2024-03-05T01:00:00Z,1\n2024-03-05T02:00:00Z,1\n2024-03-05T04:00:00Z,1\n", []string{"grain: hour start: 2024-03-05-01"}},
 	} {
@@ -106,7 +105,7 @@ func TestFrom(t *testing.T) {
 			name, text, _ := strings.Cut(file, "→")
 			put(t, filepath.Join(dir, "data", name), text)
 		}
-		if _, err := From(dir, filepath.Join(dir, "data"), csvForParquet); err != nil {
+		if _, err := From(t.Context(), dir, filepath.Join(dir, "data")); err != nil {
 			t.Errorf("%s: %v", c.files, err)
 			continue
 		}
@@ -124,11 +123,35 @@ func TestFromSaysWhyItFoundNothing(t *testing.T) {
 	put(t, filepath.Join(dir, "delta/_delta_log/0.json"), "")
 	put(t, filepath.Join(dir, "delta/dt=2024-03-05/part-0.parquet"), "")
 	put(t, filepath.Join(dir, "sales.csv"), "day,n\n03/04/2024,1\n")
-	_, err := From(dir, dir, csvForParquet)
+	_, err := From(t.Context(), dir, dir)
 	if err == nil || !strings.Contains(err.Error(), "probe:") || !strings.Contains(err.Error(), "time_format") {
 		t.Errorf("got %v", err)
 	}
 	if err := RefuseExisting(dir); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestFromParquet(t *testing.T) {
+	dir := t.TempDir()
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	const rows = `select site, random() as v, timestamptz '2024-03-05 07:00:00+01' + to_hours(h) as "Seen At" from range(50) r(h), (values ('a'), ('b')) s(site)`
+	if _, err := db.Exec("copy (" + rows + ") to " + duck.Text(filepath.Join(dir, "it's.parquet"))); err != nil {
+		t.Fatal(err)
+	}
+	put(t, filepath.Join(dir, "broken.parquet"), "not Parquet")
+	survey, err := From(t.Context(), dir, dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := mustLoad(t, dir); !strings.Contains(got, "grain: hour start: 2024-03-05-06 # end: 2024-03-07-07") || !strings.Contains(got, "site: [a, b]") {
+		t.Errorf("got %s", got)
+	}
+	if len(survey.Notes) != 1 || !strings.Contains(survey.Notes[0], "broken.parquet") {
+		t.Errorf("got the notes %q", survey.Notes)
 	}
 }

@@ -108,7 +108,7 @@ func (s *source) write(b *strings.Builder, name string) Found {
 			line("week_start: %s", strings.ToLower(frame.WeekStart.String()))
 		}
 		line("start: %s", found.First)
-		line("# end: %s # the last that was found; set it if no more will come", found.Last)
+		line("# end: %s # the last that was seen; set an end if no more will come", found.Last)
 	}
 	if len(s.keys) > 0 {
 		line("keys:")
