@@ -1,28 +1,4 @@
 // Package job runs users' code: shell commands, queries and dependency functions.
-//
-// NewRunner(p *project.Project, stores *store.Set) *Runner is safe for concurrent use, and has:
-//
-//	// Run does the task and stages its output, writing the job's output to log. It
-//	// enforces the job's timeout, and ends the whole process group when ctx ends.
-//	// It makes one attempt: the caller retries. On failure nothing staged is left.
-//	// The error is a *fault.Error: Unmet when the job failed, Storage when a store did.
-//	Run(ctx context.Context, task Task, log io.Writer) (Staged, error)
-//	// Publish makes the staged output the task's partitions, and returns one
-//	// Written for each, in order (zero values where there is no store). It may be called in
-//	// another process than Run was, with shared storage. For `writes: direct` it only checks that the
-//	// store shows each partition. stillHeld returns an error once the build has lost its claim:
-//	// call it just before each swap, and for a table inside the transaction, before the commit.
-//	Publish(ctx context.Context, task Task, staged Staged, stillHeld func() error) ([]store.Written, error)
-//	// Discard removes a staged output that will not be published.
-//	Discard(ctx context.Context, task Task, staged Staged) error
-//	Close() error
-//
-// NewPython(root string) *Python starts the user's python3 at the first call, once for all calls, and has:
-//
-//	// Call returns get_dependencies(id) of the file for each id. Its error is
-//	// a *fault.Error of kind Usage that names the id, with the traceback or the time limit.
-//	Call(ctx context.Context, file string, ids []string) ([][]string, error)
-//	Close() error
 package job
 
 import (

@@ -1,16 +1,13 @@
 // Package store finds, reads and replaces partitions where they live.
 //
-// NewSet(p *project.Project, warn func(string)) *Set holds a project's stores and
-// what they share (connections, DuckDB), all opened lazily.
-// (*Set).Store(name string) (Store, error) returns nil for a dataset with no store.
-// (*Set).Close() error ends it. A Set serves one command or one build, and is safe for concurrent use.
-//
-// Every failure is a *fault.Error of kind Storage, with no secret in it.
+// Every failure is a *fault.Error with no secret in it. Its kind is Storage,
+// or Unmet where a job's output is at fault.
 package store
 
 import (
 	"context"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -80,11 +77,65 @@ type Attempt struct {
 	Serial int64
 }
 
-// Writer is a store whose partitions Partita replaces. How a job stages its
-// output is between this package and package job.
+// Target is the partitions that one attempt writes.
+type Target struct {
+	Slice
+	Attempt Attempt
+}
+
+// Writer is a store whose partitions Partita replaces. An attempt first stages
+// them where no reader looks, as a Stager or a TableWriter; any process that
+// shares the store can then publish them.
 type Writer interface {
+	// Publish makes what was staged the target's partitions. It calls stillHeld
+	// before each swap, and gives up if that fails.
+	Publish(ctx context.Context, t Target, stillHeld func() error) ([]Written, error)
+	// Discard removes what was staged, if anything.
+	Discard(ctx context.Context, t Target) error
 	// Sync makes everything published so far durable.
 	Sync(ctx context.Context) error
 	// Recover finishes or removes whatever a dead owner left half done.
 	Recover(ctx context.Context, owner string) error
+}
+
+// Output is a local file or folder for a job to fill.
+type Output struct {
+	Path string
+	// Extension is the file's ending, or "" for a folder.
+	Extension string
+}
+
+// Stager is a Writer whose partitions are files or folders.
+type Stager interface {
+	Writer
+	// Stage returns a place for each of the target's partitions. Folders exist, and files do not.
+	Stage(t Target) ([]Output, error)
+	// Seal checks that the job wrote each place, and leaves them ready to publish.
+	Seal(ctx context.Context, t Target) error
+	// Direct returns where a job that stages nothing is to write a partition.
+	Direct(keys []string, ordinal int64) (string, error)
+}
+
+// Selection is the partitions of one dataset that a task reads.
+type Selection struct {
+	Slices []Slice
+	// Clip, unless nil, is the instants to which rows are cut, where they have a time column.
+	Clip span.Set
+	// Owner is the build. A store may serve one build from what it has already read.
+	Owner string
+	// Query is the SQL that will read the rows. Where a header's spelling is loose, it picks one.
+	Query string
+}
+
+// Lister is a store whose partitions a shell job can open.
+type Lister interface {
+	// Locations returns the paths or URLs of a selection, in order.
+	Locations(ctx context.Context, sel Selection) ([]string, error)
+}
+
+// Readable is a store whose partitions a query can read.
+type Readable interface {
+	// Rows returns a SELECT of the selection's rows, good until the session is
+	// released. It is "" when the store is so empty that it has no columns.
+	Rows(ctx context.Context, s *duck.Session, sel Selection) (string, error)
 }

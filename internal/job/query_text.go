@@ -1,0 +1,121 @@
+package job
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/sqlscan"
+)
+
+// queryText returns the job's SQL with its macros filled in. instant spells a time for the database that will run it.
+func (a *attempt) queryText(instant func(int64) string) (string, error) {
+	prepared, ok := a.queries.Load(a.Dataset)
+	if !ok {
+		var aliases []string
+		for _, input := range a.dataset.Inputs {
+			aliases = append(aliases, input.Alias)
+		}
+		prepared = prepareQuery(a.dataset.Job.SQL, aliases)
+		a.queries.Store(a.Dataset, prepared)
+	}
+	whole := a.whole()
+	times := map[string]int64{"start": whole.Span.Lo, "end": whole.Span.Hi, "dstart": whole.Window.Lo, "dend": whole.Window.Hi}
+	text, err := sqlscan.Fill(prepared.(string), func(macro string) (string, bool) {
+		for i, key := range a.dataset.Keys {
+			if strings.EqualFold(key.Name, macro) {
+				return duck.Text(a.Keys[i]), true
+			}
+		}
+		at, ok := times[strings.ToLower(macro)]
+		return instant(at), ok
+	})
+	if err != nil {
+		return "", fault.New(fault.Unmet, "%w", err)
+	}
+	return text, nil
+}
+
+// prepareQuery makes a query fit to stand inside another, under one common table expression for each input.
+func prepareQuery(query string, aliases []string) string {
+	normal := sqlscan.Normalize(query)
+	for i := len(query) - 1; i >= 0; i-- {
+		if query[i] == ';' && sqlscan.Normalize(query[:i]) == normal {
+			query = query[:i]
+		}
+	}
+	for _, alias := range aliases {
+		if strings.Contains(alias, ".") {
+			query = quoteWhole(query, alias)
+		}
+	}
+	return query
+}
+
+// quoteWhole turns the table raw.events into "raw.events", so that it means the
+// input, and not all of a table in the schema raw.
+func quoteWhole(query, alias string) string {
+	parts := strings.Split(alias, ".")
+	for i, part := range parts {
+		parts[i] = `(?:"` + regexp.QuoteMeta(part) + `"|` + regexp.QuoteMeta(part) + `)`
+	}
+	mentions := regexp.MustCompile(`(?i)`+strings.Join(parts, `\s*\.\s*`)).FindAllStringIndex(query, -1)
+	for _, at := range slices.Backward(mentions) {
+		// A mention is a table's name, and not a column's or part of a string, if a stand-in for it is read as one.
+		const standIn = "partita_stand_in"
+		before, after := query[:at[0]], query[at[1]:]
+		insideQuotes := strings.HasSuffix(before, `"`) && strings.HasPrefix(after, `"`)
+		if !insideQuotes && slices.Contains(sqlscan.Tables(before+standIn+after, sqlscan.Standard), standIn) {
+			query = before + duck.Name(alias) + after
+		}
+	}
+	return query
+}
+
+// view is what a query sees under an input's name.
+type view struct {
+	name string
+	// rows is "" for an input that is so empty that its columns are unknown. They are then guessed.
+	rows    string
+	guessed []string
+}
+
+// withViews puts a query under its views, all on its first line, so that the database's line numbers hold.
+func withViews(views []view, query string) string {
+	if len(views) == 0 {
+		return query + "\n"
+	}
+	return "WITH " + duck.List(views, func(v view) string {
+		if v.rows == "" {
+			if len(v.guessed) == 0 {
+				v.guessed = []string{"partita_empty"}
+			}
+			v.rows = "SELECT " + duck.List(v.guessed, func(c string) string { return "NULL AS " + duck.Name(c) }) + " WHERE 1 = 0"
+		}
+		return duck.Name(v.name) + " AS (" + v.rows + ")"
+	}) + " SELECT * FROM (" + query + "\n) AS partita_result"
+}
+
+// guessColumn gives the views that have no known columns the one that DuckDB
+// missed, and reports whether that is news. This is how the first partition of
+// a dataset that reads itself gets built.
+func guessColumn(views []view, err error) (changed bool) {
+	message, _, _ := strings.Cut(err.Error(), "\n")
+	for _, lead := range []string{`Referenced column "`, `does not have a column named "`, `Error: Column "`} {
+		_, rest, found := strings.Cut(message, lead)
+		name, _, _ := strings.Cut(rest, `"`)
+		for i := range views {
+			if v := &views[i]; found && v.rows == "" && !slices.Contains(v.guessed, name) {
+				v.guessed, changed = append(v.guessed, name), true
+			}
+		}
+	}
+	return changed
+}
+
+// reads reports whether the job's query names an input.
+func (a *attempt) reads(alias string) bool {
+	return slices.ContainsFunc(sqlscan.Tables(a.dataset.Job.SQL, sqlscan.Standard), func(name string) bool { return strings.EqualFold(name, alias) })
+}

@@ -1,0 +1,103 @@
+package job
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// resultFile is where a query's result goes.
+type resultFile struct {
+	path   string
+	format string
+}
+
+func newResultFile(out store.Output, format string) resultFile {
+	if out.Extension == "" {
+		format = cmp.Or(format, store.Parquet)
+		return resultFile{filepath.Join(out.Path, "part-0."+format), format}
+	}
+	return resultFile{out.Path, cmp.Or(format, store.FormatOf(out.Extension), store.Parquet)}
+}
+
+// write runs a query into the file, and returns a digest of its rows in any order.
+func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (uint64, error) {
+	options := "FORMAT " + f.format + ", USE_TMP_FILE false"
+	if f.format == store.CSV {
+		options += ", HEADER true"
+		if strings.Contains(strings.ToLower(filepath.Base(f.path)), ".tsv") {
+			options += ", DELIMITER '\t'"
+		}
+	}
+	result, err := s.ExecContext(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, duck.Text(f.path), options))
+	if err != nil {
+		return 0, err
+	}
+	rows, err := result.RowsAffected()
+	if err != nil {
+		return 0, err
+	}
+	var digest uint64
+	switch compressed := strings.HasSuffix(f.path, ".gz") || strings.HasSuffix(f.path, ".zst"); {
+	case rows <= 1: // there is no order to discount, and so no need of a second statement
+		var data []byte
+		data, err = os.ReadFile(f.path)
+		digest = xxh3.Hash(data)
+	case f.format == store.Parquet || compressed:
+		digest, err = f.digestRows(ctx, s)
+	default:
+		digest, err = f.digestRecords()
+	}
+	return max(digest, 1), err
+}
+
+func (f resultFile) digestRows(ctx context.Context, s *duck.Session) (uint64, error) {
+	options := "hive_partitioning = false"
+	if f.format == store.CSV {
+		options += ", header = true, all_varchar = true"
+	}
+	var digest uint64
+	var types string
+	err := s.QueryRowContext(ctx, fmt.Sprintf("SELECT %s, any_value(typeof(partita_row)) FROM read_%s(%s, %s) partita_row",
+		duck.RowsDigest("partita_row"), f.format, duck.Files([]string{f.path}), options)).Scan(&digest, &types)
+	return xxh3.HashStringSeed(types, digest), err
+}
+
+// digestRecords sums the hashes of a text file's records, which spares parsing them.
+func (f resultFile) digestRecords() (digest uint64, err error) {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	var record uint64
+	quotes, seed := 0, uint64(0)
+	if f.format == store.CSV {
+		seed = 1 // sets the header apart from the rows
+	}
+	for lines := bufio.NewReader(file); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return digest, nil // DuckDB ends the last record with a line break too
+		}
+		if err != nil {
+			return 0, err
+		}
+		record = xxh3.HashSeed(line, record+seed)
+		if quotes += bytes.Count(line, []byte(`"`)); quotes%2 == 0 || f.format != store.CSV {
+			digest, record, seed = digest+record, 0, 0
+		}
+	}
+}

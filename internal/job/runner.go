@@ -1,0 +1,183 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/proc"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/scratch"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// Runner runs a project's tasks. It is safe for concurrent use.
+type Runner struct {
+	project  *project.Project
+	stores   *store.Set
+	environ  func() []string
+	contexts *scratch.Dir
+	assets   *scratch.Dir
+	queries  sync.Map // from a dataset's name to its SQL, as prepareQuery leaves it
+}
+
+// NewRunner returns a runner that reads and writes through stores.
+func NewRunner(p *project.Project, stores *store.Set) *Runner {
+	return &Runner{project: p, stores: stores, environ: sync.OnceValue(proc.Environ), contexts: scratch.InMemory(), assets: scratch.OnDisk()}
+}
+
+// Close removes the runner's temporary files.
+func (r *Runner) Close() error { return errors.Join(r.contexts.Close(), r.assets.Close()) }
+
+// attempt is one try at a task.
+type attempt struct {
+	*Runner
+	Task
+	dataset *project.Dataset
+	output  store.Store // nil if the dataset has none
+}
+
+func (r *Runner) attempt(task Task) (*attempt, error) {
+	output, err := r.stores.Store(task.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	dataset := r.project.Datasets[task.Dataset]
+	if dataset.Job == nil {
+		return nil, fault.Usagef("%s has no job", task.Dataset)
+	}
+	return &attempt{r, task, dataset, output}, nil
+}
+
+func (a *attempt) target() store.Target { return store.Target{Slice: a.Slice, Attempt: a.Attempt} }
+
+// writer returns nil unless Partita itself replaces the dataset's partitions.
+func (a *attempt) writer() store.Writer {
+	if w, ok := a.output.(store.Writer); ok && !a.dataset.Job.Direct {
+		return w
+	}
+	return nil
+}
+
+func (a *attempt) selection(read Read) store.Selection {
+	return store.Selection{Slices: read.Slices, Clip: read.Clip, Owner: a.Attempt.Owner, Query: a.dataset.Job.SQL}
+}
+
+// Run makes one attempt at a task and stages its output, writing what the job
+// prints to log. It enforces the job's timeout, and ends the job's whole process
+// group when ctx ends. On failure nothing staged is left, and the error is a
+// *fault.Error: Unmet when the job failed, Storage when a store did.
+func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Staged, err error) {
+	a, err := r.attempt(task)
+	if err != nil {
+		return staged, err
+	}
+	job, limited := a.dataset.Job, ctx
+	if job.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, job.Timeout)
+		defer cancel()
+	}
+	if job.SQL != "" {
+		staged.Content, err = a.runQuery(limited)
+	} else {
+		err = a.runShell(limited, log)
+	}
+	if stager, ok := a.writer().(store.Stager); ok && err == nil {
+		limited = ctx // an upload is no part of the job's time
+		err = stager.Seal(ctx, a.target())
+	}
+	switch {
+	case err == nil:
+		return staged, nil
+	case ctx.Err() != nil:
+		err = fault.New(fault.Unmet, "the job was stopped: %w", ctx.Err())
+	case limited.Err() != nil:
+		err = fault.New(fault.Unmet, "the job timed out after %s", job.Timeout).WithFix("if it is only slow, raise its timeout")
+	case !errors.As(err, new(*fault.Error)):
+		err = fault.Storagef("cannot prepare the job: %w", err)
+	}
+	_ = r.Discard(ctx, task, staged) // the job's own error matters more, and readers see nothing that is left
+	return Staged{}, err
+}
+
+// Publish makes the staged output the task's partitions, and returns one Written
+// for each, in order; they are zero where there is no store. It may be called in
+// another process than Run was. For `writes: direct` it only checks that the store
+// shows each partition. stillHeld is called before each swap, and must fail once
+// the build has lost its claim.
+func (r *Runner) Publish(ctx context.Context, task Task, staged Staged, stillHeld func() error) ([]store.Written, error) {
+	a, err := r.attempt(task)
+	if err != nil {
+		return nil, err
+	}
+	w := a.writer()
+	if w == nil {
+		if err := stillHeld(); err != nil {
+			return nil, err
+		}
+		return a.confirm(ctx)
+	}
+	written, err := w.Publish(ctx, a.target(), stillHeld)
+	if err != nil {
+		return nil, err
+	}
+	for i, content := range staged.Content {
+		written[i].Content = content
+	}
+	return written, nil
+}
+
+// confirm describes what a job wrote by itself.
+func (a *attempt) confirm(ctx context.Context) ([]store.Written, error) {
+	written := make([]store.Written, a.Periods.Len())
+	if a.output == nil {
+		return written, nil
+	}
+	groups, err := a.output.Scan(ctx, a.Query())
+	if err != nil {
+		return nil, err
+	}
+	signatures := a.Signatures(groups)
+	if i := slices.Index(signatures, 0); i >= 0 && !a.dataset.Store.EmptyOK {
+		return nil, fault.New(fault.Unmet, "the job succeeded, but the store does not show %s", a.Partitions[i].ID).WithFix("%s", a.absenceFix(i))
+	}
+	for i := range written {
+		written[i].Signature = signatures[i]
+		if digester, ok := a.output.(store.Digester); ok {
+			if written[i].Digest, _, err = digester.Digest(ctx, a.Keys, a.Periods.Lo+int64(i)); err != nil {
+				return nil, err
+			}
+			written[i].Content = written[i].Digest
+		} else if a.dataset.Store.Kind == project.FileStore {
+			written[i].Content = signatures[i] // a digest of its rows
+		}
+	}
+	return written, nil
+}
+
+func (a *attempt) absenceFix(i int) string {
+	switch s := a.dataset.Store; {
+	case s.Kind == project.ProbeStore:
+		return "the probe must print the partition's id once the job has run"
+	case s.Kind == project.TableStore || s.Kind == project.FileStore:
+		return "the job must write rows of that partition; if it may have none, set empty: ok"
+	case s.Kind == project.DruidStore:
+		return "the job must wait until Druid has loaded its segments"
+	case s.Marker != "":
+		return "the job must write the marker " + s.Marker
+	}
+	return "the job must write to " + a.output.Locate(a.Keys, a.Periods.Lo+int64(i))
+}
+
+// Discard removes a staged output that will not be published, even if ctx has ended.
+func (r *Runner) Discard(ctx context.Context, task Task, _ Staged) error {
+	a, err := r.attempt(task)
+	if err != nil || a.writer() == nil {
+		return err
+	}
+	return a.writer().Discard(context.WithoutCancel(ctx), a.target())
+}

@@ -1,0 +1,265 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// The columns that a file's table in DuckDB has beside its own.
+const (
+	ordinalColumn = "partita_ordinal"
+	instantColumn = "partita_instant"
+)
+
+// fileStore is a `file:`: partitions are groups of rows in one file or several.
+type fileStore struct {
+	base
+
+	mu      sync.Mutex
+	current *fileData
+	owner   string // the build for which current was last checked
+}
+
+// fileSummary is all that Scan needs, and what a Memo holds.
+type fileSummary struct {
+	Stamp    uint64 // of the files' metadata, and of the settings by which they were read
+	Groups   []Group
+	Warnings []string
+}
+
+// fileData is the files as they were read once.
+type fileData struct {
+	fileSummary
+	paths   []string
+	holds   []collector // which partitions each path has rows of
+	columns []string
+	keys    []string // the key columns, as the files spell them
+	// load puts the rows in table. It is nil once they are there, or if there are no columns.
+	load  func(context.Context, *duck.Session, duck.Table) error
+	table duck.Table
+}
+
+// Locate implements Store.
+func (f *fileStore) Locate([]string, int64) string { return f.set.absolute(f.dataset.Store.Location) }
+
+// Scan implements Store.
+func (f *fileStore) Scan(ctx context.Context, q Query) ([]Group, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	summary, err := f.summary(ctx, q.Known)
+	if err != nil {
+		return nil, f.failed(err)
+	}
+	for _, warning := range summary.Warnings {
+		f.warn(warning, "%s", warning)
+	}
+	return slices.DeleteFunc(slices.Clone(summary.Groups), func(g Group) bool { return !q.admitsAll(g.Keys) }), nil
+}
+
+func (f *fileStore) failed(err error) error { return f.failure("read "+f.dataset.Store.Location, err) }
+
+func (f *fileStore) summary(ctx context.Context, memo *Memo) (*fileSummary, error) {
+	paths, stamp, err := f.stamp()
+	if err != nil {
+		return nil, err
+	}
+	var known fileSummary
+	if memo != nil && gob.NewDecoder(bytes.NewReader(memo.Data)).Decode(&known) == nil && known.Stamp == stamp {
+		if f.current != nil && f.current.Stamp != stamp {
+			f.current = nil
+		}
+		return &known, nil
+	}
+	if err := f.refresh(ctx, paths, stamp); err != nil {
+		return nil, err
+	}
+	if memo != nil {
+		var data bytes.Buffer
+		if err := gob.NewEncoder(&data).Encode(f.current.fileSummary); err != nil {
+			return nil, err
+		}
+		memo.Data = data.Bytes()
+	}
+	return &f.current.fileSummary, nil
+}
+
+// stamp lists the files, with a hash that moves if what would be read from them may have.
+func (f *fileStore) stamp() (paths []string, stamp uint64, err error) {
+	if paths, err = f.list(); err != nil {
+		return nil, 0, err
+	}
+	const readerVersion = "1"
+	s := f.dataset.Store
+	texts := []string{readerVersion, s.Format, s.TimeColumn, s.TimeFormat, f.zone().Name()}
+	if cal := f.dataset.Calendar; cal != nil {
+		texts = append(texts, cal.Fingerprint(), cal.ID(0))
+	}
+	for _, k := range f.dataset.Keys {
+		texts = append(append(texts, fmt.Sprint(k.Name, k.Discover, len(k.Values))), k.Values...)
+	}
+	for _, path := range paths {
+		var stat unix.Stat_t
+		if err := statAt(unix.AT_FDCWD, path, &stat); err != nil {
+			return nil, 0, pathError("open", f.set.relative(path), err)
+		}
+		if stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			return nil, 0, fault.Storagef("it is not a file").WithFix("for the files in a folder, write a pattern such as %s/*.csv, or use path:", s.Location)
+		}
+		texts = append(texts, fmt.Sprint(path, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()))
+	}
+	return paths, hashTexts(texts...), nil
+}
+
+func (f *fileStore) list() ([]string, error) {
+	location := f.dataset.Store.Location
+	plain := f.set.absolute(location)
+	err := unix.Access(plain, unix.F_OK)
+	switch {
+	case err == nil:
+		return []string{plain}, nil
+	case strings.ContainsAny(location, "*?[{"):
+	case gone(err) && (f.dataset.Job != nil || (f.dataset.Calendar == nil && len(f.dataset.Keys) == 0)):
+		return nil, nil // the file is the one partition, or is yet to be built
+	default:
+		return nil, err
+	}
+	// Only the user's own text is a pattern: the project's folder may have brackets in its name.
+	dir, pattern := doublestar.SplitPattern(filepath.Clean(location))
+	dir = f.set.absolute(dir)
+	names, err := globFiles(dir, pattern)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, name := range names {
+		if !slices.ContainsFunc(strings.Split(name, "/"), layout.Hidden) || layout.Hidden(pattern) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	if len(paths) == 0 && f.dataset.Job == nil {
+		f.warn("no match", "no file matches %s", location)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+// refresh reads the files, unless current is what they hold.
+func (f *fileStore) refresh(ctx context.Context, paths []string, stamp uint64) error {
+	if f.current != nil && f.current.Stamp == stamp {
+		return nil
+	}
+	r := newFileReader(f.base, paths)
+	format := CSV
+	for i, path := range paths {
+		own, err := f.formatOf(path)
+		if err != nil {
+			return err
+		}
+		if i > 0 && own != format {
+			return fault.Storagef("%s is %s, but %s is %s", f.set.relative(paths[0]), format, f.set.relative(path), own).WithFix("narrow the pattern to one format")
+		}
+		format = own
+	}
+	read := r.readText
+	if format != CSV {
+		read = func() error { return r.readTyped(ctx, format) }
+	}
+	if err := read(); err != nil {
+		return err
+	}
+	f.current = r.finish(stamp)
+	return nil
+}
+
+// dataFor looks at the files again only when a new build asks. The caller holds mu.
+func (f *fileStore) dataFor(ctx context.Context, owner string) (*fileData, error) {
+	if f.current != nil && f.owner == owner {
+		return f.current, nil
+	}
+	paths, stamp, err := f.stamp()
+	if err == nil {
+		err = f.refresh(ctx, paths, stamp)
+	}
+	if err != nil {
+		return nil, f.failed(err)
+	}
+	f.owner = owner
+	return f.current, nil
+}
+
+// Locations implements Lister. It names each file that has rows of the selection, once.
+func (f *fileStore) Locations(ctx context.Context, sel Selection) ([]string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	data, err := f.dataFor(ctx, sel.Owner)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for i, path := range data.paths {
+		if slices.ContainsFunc(sel.Slices, func(s Slice) bool {
+			g := data.holds[i].groups[joinKeys(s.Keys)]
+			return g != nil && slices.ContainsFunc(g.Entries, func(e Entry) bool { return s.Periods.Lo <= e.Ordinal && e.Ordinal < s.Periods.Hi })
+		}) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// Rows implements Readable.
+func (f *fileStore) Rows(ctx context.Context, s *duck.Session, sel Selection) (string, error) {
+	data, err := f.loaded(ctx, s, sel.Owner)
+	if err != nil || len(data.columns) == 0 {
+		return "", err
+	}
+	condition := selecting(sel.Slices, func(values []string) (terms []string) {
+		for i, value := range values {
+			terms = append(terms, duck.Name(data.keys[i])+" = "+duck.Text(value))
+		}
+		return terms
+	}, func(periods span.Set) string { return within(ordinalColumn, periods) })
+	if sel.Clip != nil && f.dataset.Calendar != nil {
+		condition += " AND " + within(instantColumn, sel.Clip)
+	}
+	query := strings.ToLower(sel.Query)
+	columns := duck.List(data.columns, func(name string) string {
+		// A query that says unit_price also reads a file that says Unit Price.
+		if folded := tabular.Fold(name); !strings.Contains(query, strings.ToLower(name)) && strings.Contains(query, folded) && !slices.Contains(data.columns, folded) {
+			return duck.Name(name) + " AS " + duck.Name(folded)
+		}
+		return duck.Name(name)
+	})
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, data.table, condition), nil
+}
+
+func (f *fileStore) loaded(ctx context.Context, s *duck.Session, owner string) (*fileData, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	data, err := f.dataFor(ctx, owner)
+	if err != nil || data.load == nil {
+		return data, err
+	}
+	table := s.NewTable()
+	if err := data.load(ctx, s, table); err != nil {
+		s.Drop(table)
+		return nil, f.failed(err)
+	}
+	data.table, data.load = table, nil
+	return data, nil
+}

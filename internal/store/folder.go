@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// digestLimit is the size above which a partition is judged by its signature alone.
+const digestLimit = 64 << 20
+
+// folderStore is a local `path:`.
+type folderStore struct {
+	pathStore
+	root string // absolute
+}
+
+func newFolderStore(b base) (Store, error) {
+	f := &folderStore{}
+	if err := f.init(b); err != nil {
+		return nil, err
+	}
+	f.root = b.set.absolute(f.template.Root())
+	return f, nil
+}
+
+// Locate implements Store.
+func (f *folderStore) Locate(keys []string, ordinal int64) string {
+	return filepath.Join(f.root, f.below(keys, ordinal))
+}
+
+// Locations implements Lister.
+func (f *folderStore) Locations(ctx context.Context, sel Selection) ([]string, error) {
+	var paths []string
+	for _, s := range sel.Slices {
+		scanned := false
+		for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
+			path := f.Locate(s.Keys, ordinal)
+			// A worker has not scanned, and so has not learnt how other writers spell the paths.
+			if !scanned && unix.Access(path, unix.F_OK) != nil {
+				if _, err := f.Scan(ctx, s.Query()); err != nil {
+					return nil, err
+				}
+				scanned, path = true, f.Locate(s.Keys, ordinal)
+			}
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// Rows implements Readable.
+func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel Selection) (string, error) {
+	query, err := f.selectFiles(ctx, f, sel, func(s Slice) ([]partitionFile, error) {
+		paths, err := f.Locations(ctx, Selection{Slices: []Slice{s}})
+		var all []partitionFile
+		for i := 0; i < len(paths) && err == nil; i++ {
+			var files []dataFile
+			var found contents
+			if files, found, err = dataFiles(paths[i]); err == nil && found.files == 0 && !found.folder {
+				err = pathError("open", paths[i], unix.ENOENT)
+			}
+			for _, file := range files {
+				all = append(all, partitionFile{file, s.Keys, s.Periods.Lo + int64(i)})
+			}
+		}
+		return all, err
+	})
+	return query, f.failure("read "+f.template.Root(), err)
+}
+
+// Digest implements Digester.
+func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error) {
+	paths, err := f.Locations(ctx, Selection{Slices: []Slice{{keys, span.Range{Lo: ordinal, Hi: ordinal + 1}}}})
+	if err != nil {
+		return 0, 0, err
+	}
+	files, found, err := dataFiles(paths[0])
+	if err == nil && (found.files > 0 || found.folder) {
+		digest, size, err = f.digest(files)
+	}
+	return digest, size, f.failure("read "+f.set.relative(paths[0]), unlessGone(err))
+}
+
+type hasher struct {
+	xxh3.Hasher
+	buffer [64 << 10]byte
+}
+
+var hashers = sync.Pool{New: func() any { return new(hasher) }}
+
+// digest hashes the names and bytes of a partition's files.
+func (f *folderStore) digest(files []dataFile) (digest uint64, size int64, err error) {
+	files = slices.DeleteFunc(files, func(file dataFile) bool { return f.marker != "" && file.name == f.marker })
+	for _, file := range files {
+		size += file.size
+	}
+	if size > digestLimit {
+		return 0, 0, nil
+	}
+	h := hashers.Get().(*hasher)
+	defer hashers.Put(h)
+	h.Reset()
+	for _, file := range files {
+		// A hasher's writes cannot fail.
+		_, _ = h.Write(binary.LittleEndian.AppendUint64(append(append(h.buffer[:0], file.name...), 0), uint64(file.size)))
+		if err := h.addFile(file); err != nil {
+			return 0, 0, pathError("read", file.path, err)
+		}
+	}
+	return nonZero(h.Sum64()), size, nil
+}
+
+// addFile goes round os.File, whose set-up costs more than reading a small file.
+func (h *hasher) addFile(file dataFile) error {
+	if file.size == 0 {
+		return nil
+	}
+	fd, err := unix.Open(file.path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	for left := file.size; left > 0 && err == nil; {
+		var n int
+		if n, err = unix.Read(fd, h.buffer[:]); n <= 0 {
+			break
+		}
+		_, _ = h.Write(h.buffer[:n])
+		left -= int64(n)
+	}
+	return errors.Join(err, unix.Close(fd))
+}
+
+// readAt reads up to n bytes of a file, from an offset.
+func readAt(path string, offset int64, n int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, n)
+	if n, err = file.ReadAt(data, offset); errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return data[:n], errors.Join(err, file.Close())
+}
