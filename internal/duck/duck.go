@@ -153,10 +153,10 @@ func (s *Session) Drop(t Table) {
 type Column struct{ Name, Type string }
 
 // Describe returns a query's columns without running it.
-func (s *Session) Describe(ctx context.Context, query string) ([]Column, error) {
+func Describe(ctx context.Context, conn *sql.Conn, query string) ([]Column, error) {
 	var columns []Column
 	var c Column
-	err := EachRow(ctx, s.Conn, "SELECT column_name, column_type FROM (DESCRIBE "+query+")", []any{&c.Name, &c.Type}, func() error {
+	err := EachRow(ctx, conn, "SELECT column_name, column_type FROM (DESCRIBE "+query+")", []any{&c.Name, &c.Type}, func() error {
 		columns = append(columns, c)
 		return nil
 	})

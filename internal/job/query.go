@@ -12,17 +12,27 @@ import (
 
 // runQuery stages a query's result, and returns a digest of each partition's rows.
 func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
+	connection, err := a.home()
+	if err != nil {
+		return nil, err
+	}
+	if connection != nil {
+		content, err := a.runOn(ctx, connection)
+		if !errors.Is(err, store.ErrNoColumns) {
+			return content, err
+		}
+	}
 	zone := store.Zone(a.project, a.dataset)
 	session, err := a.stores.Duck().Session(ctx, zone.Name())
 	if err != nil {
 		return nil, err
 	}
 	defer session.Release()
-	query, err := a.queryText(func(at int64) string { return "TIMESTAMPTZ " + duck.Text(zone.Format(at)) })
+	query, err := a.queryText(func(at int64) string { return store.Instant(zone, at) })
 	if err != nil {
 		return nil, err
 	}
-	views, err := a.views(" UNION ALL BY NAME ", func(s store.Readable, sel store.Selection) (string, error) { return s.Rows(ctx, session, sel) })
+	views, err := a.views(func(s store.Readable, sel store.Selection) (string, error) { return s.Rows(ctx, session, sel) })
 	if err != nil {
 		return nil, err
 	}
@@ -33,13 +43,80 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	for {
 		content, err := write(withViews(views, query))
 		if err == nil || !guessColumn(views, err) {
-			return content, queryError(err)
+			return content, store.QueryFailure(err)
 		}
 	}
 }
 
+// home returns the output's connection if it holds all that the query reads,
+// and otherwise nil. Only DuckDB can join a composite's members by their columns' names.
+func (a *attempt) home() (*store.Connection, error) {
+	connection, err := a.stores.Connection(a.Dataset)
+	if connection == nil {
+		return nil, err
+	}
+	for _, input := range a.Inputs {
+		for _, read := range input.Reads {
+			s, err := a.stores.Store(read.Dataset)
+			if err != nil {
+				return nil, err
+			}
+			if (!connection.Holds(s) || len(input.Reads) > 1) && a.reads(input.Alias) {
+				return nil, nil
+			}
+		}
+	}
+	return connection, nil
+}
+
+func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]uint64, error) {
+	compose := func(rows store.RowsFunc) (string, error) {
+		query, err := a.queryText(connection.Instant)
+		if err != nil {
+			return "", err
+		}
+		var views []view
+		for _, input := range a.Inputs {
+			if len(input.Reads) != 1 {
+				continue
+			}
+			s, err := a.stores.Store(input.Reads[0].Dataset)
+			if err == nil && connection.Holds(s) {
+				v := view{name: input.Alias}
+				v.rows, err = rows(s.(store.Readable), a.selection(input.Reads[0]))
+				views = append(views, v)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		return withViews(views, query), nil
+	}
+	if table, ok := a.output.(store.TableWriter); ok {
+		return table.StageQuery(ctx, a.target(), compose)
+	}
+	if a.output == nil {
+		return nil, connection.Exec(ctx, compose)
+	}
+	session, err := a.stores.Duck().Session(ctx, store.Zone(a.project, a.dataset).Name())
+	if err != nil {
+		return nil, err
+	}
+	defer session.Release()
+	rows, err := connection.Fetch(ctx, session, compose)
+	if err != nil {
+		return nil, err
+	}
+	write, err := a.sink(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	content, err := write(rows)
+	return content, store.QueryFailure(err)
+}
+
 // views returns one view for each input that has rows to read. A composite's is the union of its members'.
-func (a *attempt) views(union string, rows func(store.Readable, store.Selection) (string, error)) ([]view, error) {
+func (a *attempt) views(rows store.RowsFunc) ([]view, error) {
 	var views []view
 	for _, input := range a.Inputs {
 		var selects []string
@@ -62,11 +139,11 @@ func (a *attempt) views(union string, rows func(store.Readable, store.Selection)
 				return nil, err
 			}
 			if readable = true; text != "" {
-				selects = append(selects, "SELECT * FROM ("+text+") AS partita_member")
+				selects = append(selects, "("+text+")")
 			}
 		}
 		if readable {
-			views = append(views, view{name: input.Alias, rows: strings.Join(selects, union)})
+			views = append(views, view{name: input.Alias, rows: strings.Join(selects, " UNION ALL BY NAME ")})
 		}
 	}
 	return views, nil
@@ -74,6 +151,15 @@ func (a *attempt) views(union string, rows func(store.Readable, store.Selection)
 
 // sink returns the function that runs a query on the embedded DuckDB, and stages its result.
 func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query string) ([]uint64, error), error) {
+	if table, ok := a.output.(store.TableWriter); ok {
+		rows := session.TemporaryTable()
+		return func(query string) ([]uint64, error) {
+			if err := session.Exec(ctx, "CREATE TABLE "+rows.String()+" AS "+query); err != nil {
+				return nil, err
+			}
+			return table.StageRows(ctx, a.target(), session, rows)
+		}, nil
+	}
 	stager, ok := a.output.(store.Stager)
 	if !ok {
 		return func(query string) ([]uint64, error) { return nil, session.Exec(ctx, query) }, nil
@@ -90,15 +176,4 @@ func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query s
 		content, err := file.write(ctx, session, query)
 		return []uint64{content}, err
 	}, nil
-}
-
-// queryError blames the job for what DuckDB says, short of a failing disk.
-func queryError(err error) error {
-	if err == nil || errors.As(err, new(*fault.Error)) {
-		return err
-	}
-	if strings.Contains(err.Error(), "No space left on device") {
-		return fault.Storagef("cannot write the query's result: %w", err)
-	}
-	return fault.New(fault.Unmet, "the query failed: %w", err)
 }

@@ -125,15 +125,22 @@ func TestOverlaps(t *testing.T) {
 	}
 }
 
-func TestPrefixHoldsEverySpelling(t *testing.T) {
-	template := parse(t, "raw/dt={date}/h={hour}", hours)
-	for want, r := range map[string][2]calendar.Wall{
-		"dt=2024-11-15/h=": {calendar.Date(2024, 11, 15), calendar.Date(2024, 11, 16)},
-		"dt=2024-":         {calendar.Date(2024, 3, 15), calendar.Date(2024, 3, 16)},
-		"dt=":              {calendar.Date(2023, 11, 15), calendar.Date(2024, 11, 16)},
+func TestPrefixesHoldEverySpelling(t *testing.T) {
+	for _, c := range []struct {
+		template string
+		from, to calendar.Wall
+		value    string
+		want     []string
+	}{
+		{"raw/k={k}/dt={date}/h={hour}", calendar.Date(2024, 11, 15), calendar.Date(2024, 11, 16), "a", []string{"k=a/dt=2024-11-15/h="}},
+		{"raw/k={k}/dt={date}/h={hour}", calendar.Date(2024, 11, 15), calendar.Date(2024, 11, 16), "a b", []string{"k=a"}},
+		{"raw/{year}/{month}/{day}/{hour}/{k}", calendar.Date(2024, 3, 15), calendar.Date(2024, 3, 16), "a", []string{"2024/03/15/", "2024/3/15/"}},
+		{"raw/dt={date}/{hour}/{k}", calendar.Date(2023, 11, 15), calendar.Date(2024, 11, 16), "a", []string{"dt="}},
+		{"raw/{hour}/{date}/{k}", calendar.Date(2024, 11, 15), calendar.Date(2024, 11, 16) + 3600, "a", []string{""}},
 	} {
-		if got := template.Prefix(span.Range{Lo: hours.AtWall(r[0]), Hi: hours.AtWall(r[1])}); got != want {
-			t.Errorf("got %q, want %q", got, want)
+		got := parse(t, c.template, hours, "k").Prefixes(span.Range{Lo: hours.AtWall(c.from), Hi: hours.AtWall(c.to)}, [][]string{{c.value}})
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.template, got, c.want)
 		}
 	}
 }

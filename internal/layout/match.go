@@ -222,32 +222,3 @@ func (s segment) resembles(name string) bool {
 	first := slices.IndexFunc(s, func(p part) bool { return p.field != literal })
 	return ok && first >= 0 && s[first].field != key && rest != "" && isDigit(rest[0]) && strings.HasSuffix(rest, s[len(s)-1].text)
 }
-
-// Prefix returns the longest start, below the root, that the paths of the
-// periods in r share in every spelling, stopping at the first key.
-func (t *Template) Prefix(r span.Range) string {
-	first, last := t.numbersOf(r.Lo), t.numbersOf(r.Hi-1)
-	var out []byte
-	for i, seg := range t.segments {
-		if i > 0 {
-			out = append(out, '/')
-		}
-		for _, p := range seg {
-			fields := []field{p.field}
-			if p.field == date {
-				fields = []field{year, month, day}
-			}
-			for j, f := range fields {
-				if j > 0 {
-					out = append(out, '-')
-				}
-				// Inside {date} too, some writers leave out the padding.
-				if f == key || (f != literal && (!slices.Equal(first[:f+1], last[:f+1]) || (f > quarter && first[f] < 10))) {
-					return string(out)
-				}
-				out = part{field: f, text: p.text}.append(out, nil, &first)
-			}
-		}
-	}
-	return string(out)
-}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,10 +15,9 @@ import (
 type typedFiles struct {
 	*fileReader
 	partitionColumns
-	reader  string // the table function
-	columns []duck.Column
-	// spellings maps each readable value of the time column, as text, to its time.
-	spellings map[string]tabular.Time
+	reader    string // the table function
+	columns   []duck.Column
+	spellings []spelling // of the times of the rows that are in some partition
 }
 
 // rowGroup is the rows of one file that share a time and key values.
@@ -36,7 +34,7 @@ func (r *fileReader) readTyped(ctx context.Context, format string) error {
 		return err
 	}
 	defer s.Release()
-	t := &typedFiles{fileReader: r, spellings: map[string]tabular.Time{}}
+	t := &typedFiles{fileReader: r}
 	if err := t.describe(ctx, s, format); err != nil {
 		return err
 	}
@@ -52,12 +50,15 @@ func (r *fileReader) readTyped(ctx context.Context, format string) error {
 	if err != nil {
 		return err
 	}
+	seen := map[string]bool{}
 	for i, g := range groups {
 		where := func() string { return "in " + r.set.relative(r.data.paths[g.file]) }
 		if r.admit(times[i], g.fields[0], g.fields[1:], g.count, where) {
 			ordinal, _ := r.place(times[i])
 			r.data.holds[g.file].add(g.fields[1:], ordinal, g.digest)
-			t.spellings[g.fields[0]] = times[i]
+			if !seen[g.fields[0]] {
+				seen[g.fields[0]], t.spellings = true, append(t.spellings, spelling{g.fields[0], times[i]})
+			}
 		}
 	}
 	r.data.load = t.load
@@ -70,7 +71,7 @@ func (t *typedFiles) describe(ctx context.Context, s *duck.Session, format strin
 	if format == JSON {
 		t.reader = call + ", union_by_name = true, sample_size = -1)"
 	}
-	if t.columns, err = s.Describe(ctx, "FROM "+t.reader); err != nil {
+	if t.columns, err = duck.Describe(ctx, s.Conn, "FROM "+t.reader); err != nil {
 		return err
 	}
 	for _, c := range t.columns {
@@ -126,21 +127,7 @@ func (t *typedFiles) group(ctx context.Context, s *duck.Session) ([]rowGroup, er
 
 // load joins the rows to a small table of their times' meanings.
 func (t *typedFiles) load(ctx context.Context, s *duck.Session, table duck.Table) error {
-	kind, onlyYears := tabular.Date, true
-	for spelling, at := range t.spellings {
-		kind, onlyYears = widerTime(kind, at), onlyYears && isYear(spelling)
-	}
-	meanings := s.TemporaryTable()
-	columns := []duck.Column{{Name: "spelling", Type: "VARCHAR"}, {Name: "value", Type: duckType(kind)}, {Name: ordinalColumn, Type: "BIGINT"}, {Name: instantColumn, Type: "BIGINT"}}
-	err := s.Load(ctx, meanings, columns, func(add func([]driver.Value) error) error {
-		for spelling, at := range t.spellings {
-			ordinal, instant := t.place(at)
-			if err := add([]driver.Value{spelling, t.timeValue(at, kind), ordinal, instant}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	meanings, retype, err := t.loadMeanings(ctx, s, t.spellings)
 	if err != nil {
 		return err
 	}
@@ -149,7 +136,7 @@ func (t *typedFiles) load(ctx context.Context, s *duck.Session, table duck.Table
 		value := "partita_row." + duck.Name(c.Name)
 		if slices.Contains(t.keys, i) {
 			value = t.text(i)
-		} else if i == t.time && !onlyYears && c.Type != "DATE" && !strings.HasPrefix(c.Type, "TIMESTAMP") {
+		} else if i == t.time && retype && c.Type != "DATE" && !strings.HasPrefix(c.Type, "TIMESTAMP") {
 			value = "meaning.value"
 		}
 		values = append(values, value+" AS "+duck.Name(c.Name))

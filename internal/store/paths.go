@@ -84,8 +84,10 @@ func tableFormatError(where, format string) error {
 
 // stagedName is unique to one partition of one attempt, and hidden from readers.
 func (p *pathStore) stagedName(t Target, ordinal int64) string {
-	return fmt.Sprintf("%s%d-%d%s", stagingPrefix(t.Attempt.Owner), t.Attempt.Serial, ordinal-t.Periods.Lo, p.extension)
+	return fmt.Sprintf("%s%d%s", attemptPrefix(t.Attempt), ordinal-t.Periods.Lo, p.extension)
 }
+
+func attemptPrefix(a Attempt) string { return fmt.Sprintf("%s%d-", stagingPrefix(a.Owner), a.Serial) }
 
 func stagingPrefix(owner string) string { return layout.StagingPrefix + owner + "-" }
 
@@ -158,3 +160,8 @@ func dataFiles(path string) ([]dataFile, contents, error) {
 }
 
 func pathError(op, path string, err error) error { return &fs.PathError{Op: op, Path: path, Err: err} }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !gone(err)
+}

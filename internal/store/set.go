@@ -31,8 +31,11 @@ type Set struct {
 	project *project.Project
 	scratch *scratch.Dir
 	duck    *duck.Engine
+	s3      func() (*s3Client, error)
+	outbox  func() (string, error) // where jobs write what goes to S3
 	stores  memoized[string, Store]
 	disks   memoized[uint64, *disk]
+	servers memoized[string, database]
 
 	warn   func(string)
 	warnMu sync.Mutex
@@ -42,7 +45,15 @@ type Set struct {
 // NewSet returns the stores of a project. They pass each warning to warn once.
 func NewSet(p *project.Project, warn func(string)) *Set {
 	dir := scratch.OnDisk()
-	return &Set{project: p, scratch: dir, duck: duck.New(p.Root, dir), warn: warn, warned: map[string]bool{}}
+	return &Set{
+		project: p,
+		scratch: dir,
+		duck:    duck.New(p.Root, dir),
+		s3:      sync.OnceValues(newS3Client),
+		outbox:  sync.OnceValues(func() (string, error) { return dir.NewPath(".out") }),
+		warn:    warn,
+		warned:  map[string]bool{},
+	}
 }
 
 // Store returns a dataset's store, or nil if it has none.
@@ -55,9 +66,14 @@ func (s *Set) Store(name string) (Store, error) {
 		b := base{s, d}
 		switch d.Store.Kind {
 		case project.PathStore:
+			if strings.HasPrefix(d.Store.Location, "s3://") {
+				return newBucketStore(b)
+			}
 			return newFolderStore(b)
 		case project.FileStore:
 			return &fileStore{base: b}, nil
+		case project.TableStore:
+			return newTableStore(b)
 		case project.DruidStore:
 			return &druidStore{b}, nil
 		case project.ProbeStore:
@@ -72,6 +88,9 @@ func (s *Set) Duck() *duck.Engine { return s.duck }
 
 // Close ends every connection, and removes temporary files.
 func (s *Set) Close() (err error) {
+	for _, db := range s.servers.values {
+		err = errors.Join(err, db.close())
+	}
 	return errors.Join(err, s.duck.Close(), s.scratch.Close())
 }
 

@@ -116,6 +116,16 @@ type Stager interface {
 	Direct(keys []string, ordinal int64) (string, error)
 }
 
+// TableWriter is a Writer whose partitions are a query's rows.
+type TableWriter interface {
+	Writer
+	// StageRows stages the rows of a table in the embedded DuckDB. It returns a
+	// digest of each partition's rows, and fails if a row belongs to none of them.
+	StageRows(ctx context.Context, t Target, s *duck.Session, rows duck.Table) ([]uint64, error)
+	// StageQuery is StageRows for a query that runs on the table's own connection.
+	StageQuery(ctx context.Context, t Target, compose Composer) ([]uint64, error)
+}
+
 // Selection is the partitions of one dataset that a task reads.
 type Selection struct {
 	Slices []Slice

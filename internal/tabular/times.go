@@ -43,8 +43,12 @@ type AmbiguousError struct {
 }
 
 func (e *AmbiguousError) Error() string {
-	return fmt.Sprintf("%s:%d: cannot tell the day from the month in %q (column %s); set time_format: %q or %q",
-		e.File, e.Line, e.Value, e.Column, e.Formats[0], e.Formats[1])
+	where := e.File
+	if e.Line > 0 {
+		where = fmt.Sprintf("%s:%d", e.File, e.Line)
+	}
+	return fmt.Sprintf("%s: cannot tell the day from the month in %q (column %s); set time_format: %q or %q",
+		where, e.Value, e.Column, e.Formats[0], e.Formats[1])
 }
 
 // Times reads a column as times. With a format (as strftime writes them),

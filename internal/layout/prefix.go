@@ -1,0 +1,88 @@
+package layout
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Prefixes returns starts of paths below the root that cover every spelling of
+// some partitions, for a store that lists by prefix. No prefix starts another.
+// values lists those wanted of each key; a nil list is any.
+func (t *Template) Prefixes(periods span.Range, values [][]string) []string {
+	p := prefixes{texts: []string{""}, first: t.numbersOf(periods.Lo), last: t.numbersOf(periods.Hi - 1)}
+	for level, seg := range t.segments {
+		if level > 0 {
+			p.add("/")
+		}
+		for _, part := range seg {
+			if !p.addPart(part, values) {
+				return p.distinct()
+			}
+		}
+	}
+	return p.distinct()
+}
+
+type prefixes struct {
+	texts       []string
+	first, last numbers
+}
+
+// addPart reports whether the prefixes can go on past a part.
+func (p *prefixes) addPart(next part, values [][]string) bool {
+	switch f := next.field; {
+	case f == literal:
+		p.add(next.text)
+	case f == date:
+		dash := part{field: literal, text: "-"}
+		for _, piece := range []part{{field: year}, dash, {field: month}, dash, {field: day}} {
+			if !p.addPart(piece, nil) {
+				return false
+			}
+		}
+	case f == key:
+		if next.key >= len(values) || len(values[next.key]) != 1 {
+			return false
+		}
+		// Writers agree on how to spell only the plainest characters.
+		value := values[next.key][0]
+		odd := strings.IndexFunc(value, func(c rune) bool {
+			return c > 'z' || byte(c) == next.separator || (!isDigit(byte(c)) && !isLetter(byte(c)) && c != '-' && c != '_')
+		})
+		if odd >= 0 {
+			value = value[:odd]
+		}
+		p.add(value)
+		return odd < 0 && value != ""
+	case !slices.Equal(p.first[:f+1], p.last[:f+1]):
+		return false
+	case f <= quarter || p.first[f] >= 10:
+		p.add(string(next.append(nil, nil, &p.first)))
+	default:
+		p.add(string(next.append(nil, nil, &p.first)), strconv.Itoa(int(p.first[f])))
+	}
+	return true
+}
+
+func (p *prefixes) add(spellings ...string) {
+	var longer []string
+	for _, text := range p.texts {
+		for _, spelling := range spellings {
+			longer = append(longer, text+spelling)
+		}
+	}
+	p.texts = longer
+}
+
+func (p *prefixes) distinct() (texts []string) {
+	slices.Sort(p.texts)
+	for _, text := range p.texts {
+		if len(texts) == 0 || !strings.HasPrefix(text, texts[len(texts)-1]) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+)
+
+// Connection is the database that a dataset's `connection` names, as a place to run its query.
+type Connection struct {
+	base
+	db database
+}
+
+// Connection returns nil for a dataset that has none.
+func (s *Set) Connection(dataset string) (*Connection, error) {
+	b := base{s, s.project.Datasets[dataset]}
+	if b.dataset.Store.Connection == "" {
+		return nil, nil
+	}
+	db, err := s.database(b.dataset.Store.Connection)
+	if err != nil {
+		return nil, b.failure("run its query", err)
+	}
+	return &Connection{b, db}, nil
+}
+
+// Holds reports whether a store is a table in this database.
+func (c *Connection) Holds(s Store) bool {
+	table, ok := s.(*tableStore)
+	return ok && table.db == c.db
+}
+
+// Instant spells a time for this database.
+func (c *Connection) Instant(at int64) string { return c.db.instant(c.zone(), at) }
+
+// RowsFunc is Readable.Rows for whichever database is to run a query.
+type RowsFunc func(Readable, Selection) (string, error)
+
+// Composer writes a query, given the rows of the stores that its connection holds.
+type Composer func(rows RowsFunc) (string, error)
+
+// ErrNoColumns is what a RowsFunc on a connection returns for a table that is
+// yet to be created. The embedded DuckDB can do without its columns.
+var ErrNoColumns = errors.New("an input's table does not exist yet")
+
+// Fetch runs a query, and returns a SELECT of its result in the session.
+func (c *Connection) Fetch(ctx context.Context, s *duck.Session, compose Composer) (rows string, err error) {
+	err = c.run(ctx, false, compose, func(conn *sql.Conn, query string) (err error) {
+		rows, err = c.db.fetch(ctx, conn, query, s)
+		return QueryFailure(err)
+	})
+	return rows, err
+}
+
+// Exec runs a query for its effect.
+func (c *Connection) Exec(ctx context.Context, compose Composer) error {
+	return c.run(ctx, true, compose, func(conn *sql.Conn, query string) error { return QueryFailure(execute(ctx, conn, query)) })
+}
+
+func (c *Connection) run(ctx context.Context, write bool, compose Composer, f func(conn *sql.Conn, query string) error) error {
+	err := c.db.use(ctx, c.zone(), write, func(conn *sql.Conn) error {
+		query, err := compose(func(s Readable, sel Selection) (string, error) { return s.(*tableStore).rowsOn(ctx, conn, sel) })
+		if err != nil {
+			return err
+		}
+		return f(conn, query)
+	})
+	if errors.Is(err, ErrNoColumns) || fault.KindOf(err) == fault.Unmet {
+		return err
+	}
+	return c.failure("run its query", err)
+}
+
+func (t *tableStore) rowsOn(ctx context.Context, conn *sql.Conn, sel Selection) (string, error) {
+	o, err := t.open(ctx, conn)
+	if isNoTable(err) && t.dataset.Job != nil {
+		return "", ErrNoColumns
+	}
+	if err != nil {
+		return "", t.readFailure(err)
+	}
+	spellings, err := o.spellings(ctx)
+	if err != nil {
+		return "", t.readFailure(err)
+	}
+	query, err := o.selectRows(ctx, sel, spellings)
+	return query, t.readFailure(err)
+}
+
+// QueryFailure blames a job for its query's error, unless the database itself is down or out of room.
+func QueryFailure(err error) error {
+	if err == nil || errors.As(err, new(*fault.Error)) || isOutage(err) {
+		return err
+	}
+	return fault.New(fault.Unmet, "the query failed: %w", err)
+}
+
+func isOutage(err error) bool {
+	if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) {
+		// The classes for connections, resources, shutdowns and the server's own I/O.
+		return strings.Contains(" 08 53 57 58 ", " "+refusal.Code[:min(2, len(refusal.Code))]+" ")
+	}
+	if isAny(err, driver.ErrBadConn, sql.ErrConnDone, io.EOF, io.ErrUnexpectedEOF, pgconn.ErrConnClosed) || errors.As(err, new(net.Error)) {
+		return true
+	}
+	message := err.Error()
+	return strings.Contains(message, "disk is full") || strings.Contains(message, "No space left on device") || strings.Contains(message, "database is locked")
+}
