@@ -42,7 +42,7 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	}
 	for {
 		content, err := write(withViews(views, query))
-		if err == nil || !guessColumn(views, err) {
+		if err == nil || !guessColumns(views, query, err) {
 			return content, store.QueryFailure(err)
 		}
 	}

@@ -98,21 +98,32 @@ func withViews(views []view, query string) string {
 	}) + " SELECT * FROM (" + query + "\n) AS partita_result"
 }
 
-// guessColumn gives the views that have no known columns the one that DuckDB
+// guessColumns gives the views that have no known columns those that DuckDB
 // missed, and reports whether that is news. This is how the first partition of
 // a dataset that reads itself gets built.
-func guessColumn(views []view, err error) (changed bool) {
-	message, _, _ := strings.Cut(err.Error(), "\n")
-	for _, lead := range []string{`Referenced column "`, `does not have a column named "`, `Error: Column "`} {
-		_, rest, found := strings.Cut(message, lead)
-		name, _, _ := strings.Cut(rest, `"`)
+func guessColumns(views []view, query string, err error) (changed bool) {
+	for _, name := range missedColumns(query, err) {
 		for i := range views {
-			if v := &views[i]; found && v.rows == "" && !slices.Contains(v.guessed, name) {
+			if v := &views[i]; v.rows == "" && !slices.Contains(v.guessed, name) {
 				v.guessed, changed = append(v.guessed, name), true
 			}
 		}
 	}
 	return changed
+}
+
+func missedColumns(query string, err error) (names []string) {
+	message, _, _ := strings.Cut(err.Error(), "\n")
+	if m := regexp.MustCompile(`(?:Referenced column|a column named|Error: Column) "(.+?)"`).FindStringSubmatch(message); m != nil {
+		return m[1:]
+	}
+	// In a subquery, DuckDB blames t for the missing t.total.
+	if m := regexp.MustCompile(`Referenced table "(.+?)"`).FindStringSubmatch(message); m != nil {
+		for _, use := range regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(m[1])+`"?\."?([\pL\w]+)`).FindAllStringSubmatch(query, -1) {
+			names = append(names, use[1])
+		}
+	}
+	return names
 }
 
 // reads reports whether the job's query names an input.

@@ -67,6 +67,9 @@ func (p *postgres) describe(ctx context.Context, conn *sql.Conn, query string) (
 	return columns, err
 }
 
+// unscaled stands for a numeric with no declared scale, such as a sum, until its values show one.
+const unscaled = "DECIMAL(38)"
+
 func duckTypeOf(field pgconn.FieldDescription) string {
 	switch field.DataTypeOID {
 	case pgtype.BoolOID:
@@ -83,7 +86,7 @@ func duckTypeOf(field pgconn.FieldDescription) string {
 		if precision, scale := (field.TypeModifier-4)>>16, (field.TypeModifier-4)&0xffff; precision > 0 && precision <= 38 && scale <= precision {
 			return fmt.Sprintf("DECIMAL(%d, %d)", precision, scale)
 		}
-		return "DOUBLE"
+		return unscaled
 	case pgtype.DateOID:
 		return "DATE"
 	case pgtype.TimeOID:
@@ -140,7 +143,27 @@ func (p *postgres) fetch(ctx context.Context, conn *sql.Conn, query string, into
 		names[i] = fmt.Sprint("c", i)
 	}
 	query = fmt.Sprintf("SELECT %s FROM (%s) AS partita_rows (%s)", duck.List(names, asText), query, strings.Join(names, ", "))
-	return fetchAsText(ctx, conn, query, columns, into, func(int, any) {})
+	const longestWhole, longestFraction = 26, 12
+	scales := map[int]int{}
+	for i, c := range columns {
+		if c.duckType == unscaled {
+			scales[i] = 0
+		}
+	}
+	return fetchAsText(ctx, conn, query, columns, into, func(i int, value any) {
+		scale, open := scales[i]
+		text, present := value.(string)
+		if !open || !present {
+			return
+		}
+		switch whole, fraction, _ := strings.Cut(text, "."); {
+		case len(whole) > longestWhole || len(fraction) > longestFraction || strings.ContainsAny(whole, "NI"): // NaN, Infinity
+			columns[i].duckType = "DOUBLE"
+			delete(scales, i)
+		case len(fraction) > scale:
+			columns[i].duckType, scales[i] = fmt.Sprintf("DECIMAL(38, %d)", len(fraction)), len(fraction)
+		}
+	})
 }
 
 func (p *postgres) receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error {

@@ -34,10 +34,14 @@ func (s *sqliteFile) use(ctx context.Context, _ *calendar.Zone, write bool, f fu
 			address.RawQuery += "c"
 		}
 		pool, err := sql.Open("sqlite3", address.String())
-		if err == nil && write {
+		if err != nil {
+			return nil, err
+		}
+		pool.SetMaxIdleConns(0) // an open connection would not notice the file being replaced
+		if write {
 			pool.SetMaxOpenConns(1)
 		}
-		return pool, err
+		return pool, nil
 	})
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -68,7 +67,7 @@ func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel Selection) 
 		for i := 0; i < len(paths) && err == nil; i++ {
 			var files []dataFile
 			var found contents
-			if files, found, err = dataFiles(paths[i]); err == nil && found.files == 0 && !found.folder {
+			if files, found, err = dataFiles(paths[i], f.marker); err == nil && found.files == 0 && !found.folder {
 				err = pathError("open", paths[i], unix.ENOENT)
 			}
 			for _, file := range files {
@@ -86,9 +85,9 @@ func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) 
 	if err != nil {
 		return 0, 0, err
 	}
-	files, found, err := dataFiles(paths[0])
+	files, found, err := dataFiles(paths[0], f.marker)
 	if err == nil && (found.files > 0 || found.folder) {
-		digest, size, err = f.digest(files)
+		digest, size, err = digestFiles(files)
 	}
 	return digest, size, f.failure("read "+f.set.relative(paths[0]), unlessGone(err))
 }
@@ -100,9 +99,8 @@ type hasher struct {
 
 var hashers = sync.Pool{New: func() any { return new(hasher) }}
 
-// digest hashes the names and bytes of a partition's files.
-func (f *folderStore) digest(files []dataFile) (digest uint64, size int64, err error) {
-	files = slices.DeleteFunc(files, func(file dataFile) bool { return f.marker != "" && file.name == f.marker })
+// digestFiles hashes the names and bytes of a partition's files.
+func digestFiles(files []dataFile) (digest uint64, size int64, err error) {
 	for _, file := range files {
 		size += file.size
 	}

@@ -23,6 +23,13 @@ type contents struct {
 	marked    bool
 }
 
+func (c contents) isPartition(marker string) bool {
+	if marker != "" {
+		return c.marked
+	}
+	return c.files > 0 || c.success
+}
+
 // dirEntry is a name in a folder. A link to a folder is not known to be one.
 type dirEntry struct {
 	name   string

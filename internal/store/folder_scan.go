@@ -179,21 +179,8 @@ func (w *walker) enter(ctx context.Context, parent int, dir string, level int, a
 	if err := w.add(&found, parent, e, "", 0); err != nil {
 		return w.failed(path.Join(dir, e.name), err)
 	}
-	exists := found.files > 0 || found.success
-	if f.marker != "" {
-		exists = found.marked
-		if !found.folder && found.files > 0 { // a file's marker lies beside it
-			if e.name == f.marker {
-				return nil
-			}
-			err := statAt(parent, f.marker, new(unix.Stat_t))
-			if exists = err == nil; !exists {
-				return w.failed(path.Join(dir, f.marker), err)
-			}
-		}
-	}
 	switch {
-	case !exists:
+	case !found.isPartition(f.marker):
 	case place.Respelled:
 		w.respelled = append(w.respelled, respelling{place, path.Join(dir, e.name), found.signature})
 	default:

@@ -47,8 +47,6 @@ func TestMarkers(t *testing.T) {
 	}
 	f.declare(`grain: day, path: "raw/{date}", marker: DONE`, "")
 	f.expect("2024-03-01", "2024-03-03")
-	f.declare(`grain: day, path: "raw/{date}/a.csv", marker: DONE`, "")
-	f.expect("2024-03-01")
 }
 
 func TestTableFormatsAreRefused(t *testing.T) {

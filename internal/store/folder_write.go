@@ -45,12 +45,12 @@ func (f *folderStore) Publish(_ context.Context, t Target, stillHeld func() erro
 	written := make([]Written, 0, t.Periods.Len())
 	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
 		staged, below := filepath.Join(f.root, f.stagedName(t, ordinal)), f.below(t.Keys, ordinal)
-		w, isFolder, err := f.describe(staged)
+		w, err := f.describe(staged)
 		if err == nil {
 			if err := stillHeld(); err != nil {
 				return nil, err
 			}
-			err = f.replace(staged, below, isFolder)
+			err = f.replace(staged, below)
 		}
 		if err != nil {
 			return nil, f.failure("publish "+filepath.Join(f.template.Root(), below), err)
@@ -66,22 +66,19 @@ func (f *folderStore) Publish(_ context.Context, t Target, stillHeld func() erro
 }
 
 // describe says what Scan and Digest will, since a rename keeps sizes and times.
-func (f *folderStore) describe(staged string) (w Written, isFolder bool, err error) {
-	files, found, err := dataFiles(staged)
-	if err == nil && found.folder && f.marker != "" {
-		found, err = inspect(staged, f.marker, nil)
-	}
+func (f *folderStore) describe(staged string) (w Written, err error) {
+	files, found, err := dataFiles(staged, f.marker)
 	if err != nil {
-		return w, false, err
+		return w, err
 	}
 	w.Signature = nonZero(found.signature)
-	w.Digest, _, err = f.digest(files)
+	w.Digest, _, err = digestFiles(files)
 	w.Content = w.Digest
-	return w, found.folder, err
+	return w, err
 }
 
 // replace moves staged to its place in one step, where the file system can.
-func (f *folderStore) replace(staged, below string, isFolder bool) error {
+func (f *folderStore) replace(staged, below string) error {
 	place := filepath.Join(f.root, below)
 	err := unix.Rename(staged, place)
 	if errors.Is(err, unix.ENOENT) {
@@ -95,9 +92,6 @@ func (f *folderStore) replace(staged, below string, isFolder bool) error {
 		} else if isAny(err, unix.EINVAL, unix.ENOSYS, unix.ENOTSUP) {
 			err = f.swapInTwoSteps(staged, below)
 		}
-	}
-	if err == nil && f.marker != "" && !isFolder {
-		err = touch(filepath.Join(filepath.Dir(place), f.marker))
 	}
 	return err
 }

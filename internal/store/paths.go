@@ -120,7 +120,7 @@ func (p *pathStore) sealIn(dir string, t Target) error {
 			return p.emptyOutput(t, ordinal)
 		}
 		if found.folder && p.marker != "" && !found.marked {
-			if err := touch(filepath.Join(path, p.marker)); err != nil {
+			if err := os.WriteFile(filepath.Join(path, p.marker), nil, 0o666); err != nil {
 				return p.failure("write the marker", err)
 			}
 		}
@@ -140,8 +140,6 @@ func (p *pathStore) emptyOutput(t Target, ordinal int64) error {
 	return err.WithFix("write files into the folder $PARTITA_OUT, or only _SUCCESS if the partition is empty; a job that writes to the store itself needs writes: direct")
 }
 
-func touch(path string) error { return os.WriteFile(path, nil, 0o666) }
-
 // dataFile is one of a partition's files.
 type dataFile struct {
 	path string
@@ -150,9 +148,9 @@ type dataFile struct {
 }
 
 // dataFiles lists a local partition's visible files, by name.
-func dataFiles(path string) ([]dataFile, contents, error) {
+func dataFiles(path, marker string) ([]dataFile, contents, error) {
 	var files []dataFile
-	found, err := inspect(path, "", func(name string, size int64) {
+	found, err := inspect(path, marker, func(name string, size int64) {
 		files = append(files, dataFile{filepath.Join(path, name), name, size})
 	})
 	slices.SortFunc(files, func(a, b dataFile) int { return strings.Compare(a.name, b.name) })

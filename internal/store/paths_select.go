@@ -110,7 +110,7 @@ func (b base) allPeriods() span.Set {
 func (p *pathStore) selectFrom(files []partitionFile, clip span.Set) (string, error) {
 	byFormat := map[string][]partitionFile{}
 	for _, file := range files {
-		if file.size == 0 || (p.marker != "" && file.name == p.marker) {
+		if file.size == 0 {
 			continue
 		}
 		format, err := p.formatOf(file.path)

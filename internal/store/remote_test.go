@@ -75,8 +75,6 @@ func TestS3MarkersAndRefusals(t *testing.T) {
 	f.expect("2024-03-01", "2024-03-02")
 	f.declare(`grain: day, path: "s3://lake/raw/{year}/{month}/{day}", marker: _SUCCESS`, "")
 	f.expect("2024-03-01")
-	f.declare(`grain: day, path: "s3://lake/raw/{year}/{month}/{day}/a.csv", marker: _SUCCESS`, "")
-	f.expect()
 	f.declare(`grain: day, path: "s3://lake/delta/dt={date}"`, "")
 	f.refusal("Delta", "probe:")
 	f.declare(`grain: day, path: "s3://pond/dt={date}"`, "")

@@ -58,7 +58,6 @@ type bucketPartition struct {
 	below     string
 	data      []object
 	signature uint64
-	isObject  bool
 	success   bool
 	marked    bool
 }
@@ -68,7 +67,6 @@ type listing struct {
 	*bucketStore
 	matcher *layout.Matcher
 	places  map[string]*bucketPartition // by path below the root
-	markers map[string]bool             // the folders that hold a marker beside objects that are partitions
 }
 
 // find lists the partitions that exist, by key values and time.
@@ -79,8 +77,8 @@ func (s *bucketStore) find(ctx context.Context, q Query) ([]*bucketPartition, er
 	if err := s.refuseTableFormats(ctx); err != nil {
 		return nil, err
 	}
-	l := listing{s, s.matcher(q), map[string]*bucketPartition{}, map[string]bool{}}
-	for _, prefix := range s.prefixes(q) {
+	l := listing{s, s.matcher(q), map[string]*bucketPartition{}}
+	for _, prefix := range s.template.Prefixes(q.Periods.Bounds(), q.Keys) {
 		if err := s.bucket.list(ctx, s.prefix+prefix, l.add); err != nil {
 			return nil, err
 		}
@@ -89,7 +87,7 @@ func (s *bucketStore) find(ctx context.Context, q Query) ([]*bucketPartition, er
 		if s.marker == "" {
 			return len(p.data) == 0 && !p.success
 		}
-		return !p.marked && (!p.isObject || !l.markers[path.Dir(p.below)])
+		return !p.marked
 	})
 	rank := func(p *bucketPartition) string { // the template's own spelling comes first
 		if p.Respelled {
@@ -111,17 +109,6 @@ func (s *bucketStore) find(ctx context.Context, q Query) ([]*bucketPartition, er
 		}
 	}
 	return distinct, nil
-}
-
-// prefixes returns what to list, below the root, to find a query's partitions.
-func (s *bucketStore) prefixes(q Query) []string {
-	prefixes := s.template.Prefixes(q.Periods.Bounds(), q.Keys)
-	for i, prefix := range prefixes {
-		if s.marker != "" && s.extension != "" && strings.Count(prefix, "/") == s.template.Depth()-1 {
-			prefixes[i], _ = path.Split(prefix) // so as to see the marker beside the object
-		}
-	}
-	return slices.Compact(prefixes)
 }
 
 // refuseTableFormats looks for the logs of Delta and Iceberg, which lie outside any narrow listing.
@@ -152,11 +139,7 @@ func isFolderMarker(o object) bool {
 
 func (l listing) add(o object) error {
 	names, depth := strings.Split(strings.TrimPrefix(o.key, l.prefix), "/"), l.template.Depth()
-	switch {
-	case isFolderMarker(o) || len(names) < depth:
-		return nil
-	case len(names) == depth && names[depth-1] == l.marker:
-		l.markers[path.Join(append([]string{"."}, names[:depth-1]...)...)] = true
+	if isFolderMarker(o) || len(names) < depth {
 		return nil
 	}
 	p := l.partitionAt(names[:depth])
@@ -172,7 +155,7 @@ func (l listing) add(o object) error {
 	case slices.Contains(names[depth:], deltaLog):
 		return tableFormatError(p.below, "a Delta")
 	case !slices.ContainsFunc(names[depth:], layout.Hidden):
-		p.data, p.isObject = append(p.data, o), p.isObject || inside == ""
+		p.data = append(p.data, o)
 		p.signature += hashTexts(inside, o.etag, strconv.FormatInt(o.size, 10))
 	}
 	return nil

@@ -116,13 +116,6 @@ func (b bucket) objects(ctx context.Context, prefix string) (all []object, err e
 	return all, err
 }
 
-func (b bucket) put(ctx context.Context, key string, body io.ReadSeeker) error {
-	return b.call(ctx, transferFactor, func(ctx context.Context, api *s3.Client) error {
-		_, err := api.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: body})
-		return err
-	})
-}
-
 func (b bucket) upload(ctx context.Context, key, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -133,7 +126,10 @@ func (b bucket) upload(ctx context.Context, key, path string) error {
 		err = fault.New(fault.Unmet, "the job wrote a file of more than 5 GiB").WithFix("split it into several files in a folder with a marker, or use writes: direct")
 	}
 	if err == nil {
-		err = b.put(ctx, key, file)
+		err = b.call(ctx, transferFactor, func(ctx context.Context, api *s3.Client) error {
+			_, err := api.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: file})
+			return err
+		})
 	}
 	return errors.Join(err, file.Close())
 }

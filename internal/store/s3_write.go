@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -166,11 +165,6 @@ func (s *bucketStore) replace(ctx context.Context, staged, place string, stillHe
 	}
 	for _, seal := range closing {
 		if err := move(ctx, seal); err != nil {
-			return err
-		}
-	}
-	if s.marker != "" && fresh[0].key == staged {
-		if err := s.bucket.put(ctx, path.Join(path.Dir(place), s.marker), strings.NewReader("")); err != nil {
 			return err
 		}
 	}

@@ -45,6 +45,7 @@ func StartS3(t testing.TB) *S3 {
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		s.command = append(s.command, fmt.Sprintf("-%s.port=%s", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%s", service, ports[2*i+1]))
 	}
+	s.volatile = "m" + ports[2] // with its old Raft state, the master takes half a minute to elect itself
 	server := &S3{Server: s, Endpoint: "http://" + loopback + ":" + ports[0]}
 	server.client = s3.New(s3.Options{
 		BaseEndpoint:     &server.Endpoint,

@@ -32,6 +32,8 @@ type Server struct {
 	// stopSignal ends the server with no orderly shutdown.
 	stopSignal syscall.Signal
 	ready      func(context.Context) error
+	// volatile, if set, is a folder in dir that is removed before each start.
+	volatile string
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -118,6 +120,11 @@ func (s *Server) Stop() {
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
+	if s.volatile != "" {
+		if err := os.RemoveAll(filepath.Join(s.dir, s.volatile)); err != nil {
+			s.t.Fatal(err)
+		}
+	}
 	log, err := os.OpenFile(filepath.Join(s.dir, "server.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o666)
 	if err != nil {
 		s.t.Fatal(err)
