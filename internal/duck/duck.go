@@ -47,7 +47,7 @@ func (e *Engine) Session(ctx context.Context, zone string) (*Session, error) {
 		return nil, fmt.Errorf("cannot start DuckDB: %w", err)
 	}
 	if s.zone != zone {
-		if err := s.Exec(ctx, "SET TimeZone = "+Text(zone)); err != nil {
+		if err := s.Exec(ctx, "SET SESSION TimeZone = "+Text(zone)); err != nil {
 			s.Release()
 			return nil, err
 		}

@@ -107,7 +107,7 @@ func (d *druidStore) segments(ctx context.Context) (rows []segmentRow, err error
 		return nil, fmt.Errorf("its answer is cut off, or is not a list of segments: %w", err)
 	}
 	if len(rows) == 0 {
-		const doubt = "Druid shows no segments: either the datasource is unknown, or this user has no permission to read it"
+		const doubt = "no segments are shown: either the datasource is unknown, or this user has no permission to read it"
 		if d.dataset.Job == nil {
 			return nil, errors.New(doubt)
 		}

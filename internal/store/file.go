@@ -48,6 +48,7 @@ type fileData struct {
 	paths   []string
 	holds   []collector // which partitions each path has rows of
 	columns []string
+	blank   []string // the columns that have no value, and so no type
 	keys    []string // the key columns, as the files spell them
 	// load puts the rows in table. It is nil once they are there, or if there are no columns.
 	load  func(context.Context, *duck.Session, duck.Table) error
@@ -239,11 +240,15 @@ func (f *fileStore) Rows(ctx context.Context, s *duck.Session, sel Selection) (s
 	}
 	query := strings.ToLower(sel.Query)
 	columns := duck.List(data.columns, func(name string) string {
+		value := duck.Name(name)
+		if slices.Contains(data.blank, name) {
+			value = "NULL"
+		}
 		// A query that says unit_price also reads a file that says Unit Price.
 		if folded := tabular.Fold(name); !strings.Contains(query, strings.ToLower(name)) && strings.Contains(query, folded) && !slices.Contains(data.columns, folded) {
-			return duck.Name(name) + " AS " + duck.Name(folded)
+			name = folded
 		}
-		return duck.Name(name)
+		return value + " AS " + duck.Name(name)
 	})
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, data.table, condition), nil
 }

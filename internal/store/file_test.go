@@ -46,14 +46,14 @@ func TestEveryFormatPlacesRowsAlike(t *testing.T) {
 func TestAGlobIsOneTable(t *testing.T) {
 	f := newFixture(t)
 	f.write("in/a.csv", "day,n\n2024-03-01,1\n2024-03-20,300\n")
-	f.write("in/more/b.csv", "N;Day;note\n2,5;2024-03-02 10:00;x\n")
+	f.write("in/more/b.csv", "N;Day;note;blank\n2,5;2024-03-02 10:00;x;\n")
 	f.write("in/empty.csv", "")
 	f.write("in/.c.csv", "day,n\n2024-04-01,1\n")
 	f.declare("grain: month, file: 'in/**/*.csv', time_column: day", "")
 	f.expect("2024-03")
 	cal, march := f.project.Datasets["d"].Calendar, f.march(1, 31)
 	sel := Selection{Slices: []Slice{{nil, march}}, Clip: span.Between(span.Min, cal.Start(march.Lo)+10*86400)}
-	if got := f.query(sel, "concat_ws(' ', sum(n), max(day), count(note))"); got != "3.5 2024-03-02 10:00:00 1" {
+	if got := f.query(sel, "concat_ws(' ', sum(n), max(day), count(note), sum(blank), bool_or(blank = 'x'))"); got != "3.5 2024-03-02 10:00:00 1" {
 		t.Errorf("got %q", got)
 	}
 }

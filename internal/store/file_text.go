@@ -43,6 +43,11 @@ func (r *fileReader) readText() error {
 		r.conform(file, kinds)
 		r.digestRows(file, &r.data.holds[i])
 	}
+	for i, kind := range kinds {
+		if kind == tabular.Empty {
+			r.data.blank = append(r.data.blank, r.data.columns[i])
+		}
+	}
 	if len(kinds) > 0 {
 		r.data.load = func(ctx context.Context, s *duck.Session, table duck.Table) error {
 			return r.loadText(ctx, s, table, files, kinds)
@@ -194,9 +199,6 @@ func appendValue(text []byte, value any) []byte {
 func (r *fileReader) loadText(ctx context.Context, s *duck.Session, table duck.Table, files []*textFile, kinds []tabular.Kind) error {
 	columns := make([]duck.Column, 0, len(kinds)+2)
 	for i, kind := range kinds {
-		if kind == tabular.Empty {
-			kind = tabular.Number // a column of blanks can still be summed
-		}
 		columns = append(columns, duck.Column{Name: r.data.columns[i], Type: duckType(kind)})
 	}
 	columns = append(columns, duck.Column{Name: ordinalColumn, Type: "BIGINT"}, duck.Column{Name: instantColumn, Type: "BIGINT"})

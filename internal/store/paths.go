@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
@@ -26,6 +27,8 @@ type pathStore struct {
 	// respelled maps a partitionKey to the path below the root at which a scan
 	// found it, where that is not the template's own spelling.
 	respelled sync.Map
+	// sample is the last partition from which a view of no partitions took its columns.
+	sample atomic.Pointer[Slice]
 }
 
 func (p *pathStore) init(b base) (err error) {

@@ -77,6 +77,28 @@ func (p *pathStore) selectFiles(ctx context.Context, store Store, sel Selection,
 	if query, err := p.selectFrom(files, sel.Clip); query != "" || err != nil {
 		return query, err
 	}
+	return p.selectNothing(ctx, store, fetch)
+}
+
+// selectNothing returns a SELECT of no rows, with the columns of some partition that has rows.
+func (p *pathStore) selectNothing(ctx context.Context, store Store, fetch func(Slice) ([]partitionFile, error)) (string, error) {
+	like := func(s Slice) (string, error) {
+		files, err := fetch(s)
+		if err != nil {
+			return "", err
+		}
+		query, err := p.selectFrom(files, nil)
+		if query == "" || err != nil {
+			return "", err
+		}
+		p.sample.Store(&s)
+		return "SELECT * FROM (" + query + ") LIMIT 0", nil
+	}
+	if s := p.sample.Load(); s != nil {
+		if query, _ := like(*s); query != "" { // it may have been deleted since
+			return query, nil
+		}
+	}
 	groups, err := store.Scan(ctx, Query{Periods: p.allPeriods()})
 	if err != nil {
 		return "", err
@@ -87,11 +109,8 @@ func (p *pathStore) selectFiles(ctx context.Context, store Store, sel Selection,
 			if tried++; tried > samplesTried {
 				return "", nil
 			}
-			if files, err = fetch(Slice{g.Keys, span.Range{Lo: e.Ordinal, Hi: e.Ordinal + 1}}); err != nil {
-				return "", err
-			}
-			if query, err := p.selectFrom(files, nil); query != "" || err != nil {
-				return "SELECT * FROM (" + query + ") LIMIT 0", err
+			if query, err := like(Slice{g.Keys, span.Range{Lo: e.Ordinal, Hi: e.Ordinal + 1}}); query != "" || err != nil {
+				return query, err
 			}
 		}
 	}
