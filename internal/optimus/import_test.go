@@ -115,7 +115,7 @@ var awkwardProject = map[string]string{
 	"jobs/a2/job.yaml":        "name: a-x\ntask: {config: {TABLE: A}}\nmetadata: {airflow: {pool: p}}\nowners: x",
 	"jobs/b/job.yaml":         "name: b\ndependencies: [{job: other/z}, {job: shop/c}, {job: at}, {http: {name: ready}}]",
 	"jobs/c/job.yaml":         "name: c",
-	"jobs/c/assets/query.sql": "select * from d.a",
+	"jobs/c/assets/query.sql": "select '{{.DEND|Date}}', '{{ .secret.KEY }}' from d.a",
 	"jobs/at/job.yaml":        "name: at\nschedule:\n  interval: @daily",
 	"jobs/dup/job.yaml":       "name: b",
 	"jobs/size/job.yaml":      "name: size\ntask: {window: {size: 1d}}",
@@ -134,7 +134,8 @@ func TestImportReportsWhatItCannotCarry(t *testing.T) {
 	mentions(t, report.String(),
 		`put it in quotes: "@daily"`, "has the same name", `cannot read "1d"`, `unknown preset "nope"`, "it inherits from", "gone: cannot read this folder",
 		"window at the top level is ignored", "metadata is left out", "unknown key owners", "other/z is left out", "http dependency ready",
-		"on at is left out", "a.x is left out, as it closes a cycle", "task.config is left out: TOKEN")
+		"on at is left out", "a.x is left out, as it closes a cycle", "task.config is left out: TOKEN",
+		"assets/query.sql uses {{ .secret.KEY }}, which")
 	if strings.Contains(report.String(), "hunter2") {
 		t.Error("the report shows a secret")
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/sqlscan"
@@ -55,6 +56,9 @@ func (j *job) readTask() *fault.Error {
 			return fault.Usagef("%s: %w", name, err)
 		}
 		j.assets[name] = []byte(fillConstants(string(data), constants))
+		if actions := foreignActions(string(j.assets[name])); len(actions) > 0 {
+			j.note(j.value, "assets/%s uses %s, which Partita cannot fill in", name, strings.Join(actions, ", "))
+		}
 		return nil
 	})
 	if err != nil {
@@ -80,6 +84,27 @@ func fillConstants(text string, constants map[string]string) string {
 		b.WriteString(before + constant)
 		text = after
 	}
+}
+
+// runMacros are what a run fills in, with the function and the keywords that may go with them.
+var runMacros = []string{
+	".DSTART", ".DEND", ".START_DATE", ".END_DATE", ".SCHEDULE_TIME", ".EXECUTION_TIME", ".JOB_DESTINATION",
+	"Date", "if", "else", "end", "eq", "ne", "printf",
+}
+
+// foreignActions returns the template actions that use any other field or function.
+func foreignActions(text string) (found []string) {
+	isForeign := func(word string) bool {
+		return (word[0] == '.' || unicode.IsLetter(rune(word[0]))) && !slices.Contains(runMacros, word)
+	}
+	for _, rest := range strings.Split(text, "{{")[1:] {
+		action, _, closed := strings.Cut(rest, "}}")
+		words := strings.FieldsFunc(action, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("|()", c) })
+		if action = "{{" + action + "}}"; closed && !strings.Contains(action, "/*") && slices.ContainsFunc(words, isForeign) && !slices.Contains(found, action) {
+			found = append(found, action)
+		}
+	}
+	return found
 }
 
 // tables returns the tables that the job's query reads, with the job's own project where they name none.
