@@ -22,7 +22,7 @@ func readParquet(ctx context.Context, engine *duck.Engine, path string) (*tabula
 	}
 	defer session.Release()
 	from := "FROM read_parquet(" + duck.Files([]string{path}) + ")"
-	columns, err := session.Describe(ctx, from)
+	columns, err := duck.Describe(ctx, session.Conn, from)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("cannot read %s: %s", path, cause)
