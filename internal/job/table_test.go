@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/testserver"
 )
 
@@ -49,11 +52,20 @@ connections: {c: {url: "`+url(t)+`"}}`, "sales.csv", sales)
 			if one[0].Content == two[0].Content {
 				t.Error("a running total did not move")
 			}
-			hour := f.march("hourly", 10, 10)
-			hour.Periods.Lo = hour.Periods.Hi - 1
-			if f.build("hourly", hour)[0].Signature == 0 || f.build("many", f.march("many", 1, 1), all)[0].Signature == 0 {
-				t.Error("rows are missing")
+			// Tasks race to create a table, on the day that the clock jumps.
+			tasks := []Task{f.task("many", f.march("many", 1, 1), all), f.task("many", f.march("many", 2, 2), all)}
+			for hour := range f.march("hourly", 10, 10).Periods.Set().Values() {
+				tasks = append(tasks, f.task("hourly", store.Slice{Periods: span.Range{Lo: hour, Hi: hour + 1}}))
 			}
+			var running sync.WaitGroup
+			for _, task := range tasks {
+				running.Go(func() {
+					if written, err := f.try(task); err != nil || written[0].Signature == 0 {
+						t.Errorf("%s: got %v, %v", task.Partitions[0].ID, written, err)
+					}
+				})
+			}
+			running.Wait()
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +27,30 @@ func TestFoldersAsOtherWritersLeaveThem(t *testing.T) {
 	// The Set that reads has not scanned.
 	if got := f.query(Selection{Slices: []Slice{{[]string{"a:b+c"}, f.march(1, 3)}}}, "string_agg(concat(tag, month, day, n), ' ')"); got != "a:b+c311 a:b+c321" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestParquetSchemasMayDiffer(t *testing.T) {
+	f := newFixture(t)
+	var schemas []string
+	for i, columns := range []string{"1 AS n, {'a': [1.5]} AS s", "20 AS n, {'a': [2.5]} AS s FROM range(2)", "0.5 AS n, 7 AS k, DATE '1999-01-01' AS dt"} {
+		folder := fmt.Sprintf("raw/k=007/dt=2024-03-0%d/", i+1)
+		f.write(folder+"_SUCCESS", "")
+		f.duck("COPY (SELECT " + columns + ") TO './" + folder + "a.parquet'")
+		files, _, err := dataFiles(filepath.Join(f.dir, folder), "")
+		f.must(err)
+		schema, err := parquetSchema(files[0])
+		f.must(err)
+		schemas = append(schemas, string(schema))
+	}
+	if schemas[0] != schemas[1] || schemas[0] == schemas[2] {
+		t.Errorf("got the schemas %q", schemas)
+	}
+	f.declare(`grain: day, keys: {k: ['007']}, path: "raw/k={k}/dt={date}"`, "")
+	for last, want := range map[int]string{2: "41 007 2024-03-01", 3: "41.5 007 1999-01-01"} {
+		if got := f.query(Selection{Slices: []Slice{{[]string{"007"}, f.march(1, last)}}}, "concat_ws(' ', sum(n), max(k), min(dt))"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

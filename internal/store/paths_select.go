@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -42,12 +40,13 @@ func (b base) formatOf(path string) (string, error) {
 	if format := b.dataset.Store.Format; format != "" {
 		return format, nil
 	}
+	if format := FormatOf(path); format != "" {
+		return format, nil
+	}
 	head, err := readAt(path, 0, 4)
 	switch {
 	case string(head) == "PAR1":
 		return Parquet, err
-	case FormatOf(path) != "":
-		return FormatOf(path), err
 	case bytes.HasPrefix(head, []byte("{")) || bytes.HasPrefix(head, []byte("[")):
 		return JSON, err
 	}
@@ -173,19 +172,24 @@ func (p *pathStore) selectFormat(format string, files []partitionFile) (string, 
 	for i, file := range files {
 		paths[i] = file.path
 	}
-	options := "union_by_name = true, hive_partitioning = false"
-	if format == CSV { // left to guess, DuckDB would pick an order for the day and month
+	columns := p.template.Columns()
+	// Until the files' schemas say otherwise, they may differ, and hold any column.
+	alike, inFiles := false, slices.Repeat([]bool{true}, len(columns))
+	options := "hive_partitioning = false"
+	switch format {
+	case Parquet:
+		var err error
+		if alike, inFiles, err = surveyParquet(files, columns); err != nil {
+			return "", err
+		}
+	case CSV: // left to guess, DuckDB would pick an order for the day and month
 		options += ", header = true, dateformat = '%Y-%m-%d'"
+	}
+	if !alike {
+		options += ", union_by_name = true"
 	}
 	reader := fmt.Sprintf("read_%s(%s, %s)", format, duck.Files(paths), options)
 
-	columns := p.template.Columns()
-	inFiles := slices.Repeat([]bool{format != Parquet}, len(columns))
-	for i := 0; i < len(files) && format == Parquet && len(columns) > 0; i++ {
-		if err := findInFooter(files[i].dataFile, columns, inFiles); err != nil {
-			return "", err
-		}
-	}
 	added := ""
 	var declared, replaced []string
 	for i, c := range columns {
@@ -220,23 +224,25 @@ func (p *pathStore) valueByFile(c layout.Column, files []partitionFile, index st
 	return fmt.Sprintf("([%s][%s::BIGINT + 1])", duck.List(values, duck.Text), index)
 }
 
-// findInFooter marks the columns that a Parquet file may hold. It errs towards
-// yes, which only costs time: the query for columns that it cannot hold is simpler.
-func findInFooter(file dataFile, columns []layout.Column, found []bool) error {
-	tail, err := readAt(file.path, max(0, file.size-8), 8)
-	if err != nil {
-		return err
+// surveyParquet says whether files have one schema, and which columns any of them
+// may hold. It errs towards "no" and "may", which only cost time.
+func surveyParquet(files []partitionFile, columns []layout.Column) (alike bool, inFiles []bool, err error) {
+	alike, inFiles = true, make([]bool, len(columns))
+	var last []byte
+	for _, file := range files {
+		schema, err := parquetSchema(file.dataFile)
+		if err != nil {
+			return false, nil, err
+		}
+		if bytes.Equal(schema, last) {
+			continue
+		}
+		alike, last = last == nil, schema
+		for i, c := range columns {
+			inFiles[i] = inFiles[i] || bytes.Contains(bytes.ToLower(schema), bytes.ToLower([]byte(c.Name)))
+		}
 	}
-	if len(tail) < 8 || string(tail[4:]) != "PAR1" || int64(binary.LittleEndian.Uint32(tail)) > file.size-8 {
-		return fault.Storagef("%s is not a whole Parquet file", file.path).WithFix("if it is still being written, give the dataset a marker:")
-	}
-	length := int64(binary.LittleEndian.Uint32(tail))
-	footer, err := readAt(file.path, file.size-8-length, int(length))
-	footer = bytes.ToLower(footer)
-	for i, c := range columns {
-		found[i] = found[i] || bytes.Contains(footer, bytes.ToLower([]byte(c.Name)))
-	}
-	return err
+	return alike, inFiles, nil
 }
 
 // within is a condition that an integer lies in a set.
