@@ -36,16 +36,11 @@ func ParseDuration(text string) (d Duration, err error) {
 		if seconds := word == "s" || word == "sec" || word == "second" || word == "seconds"; err != nil || !known && !seconds {
 			return d, fault.Usagef("cannot read %q as a duration", text).WithFix("write counts and units (min, h, d, w, mo, q, y), such as 2h or 1d12h")
 		}
-		switch {
-		case !known:
-			d.Seconds += n
-		case unit < Day:
-			d.Seconds += n * unit.Grain().Shortest()
-		case unit < Month:
-			d.Days += n * unit.Grain().Shortest() / DaySeconds
-		default:
-			d.Months += n * (unit.Grain().Longest() / (30 * DaySeconds))
+		term := Duration{Seconds: n}
+		if known {
+			term = unit.times(n)
 		}
+		d.Months, d.Days, d.Seconds = d.Months+term.Months, d.Days+term.Days, d.Seconds+term.Seconds
 		d.BareM = d.BareM || word == "m"
 		if d.Shortest() > longestSeconds {
 			return d, tooLong(text)
@@ -151,3 +146,18 @@ func (s Step) String() string {
 	}
 	return fmt.Sprint(s.N, s.Unit.Short())
 }
+
+// Duration returns the step's length.
+func (s Step) Duration() Duration { return s.Unit.times(s.N) }
+
+func (u Unit) times(n int64) Duration {
+	switch {
+	case u < Day:
+		return Duration{Seconds: n * u.Grain().Shortest()}
+	case u < Month:
+		return Duration{Days: n * u.Grain().Shortest() / DaySeconds}
+	}
+	return Duration{Months: n * u.months()}
+}
+
+func (u Unit) months() int64 { return [...]int64{Month: 1, Quarter: 3, Year: 12}[u] }

@@ -133,7 +133,7 @@ func (f Frame) labels(g Grain) labels {
 	case Week: // 1970-01-01 was a Thursday
 		return evenLabels{f.DayStart + int64(f.WeekStart-time.Thursday)*DaySeconds, g.Shortest()}
 	case Month, Quarter, Year:
-		return monthLabels{Wall(f.DayStart), [...]int64{Month: 1, Quarter: 3, Year: 12}[g.Unit]}
+		return monthLabels{Wall(f.DayStart), g.Unit.months()}
 	}
 	return evenLabels{f.DayStart, g.Shortest()}
 }

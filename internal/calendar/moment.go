@@ -136,7 +136,7 @@ func (m Moment) Span(f Frame, now int64) span.Range {
 	start := Wall(m.at)
 	end := start + Wall(m.unit.Grain().Shortest())
 	if m.unit >= Month {
-		end = start.AddMonths(m.unit.Grain().Longest() / (30 * DaySeconds))
+		end = start.AddMonths(m.unit.months())
 	}
 	if m.unit >= Day {
 		start, end = start+Wall(f.DayStart), end+Wall(f.DayStart)

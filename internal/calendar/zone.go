@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 // The IANA time zone database (public domain), as Go's distribution packs it in
@@ -135,4 +136,25 @@ func (z *Zone) Reached(instant int64) Wall {
 func (z *Zone) Instant(w Wall) int64 {
 	e := z.eras[sort.Search(len(z.eras)-1, func(i int) bool { return z.eras[i+1].high >= w })]
 	return max(int64(w)-e.offset, e.start)
+}
+
+// Transitions returns the instants within a range at which the clock changes.
+func (z *Zone) Transitions(within span.Range) (instants []int64) {
+	eras := z.eras[1:]
+	for _, e := range eras[sort.Search(len(eras), func(i int) bool { return eras[i].start >= within.Lo }):] {
+		if e.start >= within.Hi {
+			break
+		}
+		instants = append(instants, e.start)
+	}
+	return instants
+}
+
+// Swing is the distance between the zone's least and greatest offsets, in seconds.
+func (z *Zone) Swing() int64 {
+	least, greatest := z.eras[0].offset, z.eras[0].offset
+	for _, e := range z.eras {
+		least, greatest = min(least, e.offset), max(greatest, e.offset)
+	}
+	return greatest - least
 }

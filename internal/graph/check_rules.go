@@ -1,0 +1,193 @@
+package graph
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+func (m *Model) checkEdges(n *node, r *report) {
+	for i := range n.Inputs {
+		input := &n.Inputs[i]
+		in := m.find(input.Dataset, r, at("inputs", input.Alias, "dataset"))
+		if in == nil || input.Python != "" {
+			continue
+		}
+		p := pairing{n, in}
+		p.checkKeyRules(input, r)
+		if before := len(r.problems); n.Timing != nil && in.Timing != nil {
+			if p.checkTimeRule(input, r); n == in && len(r.problems) == before {
+				p.checkSelf(input, r)
+			}
+		}
+	}
+	for _, member := range n.Members {
+		path := at("members", member.Dataset)
+		in := m.find(member.Dataset, r, path)
+		r.checkMarks(member.Marks, n.Frame, path)
+		for _, key := range slices.Sorted(maps.Keys(member.Where)) {
+			n.checkValues(key, member.Where[key], r, at("members", member.Dataset, "where", key))
+		}
+		if in != nil && in.Timing != nil && n.Timing != nil && n.Calendar == nil && (in.Calendar != nil || member.Marks != Marks{}) {
+			r.add(path, "give "+n.Name+" a grain", "the composite %s has no time, but its member %s has", n.Name, in.Name)
+		}
+	}
+}
+
+// checkValues reports a key that the dataset lacks, or values that the key lacks.
+func (n *node) checkValues(name string, values []string, r *report, path []string) {
+	key := n.keyIndex(name)
+	if key < 0 {
+		r.add(path, fault.Suggest(name, n.keyNames()), "%s has no key %q", n.Name, name)
+		return
+	}
+	for _, value := range values {
+		if _, found := slices.BinarySearch(n.values[key], value); !found && !n.Keys[key].Discover {
+			r.add(path, fault.Suggest(value, n.values[key]), "the key %s of %s has no value %q", name, n.Name, value)
+		}
+	}
+}
+
+func (p pairing) checkKeyRules(input *Input, r *report) {
+	for _, name := range slices.Sorted(maps.Keys(input.Keys)) {
+		rule, path := p.keyRule(input.Keys, name), at("inputs", input.Alias, "keys", name)
+		sources, values := slices.Sorted(maps.Keys(rule.Map)), rule.Values
+		for _, source := range sources {
+			values = append(values, rule.Map[source]...)
+		}
+		if p.in.checkValues(name, values, r, path); rule.Key != "" && p.in.keyIndex(name) >= 0 {
+			p.out.checkValues(rule.Key, sources, r, path)
+		}
+	}
+}
+
+func (p pairing) checkTimeRule(input *Input, r *report) {
+	rule, out, in := input.Time, p.out, p.in
+	path := at("inputs", input.Alias, "time")
+	refuse := func(fix, format string, args ...any) {
+		r.add(path, fix, "%s reads %s with %s, but %s", out.Name, in.Name, rule, fmt.Sprintf(format, args...))
+	}
+	switch {
+	case in.Calendar == nil:
+		if rule.Kind != TimeDefault {
+			refuse("remove the time rule", "%s is not partitioned by time", in.Name)
+		}
+	case rule.Kind == TimeDefault:
+		if out.Calendar == nil && !out.hasWindow {
+			r.add(path, "state one, such as `time: latest`, `time: all` or `time: {from: start}`",
+				"%s is not partitioned by time, so it needs a time rule to read %s", out.Name, in.Name)
+		}
+	case rule.Kind == TimeEquals && out.Calendar != in.Calendar:
+		refuse("use `time: overlap`", "%s is partitioned by %s and %s by %s", out.Name, out.describeCalendar(), in.Name, in.describeCalendar())
+	case rule.Kind == TimeSince:
+		for _, side := range []*node{out, in} {
+			if side.Calendar != nil && side.Calendar.Grain().Unit > rule.Since {
+				refuse("use a unit no shorter than that", "%s is partitioned by %s", side.Name, side.Calendar.Grain())
+				break
+			}
+		}
+	case rule.Kind == TimeValues:
+		if _, err := listedPeriods(in, rule.Values, 0); err != nil {
+			message, fix := fault.Split(err)
+			refuse(fix, "%s", message)
+		}
+	case rule.Kind == TimeAsOf && rule.From.N < 0:
+		refuse("count back, such as {as_of: 5d}", "as_of never looks ahead")
+	case rule.FromDate.Relative():
+		refuse("write a date, or a step such as 1d", "%s is not a fixed date", rule.FromDate)
+	case rule.Kind == TimeRange || rule.Kind == TimeAsOf:
+		before := len(r.problems)
+		p.checkStep(rule.From, rule, r, append(path[:3:3], "from"))
+		if rule.To.N != 0 {
+			p.checkStep(rule.To, rule, r, append(path[:3:3], "to"))
+		}
+		if len(r.problems) == before && rule.Kind == TimeRange && p.alwaysEmpty(rule) {
+			refuse("`from` is the older end: swap them, or write `after` for a step forward", "that range always ends before it starts")
+		}
+	}
+}
+
+func (p pairing) checkStep(step calendar.Step, rule TimeRule, r *report, path []string) {
+	if step.BareM && p.out.belowDay() {
+		r.refuseBareM(true, path...)
+	} else if grain := p.in.Calendar.Grain(); step.Unit != 0 && step.Unit < grain.Unit {
+		r.add(path, fmt.Sprintf("use whole %ss, such as {%s: 1%s}", grain.Unit, path[len(path)-1], grain.Unit.Short()),
+			"%s reads %s with %s, but %s is partitioned by %s", p.out.Name, p.in.Name, rule, p.in.Name, grain)
+	}
+}
+
+// samples visits outputs at each kind of place in the calendar: a stretch of
+// neighbours, then the first and last of each day of eight years.
+func samples(cal *calendar.Calendar) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		start := int64(calendar.Date(2023, 1, 1))
+		for n := range int64(1500) {
+			if !yield(cal.At(start) + n%100*(1+n/100)) {
+				return
+			}
+		}
+		for day := int64(0); day < 8*366 && cal.Shortest() < 28*calendar.DaySeconds; day++ {
+			if y := cal.AtWall(calendar.Wall(start + day*calendar.DaySeconds)); !yield(y) || !yield(y-1) {
+				return
+			}
+		}
+	}
+}
+
+func (p pairing) alwaysEmpty(rule TimeRule) bool {
+	r, cal := p.spanRule(rule), p.out.Calendar
+	if r.solid {
+		return false
+	}
+	if cal == nil {
+		cal = p.in.Frame.Calendar(calendar.Minute.Grain())
+	}
+	for y := range samples(cal) {
+		if !r.span(p.subject(y, cal.Start(y))).Empty() {
+			return false
+		}
+	}
+	return true
+}
+
+func (p pairing) checkSelf(input *Input, r *report) {
+	earlier := p.out.Calendar != nil
+	if earlier {
+		w := p.window(input.Time, 0)
+		for y := range samples(p.out.Calendar) {
+			if earlier = w.reads(y).Bounds().Hi <= y || len(w.reads(y)) == 0; !earlier || w.shift != nil {
+				break
+			}
+		}
+	}
+	for _, rule := range input.Keys {
+		earlier = earlier && rule.Kind != KeyLatest && rule.Kind != KeyAll
+	}
+	if !earlier {
+		r.add(at("inputs", input.Alias, "time"), "use `time: previous`, or a range that ends earlier, such as {from: 7d, to: 1d}, with keys that do not depend on what exists",
+			"%s reads itself with %s, which is a cycle: a dataset may read only its own earlier partitions", p.out.Name, input.Time)
+	}
+}
+
+// listedPeriods reads the spec of a `values` rule.
+func listedPeriods(in *node, spec string, now int64) (span.Set, error) {
+	var periods span.Builder
+	for part := range strings.SplitSeq(spec, ",") {
+		if strings.TrimSpace(part) == "*" {
+			return span.All.Set(), nil
+		}
+		instants, err := partition.ReadTime(part, in.Frame, now)
+		if err != nil {
+			return nil, err
+		}
+		periods.AddSet(in.Calendar.Overlapping(instants).Set())
+	}
+	return periods.Set(), nil
+}

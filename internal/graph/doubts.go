@@ -1,0 +1,151 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// How many runs from a dataset's start stand for all of them.
+const sampledRuns = 60
+
+// Doubts returns what is legal but probably a mistake.
+func (m *Model) Doubts() (doubts []Problem) {
+	for _, n := range m.nodes {
+		r := &report{dataset: n.Name}
+		n.doubtCutoff(r)
+		n.doubtHoles(r)
+		for i := range n.Inputs {
+			if input := &n.Inputs[i]; input.Python == "" {
+				p := pairing{n, m.byName[input.Dataset]}
+				p.doubtKeys(input, r)
+				p.doubtFallback(input, r)
+				p.doubtWait(input, r)
+			}
+		}
+		doubts = append(doubts, r.problems...)
+	}
+	return doubts
+}
+
+func seconds(n int64) calendar.Duration {
+	return calendar.Duration{Days: n / calendar.DaySeconds, Seconds: n % calendar.DaySeconds}
+}
+
+// doubtCutoff finds runs whose time less the delay falls inside a partition.
+func (n *node) doubtCutoff(r *report) {
+	if !n.hasWindow || n.Ticks == nil || n.Calendar == nil || n.ByRun() {
+		return
+	}
+	var cutoff, boundary int64
+	for y := n.marks.Lo; y < n.marks.Lo+3; y++ { // a clock change cannot move all three
+		cutoff = n.cutoff(n.DueAt(y))
+		if boundary = n.Calendar.Start(n.Calendar.At(cutoff)); boundary == cutoff {
+			return
+		}
+	}
+	fix := fmt.Sprintf("that is fine if the spare %s is meant; below a day, day_start moves nothing, so add it to max_delay", seconds(cutoff-boundary))
+	if !n.belowDay() {
+		fix = fmt.Sprintf("to end the window there, set day_start: %q", n.zone.Time(cutoff).Format("15:04"))
+		if n.Calendar.Grain().Unit == calendar.Week {
+			fix += " and week_start: " + n.zone.Time(cutoff).Weekday().String()
+		}
+	}
+	r.add(at("data_window", "max_delay"), fix, "the runs of %s, less max_delay, fall inside a partition, so each window ends %s earlier, where that partition begins",
+		n.Name, seconds(cutoff-boundary))
+}
+
+// doubtHoles finds windows that leave time which no run reads.
+func (n *node) doubtHoles(r *report) {
+	if n.Calendar == nil || n.legacy == nil && n.amount.IsZero() {
+		return
+	}
+	var read span.Builder
+	for y := n.marks.Lo; y < n.marks.Lo+sampledRuns; y++ {
+		read.AddSet(n.Timing.Window(y).Set())
+	}
+	if covered := read.Set(); len(covered) > 1 {
+		path, fix := at("data_window", "amount"), "raise amount to at least the time between runs"
+		if n.legacy != nil {
+			path, fix = at("window", "size"), "raise size to at least the time between runs"
+		}
+		r.add(path, fix, "the window of %s skips data between runs: nothing reads the %s from %s",
+			n.Name, seconds(covered[1].Lo-covered[0].Hi), n.zone.Format(covered[0].Hi))
+	}
+}
+
+// doubtKeys finds output values for which a key rule reads nothing at all.
+func (p pairing) doubtKeys(input *Input, r *report) {
+	for inKey, key := range p.in.Keys {
+		rule := p.keyRule(input.Keys, key.Name)
+		if rule.Key == "" || rule.Kind == KeyEquals && key.Discover {
+			continue
+		}
+		for _, value := range p.out.values[p.out.keyIndex(rule.Key)] {
+			_, reads := slices.BinarySearch(p.in.values[inKey], value)
+			if rule.Kind == KeyMap {
+				reads = len(rule.Map[value]) > 0
+			}
+			if !reads {
+				r.add(at("inputs", input.Alias, "keys", key.Name), "add the value to the input's key or to the map, unless that is meant",
+					"for %s=%s, %s reads nothing of %s", rule.Key, value, p.out.Name, p.in.Name)
+				break
+			}
+		}
+	}
+}
+
+func (p pairing) doubtFallback(input *Input, r *report) {
+	if input.Time.Kind != TimeDefault || p.out.Calendar == nil || !p.in.fallsBack() {
+		return
+	}
+	cause, fix := "has no window", "give "+p.in.Name+" a data_window, so that what each run writes is known"
+	if p.in.hasWindow {
+		cause, fix = "has an irregular schedule", "give "+p.in.Name+" a grain, so that what each run writes is known"
+	}
+	r.add(at("inputs", input.Alias), fix, "%s falls back on the latest run of %s, which %s", p.out.Name, p.in.Name, cause)
+}
+
+// doubtWait finds a run that always comes before an upstream run that it needs.
+func (p pairing) doubtWait(input *Input, r *report) {
+	out, in, kind := p.out, p.in, input.Time.Kind
+	if out.Ticks == nil || out.Calendar == nil || in.Ticks == nil || in.Calendar == nil ||
+		kind == TimeLatest || kind == TimeAll || kind == TimeAsOf || kind == TimeValues {
+		return
+	}
+	w := p.window(input.Time, 0)
+	first := out.RunOf(max(out.marks.Lo, out.Calendar.At(in.Calendar.Start(in.marks.Lo))))
+	var waits []int64
+	var longest, ready int64
+	for y := out.Writes(first).Hi; len(waits) < sampledRuns; {
+		tick := out.RunOf(y)
+		writes := out.Writes(tick)
+		reads := w.needs(writes.Set())
+		if y = writes.Hi; len(reads) == 0 {
+			return
+		}
+		upstream := in.DueAt(reads.Bounds().Hi - 1)
+		wait := upstream - out.Ticks.Start(tick)
+		if wait <= 0 {
+			return
+		}
+		if waits = append(waits, wait); wait > longest {
+			longest, ready = wait, upstream
+		}
+	}
+	length, layout := seconds(longest).String(), "15:04"
+	if slices.Min(waits) != longest {
+		length = "up to " + length
+	}
+	switch gap := out.Ticks.Shortest(); {
+	case gap < calendar.DaySeconds:
+		layout = "minute 04"
+	case gap == 7*calendar.DaySeconds:
+		layout = "15:04 on Monday"
+	}
+	fix := fmt.Sprintf("run %s %s later, at %s, and delay its window by as much so that it reads the same; or run %s earlier",
+		out.Name, seconds(longest), out.zone.Time(ready).Format(layout), in.Name)
+	r.add(at("schedule"), fix, "every run of %s waits %s for a later run of %s", out.Name, length, in.Name)
+}

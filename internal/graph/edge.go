@@ -1,0 +1,243 @@
+package graph
+
+import (
+	"math"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Edge is one input of a dataset, or one member of a composite.
+type Edge struct {
+	*Input
+	In, Out *Dataset
+	// Clip is the instants that a member serves. It is unbounded for an input.
+	Clip span.Range
+	// Serves is the outputs that have this edge: for a member, those within its `where` and its marks.
+	Serves partition.Set
+
+	window *window
+	asOf   *window // for as_of, the last partition that begins before E
+	keys   *keyMap
+	// scope is the input partitions that can be needed at all.
+	scope      partition.Set
+	latestKeys []int
+	selective  bool
+	custom     *customRule
+}
+
+func (g *Graph) newEdge(out, in *Dataset, input *Input) *Edge {
+	e := &Edge{Input: input, In: in, Out: out, Clip: span.All, scope: in.Expected}
+	if input.Python != "" {
+		e.custom = &customRule{edge: e, graph: g}
+		return e
+	}
+	p := pairing{out.node, in.node}
+	e.keys = newKeyMap(p, out.Grid.Space, in.Grid.Space, input.Keys)
+	e.measureFrom(g.Now)
+	kind := input.Time.Kind
+	e.selective = kind == TimeLatest || kind == TimeAll || kind == TimeAsOf
+	for key, name := range in.Grid.Space.Names {
+		kind := input.Keys[name].Kind
+		if e.selective = e.selective || kind == KeyLatest || kind == KeyAll; kind == KeyLatest {
+			e.latestKeys = append(e.latestKeys, key)
+		}
+	}
+	if kind == TimeValues {
+		listed, _ := listedPeriods(in.node, input.Time.Values, g.Now) // Compile has read it once
+		e.scope = e.scope.MapTime(listed.Intersect)
+	}
+	return e
+}
+
+func (e *Edge) measureFrom(now int64) {
+	p := pairing{e.Out.node, e.In.node}
+	if e.window = p.window(e.Time, now); e.Time.Kind == TimeAsOf {
+		e.asOf = p.asOfPoint(now)
+	}
+}
+
+// At returns the edge of an output without time as it stood at another now.
+func (e *Edge) At(now int64) *Edge {
+	then := *e
+	if e.custom == nil {
+		then.measureFrom(now)
+	}
+	return &then
+}
+
+// Selective reports whether the edge sees only what exists: latest, all and as_of.
+func (e *Edge) Selective() bool { return e.selective }
+
+// MustFind reports whether the edge blocks an output for which nothing exists.
+func (e *Edge) MustFind() bool {
+	return e.Time.Kind == TimeLatest || e.Time.Kind == TimeAsOf || e.latestKeys != nil
+}
+
+// Chains reports whether, on a dataset's edge to itself, each partition is sure to read the one before it.
+func (e *Edge) Chains() bool {
+	return e.custom == nil && e.keys.identity && !e.selective && e.window.shift != nil && e.window.shift.Hi == 0
+}
+
+// Link is an edge, with the input partitions that it can see.
+type Link struct {
+	*Edge
+	scope partition.Set
+}
+
+// Link returns the edge over every expected partition. For a selective edge, that is all that it might read.
+func (e *Edge) Link() Link { return Link{e, e.scope} }
+
+// Over returns the edge over the given partitions of the input alone.
+func (e *Edge) Over(visible partition.Set) Link {
+	scope := e.scope.Intersect(visible)
+	if e.Time.Kind == TimeLatest {
+		scope = scope.MapTime(func(time span.Set) span.Set { return span.One(time.Bounds().Hi - 1) })
+	}
+	return Link{e, scope}
+}
+
+// Might returns every input partition that some outputs could read, whatever exists.
+func (e *Edge) Might(outputs partition.Set) partition.Set {
+	if !e.selective {
+		return e.Link().Needs(outputs)
+	}
+	return e.keys.forward(outputs.MapTime(e.window.needs)).Intersect(e.scope)
+}
+
+// Needs returns the input partitions that any of some outputs reads.
+func (l Link) Needs(outputs partition.Set) partition.Set {
+	if l.Out.Composite() {
+		outputs = outputs.Intersect(l.Serves)
+	}
+	switch {
+	case outputs.Empty():
+		return nil
+	case l.custom != nil:
+		return l.custom.needs(outputs).Intersect(l.scope)
+	case l.latestKeys != nil:
+		var inputs partition.Pile
+		l.byLatestKey(outputs, func(one Link, served partition.Set) { inputs.Add(one.needs(served)) })
+		return inputs.Set()
+	}
+	return l.needs(outputs)
+}
+
+// Affects returns the outputs, among some, that read any of some inputs.
+func (l Link) Affects(inputs, among partition.Set) partition.Set {
+	if l.Out.Composite() {
+		among = among.Intersect(l.Serves)
+	}
+	switch inputs = inputs.Intersect(l.scope); {
+	case inputs.Empty() || among.Empty():
+		return nil
+	case l.custom != nil:
+		return l.custom.where(among, func(reads partition.Set) bool { return !reads.Intersect(inputs).Empty() })
+	case l.latestKeys != nil:
+		var outputs partition.Pile
+		l.byLatestKey(among, func(one Link, served partition.Set) { outputs.Add(one.affects(inputs.Intersect(one.scope), served)) })
+		return outputs.Set()
+	}
+	return l.affects(inputs, among)
+}
+
+// Unserved returns those of some outputs that read nothing.
+func (l Link) Unserved(outputs partition.Set) partition.Set {
+	return outputs.Subtract(l.Affects(l.scope, outputs))
+}
+
+func (l Link) needs(outputs partition.Set) partition.Set {
+	if l.asOf != nil {
+		return partition.Combine(l.keys.forward(outputs), l.scope, l.asOfNeeds)
+	}
+	return l.keys.forward(outputs.MapTime(l.window.needs)).Intersect(l.scope)
+}
+
+func (l Link) affects(inputs, among partition.Set) partition.Set {
+	if l.asOf != nil {
+		periods := among.Time()
+		readers := partition.Combine(inputs, l.scope, func(changed, existing span.Set) span.Set { return l.asOfAffects(changed, existing, periods) })
+		return l.keys.back(readers, among).Intersect(among)
+	}
+	return partition.Combine(l.keys.back(inputs, among), among, l.window.affects)
+}
+
+// byLatestKey splits outputs by the last value of the `latest` keys that has anything for them.
+func (l Link) byLatestKey(outputs partition.Set, visit func(one Link, served partition.Set)) {
+	space := l.In.Grid.Space
+	var descend func(scope partition.Set, keys []int)
+	descend = func(scope partition.Set, keys []int) {
+		if len(keys) == 0 {
+			one := Link{l.Edge, scope}
+			served := one.affects(scope, outputs)
+			outputs = outputs.Subtract(served)
+			visit(one, served)
+			return
+		}
+		for _, r := range slices.Backward(space.Project(keys[0], scope.Keys())) {
+			for digit := r.Hi - 1; digit >= r.Lo && !outputs.Empty(); digit-- {
+				descend(scope.WithKeys(space.Where(keys[0], span.One(digit))), keys[1:])
+			}
+		}
+	}
+	descend(l.scope, l.latestKeys)
+}
+
+// Of returns how many of so many needed partitions may be lacking.
+func (a Allowance) Of(needed int64) int64 {
+	switch {
+	case a.Any:
+		return needed
+	case a.Percent > 0:
+		// In millionths, so that 29% of 100 is not 28.999…
+		const scale = 1_000_000
+		share := int64(math.Round(a.Percent * scale / 100))
+		return needed/scale*share + needed%scale*share/scale
+	}
+	return a.Count
+}
+
+// Exceeds returns those of some outputs that need more of the lacking partitions than allow_missing excuses.
+func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) {
+	if l.AllowMissing.Any {
+		return nil
+	}
+	touched := l.Affects(lacking, outputs)
+	if l.AllowMissing == (Allowance{}) || touched.Empty() {
+		return touched
+	}
+	lacking = lacking.Intersect(l.scope)
+	if l.custom != nil || l.selective {
+		for tuple, y := range touched.Each() {
+			if reads := l.Needs(partition.One(tuple, y)); reads.Intersect(lacking).Count() > l.AllowMissing.Of(reads.Count()) {
+				exceeding = exceeding.Union(partition.One(tuple, y))
+			}
+		}
+		return exceeding
+	}
+	l.keys.alike(touched, lacking, l.scope, func(band partition.Band, inputs span.Set) {
+		reach := l.window.needs(band.Time).Bounds()
+		lacks, needs := tally(lacking, inputs, reach), tally(l.scope, inputs, reach)
+		var over span.Builder
+		for y := range band.Time.Values() {
+			var lacked, needed int64
+			for _, r := range l.window.reads(y) {
+				lacked, needed = lacked+lacks.Count(r), needed+needs.Count(r)
+			}
+			if lacked > l.AllowMissing.Of(needed) {
+				over.Add(y, y+1)
+			}
+		}
+		exceeding = exceeding.Append(band.Keys, over.Set())
+	})
+	return exceeding
+}
+
+func tally(s partition.Set, keys span.Set, reach span.Range) *span.Tally {
+	t := &span.Tally{}
+	for band := range s.Bands(keys) {
+		t.Add(band.Time.Intersect(reach.Set()), band.Keys.Len())
+	}
+	return t
+}

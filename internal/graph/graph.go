@@ -1,0 +1,225 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Graph is a model at one moment, with every key's values known. It is not safe for concurrent use.
+type Graph struct {
+	Now      int64
+	Datasets []*Dataset // inputs before their readers
+	byName   map[string]*Dataset
+	custom   CustomFunc
+	err      error
+}
+
+// Dataset is a definition with its partitions numbered.
+type Dataset struct {
+	*node
+	// Index is the dataset's place in Graph.Datasets.
+	Index int
+	Grid  partition.Grid
+	// Expected is every partition within the marks, past and future.
+	Expected partition.Set
+	// BegunBefore and DueBefore are the first ordinals that have not begun, and that are not due.
+	BegunBefore, DueBefore int64
+	// Edges are the dataset's inputs, or a composite's members.
+	Edges   []*Edge
+	Readers []*Edge
+
+	now   int64
+	lives []map[string]life // for each key, the values whose marks are their own
+}
+
+// Binding is what a model needs from outside to become a graph.
+type Binding struct {
+	Now int64
+	// Only, if set, names the datasets to bind. All that they read is bound too.
+	Only []string
+	// Seen returns, for each key of a dataset, each value in storage with the
+	// periods from its first partition to its last. It is called only to discover.
+	Seen   func(name string, within span.Range) ([]map[string]span.Range, error)
+	Custom CustomFunc
+}
+
+// Bind numbers the partitions of each dataset, and joins them by edges.
+func (m *Model) Bind(b Binding) (*Graph, error) {
+	g := &Graph{Now: b.Now, byName: make(map[string]*Dataset, len(m.nodes)), custom: b.Custom}
+	wanted := m.upstreamOf(b.Only)
+	spaces := map[string][]*partition.Space{}
+	for _, n := range m.nodes {
+		if wanted != nil && !wanted[n.Name] {
+			continue
+		}
+		d := &Dataset{node: n, Index: len(g.Datasets), now: b.Now, BegunBefore: 1, DueBefore: n.dueBefore(b.Now)}
+		if n.Calendar != nil {
+			d.BegunBefore = max(n.Calendar.At(b.Now)+1, d.DueBefore)
+		}
+		values, err := g.keyValues(d, b)
+		if err != nil {
+			return nil, err
+		}
+		d.Grid = partition.Grid{Calendar: n.Calendar, Space: sharedSpace(spaces, n.keyNames(), values)}
+		d.Expected = d.withinMarks()
+		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
+		g.join(d)
+	}
+	return g, nil
+}
+
+func (m *Model) upstreamOf(names []string) map[string]bool {
+	if names == nil {
+		return nil
+	}
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for _, n := range slices.Backward(m.nodes) {
+		if wanted[n.Name] {
+			for _, name := range n.Upstream() {
+				wanted[name] = true
+			}
+		}
+	}
+	return wanted
+}
+
+// sharedSpace gives datasets with the same keys one numbering, so that an edge between them maps nothing.
+func sharedSpace(spaces map[string][]*partition.Space, names []string, values [][]string) *partition.Space {
+	label := strings.Join(names, "|")
+	for _, list := range values {
+		if len(list) > 0 {
+			label += "|" + list[0] + "|" + list[len(list)-1]
+		}
+	}
+	for _, space := range spaces[label] {
+		if slices.Equal(space.Names, names) && slices.EqualFunc(space.Values, values, slices.Equal) {
+			return space
+		}
+	}
+	space := partition.NewSpace(names, values)
+	spaces[label] = append(spaces[label], space)
+	return space
+}
+
+func (g *Graph) join(d *Dataset) {
+	for i := range d.Inputs {
+		d.Edges = append(d.Edges, g.newEdge(d, g.byName[d.Inputs[i].Dataset], &d.Inputs[i]))
+	}
+	var served partition.Pile
+	for _, member := range d.Members {
+		e := g.newMemberEdge(d, member)
+		served.Add(e.Link().Affects(e.In.Expected, d.Expected))
+		d.Edges = append(d.Edges, e)
+	}
+	if d.Composite() {
+		d.Expected = served.Set()
+	}
+	for _, e := range d.Edges {
+		e.In.Readers = append(e.In.Readers, e)
+	}
+}
+
+func (g *Graph) newMemberEdge(d *Dataset, member Member) *Edge {
+	in := g.byName[member.Dataset]
+	e := g.newEdge(d, in, &Input{Alias: in.Name, Dataset: in.Name, Time: TimeRule{Kind: TimeOverlap}})
+	space := d.Grid.Space
+	tuples := space.All().Set()
+	for name, values := range member.Where {
+		key := d.keyIndex(name)
+		tuples = tuples.Intersect(space.Where(key, space.Digits(key, values)))
+	}
+	periods := d.marks
+	if d.Calendar != nil {
+		e.Clip = member.Marks.instants(d.Frame)
+		periods = periods.Intersect(d.Calendar.Overlapping(e.Clip))
+		if in.Calendar != nil && in.legacy == nil {
+			e.scope = e.scope.During(in.Calendar.Overlapping(e.Clip))
+		}
+	}
+	e.Serves = partition.Of(tuples, periods.Set())
+	return e
+}
+
+// Dataset returns the dataset of a name, or nil.
+func (g *Graph) Dataset(name string) *Dataset { return g.byName[name] }
+
+// Err returns the first failure of a user's dependency function. After one, no answer can be trusted.
+func (g *Graph) Err() error { return g.err }
+
+// Begun returns the expected partitions that have begun.
+func (d *Dataset) Begun() partition.Set { return d.Expected.Before(d.BegunBefore) }
+
+// Due returns the expected partitions that are due.
+func (d *Dataset) Due() partition.Set { return d.Expected.Before(d.DueBefore) }
+
+// SplitEarly parts outputs into the due ones, which wait for their inputs, and
+// those that take their inputs as they stand: the early ones, and any without time.
+func (d *Dataset) SplitEarly(outputs partition.Set) (due, early partition.Set) {
+	if d.Calendar == nil {
+		return nil, outputs
+	}
+	return outputs.Before(d.DueBefore), outputs.From(d.DueBefore)
+}
+
+// EndedBefore returns the first partition that did not end longer ago than some age.
+func (d *Dataset) EndedBefore(age calendar.Duration) int64 {
+	if d.Calendar == nil {
+		return 0
+	}
+	return d.Calendar.At(d.back(d.now, d.zone.Reached(d.now), age) - 1)
+}
+
+// RetainedFrom returns the first partition that has not passed its retention.
+func (d *Dataset) RetainedFrom() int64 {
+	if d.Retention == nil {
+		return span.Min
+	}
+	return d.EndedBefore(*d.Retention)
+}
+
+// CurrentFrom returns the first partition that `catch_up: false` does not skip.
+func (d *Dataset) CurrentFrom() int64 {
+	switch {
+	case !d.SkipsMissedRuns || d.Calendar == nil:
+		return span.Min
+	case d.Ticks == nil:
+		return min(d.DueBefore, d.marks.Hi) - 1
+	}
+	return d.Writes(d.RunOf(min(d.DueBefore, d.marks.Hi) - 1)).Lo
+}
+
+// LateBefore returns the first partition whose deadline has not passed.
+func (d *Dataset) LateBefore() int64 {
+	if d.Deadline == nil || d.Calendar == nil {
+		return span.Min
+	}
+	return d.dueBefore(d.back(d.now, d.zone.Reached(d.now), *d.Deadline))
+}
+
+// Select reads a spec and cuts it to the marks and to now. named is the part whose time the spec states.
+func (d *Dataset) Select(spec string, filters []partition.Filter) (selected, named partition.Set, err error) {
+	selection, err := d.Grid.Select(spec, d.Frame, d.now)
+	tuples := d.Grid.Space.All().Set()
+	for _, filter := range filters {
+		if err != nil {
+			break
+		}
+		var passed span.Set
+		passed, err = filter.Tuples(d.Grid.Space)
+		tuples = tuples.Intersect(passed)
+	}
+	if err != nil {
+		message, fix := fault.Split(err)
+		return nil, nil, fault.Usagef("%s: %s", d.Name, message).WithFix("%s", fix)
+	}
+	named = selection.Named.Intersect(d.Begun()).WithKeys(tuples)
+	return named.Union(d.Due().WithKeys(selection.AnyTime.Intersect(tuples))), named, nil
+}

@@ -1,0 +1,175 @@
+package partition
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Selection is what a spec says, before it is cut to marks and to now.
+type Selection struct {
+	// Named is the partitions whose time the spec states. Without time, it is those whose keys it states.
+	Named Set
+	// AnyTime is the tuples whose time the spec leaves open.
+	AnyTime span.Set
+}
+
+// Select reads a spec. Its times are read in frame, and relative ones count from now.
+func (g Grid) Select(spec string, frame calendar.Frame, now int64) (Selection, error) {
+	var named Pile
+	var anyTime span.Builder
+	for whole := range strings.SplitSeq(spec, ",") {
+		timePart, keyParts, err := g.split(whole, spec)
+		if err != nil {
+			return Selection{}, err
+		}
+		tuples, err := g.tuples(keyParts)
+		if err != nil {
+			return Selection{}, err
+		}
+		switch {
+		case g.Calendar == nil && strings.TrimSpace(whole) != "*" && spec != "":
+			named.Add(Of(tuples, span.One(0)))
+		case isEverything(timePart):
+			anyTime.AddSet(tuples)
+		default:
+			instants, err := ReadTime(timePart, frame, now)
+			if err != nil {
+				return Selection{}, err
+			}
+			named.Add(Of(tuples, g.Calendar.Overlapping(instants).Set()))
+		}
+	}
+	return Selection{named.Set(), anyTime.Set()}, nil
+}
+
+func isEverything(part string) bool {
+	part = strings.TrimSpace(part)
+	return part == "" || part == "*"
+}
+
+func (g Grid) split(whole, spec string) (timePart string, keyParts []string, err error) {
+	dimensions := g.Space.Names
+	if g.Calendar != nil {
+		dimensions = append([]string{"time"}, dimensions...)
+	}
+	parts := strings.Split(whole, "|")
+	switch {
+	case strings.TrimSpace(whole) == "" && spec != "":
+		return "", nil, fault.Usagef("spec %q has an empty part", spec).WithFix("remove the stray comma, or write * for everything")
+	case len(dimensions) == 0 && (isEverything(whole) || strings.EqualFold(whole, NoPartition)):
+		return "", nil, nil
+	case len(dimensions) == 0:
+		return "", nil, fault.Usagef("spec %q does not fit a dataset with no partitions", whole).WithFix("write %s, or leave the spec off", NoPartition)
+	case len(parts) > len(dimensions):
+		return "", nil, fault.Usagef("spec %q has %d parts, for %d dimensions", whole, len(parts), len(dimensions)).
+			WithFix("write %s", strings.ToUpper(strings.Join(dimensions, "|")))
+	case g.Calendar != nil:
+		return parts[0], parts[1:], nil
+	}
+	return "", parts, nil
+}
+
+func (g Grid) tuples(parts []string) (span.Set, error) {
+	digits := make([]span.Set, len(g.Space.Names))
+	for key := range digits {
+		if key >= len(parts) || parts[key] == "*" || parts[key] == "" {
+			digits[key] = g.Space.Every(key)
+			continue
+		}
+		var err error
+		if digits[key], err = g.Space.declared(key, strings.Split(parts[key], "/")); err != nil {
+			return nil, err
+		}
+	}
+	return g.Space.Product(digits), nil
+}
+
+// declared returns the digits of some escaped values, all of which the key must have.
+func (s *Space) declared(key int, escaped []string) (span.Set, error) {
+	values := make([]string, len(escaped))
+	for i, text := range escaped {
+		values[i] = Unescape(text)
+		if _, found := s.Find(key, values[i]); !found {
+			return nil, fault.Usagef("key %s has no value %q", s.Names[key], values[i]).WithFix("%s", fault.Suggest(values[i], s.Values[key]))
+		}
+	}
+	return s.Digits(key, values), nil
+}
+
+// KeyValues returns the values that a spec names for each key, whether or not the keys have them.
+func KeyValues(spec string, hasTime bool, keys int) [][]string {
+	values := make([][]string, keys)
+	for whole := range strings.SplitSeq(spec, ",") {
+		parts := strings.Split(whole, "|")
+		if hasTime {
+			parts = parts[1:]
+		}
+		for key, part := range parts[:min(keys, len(parts))] {
+			for text := range strings.SplitSeq(part, "/") {
+				if text != "*" && text != "" {
+					values[key] = append(values[key], Unescape(text))
+				}
+			}
+		}
+	}
+	return values
+}
+
+// ReadTime reads a spec's time part, one time or FIRST/LAST, as a range of instants.
+func ReadTime(part string, frame calendar.Frame, now int64) (span.Range, error) {
+	ends := strings.Split(part, "/")
+	if _, err := time.Parse("2006/1/2", part); err == nil {
+		return span.Range{}, fault.Usagef("in %q, / would mean a range", part).WithFix("write the date with dashes: %s", strings.Join(ends, "-"))
+	}
+	if len(ends) > 2 {
+		return span.Range{}, fault.Usagef("%q is ambiguous", part).WithFix("write dates year first, as 2024-03-05, and a range as FIRST/LAST")
+	}
+	var spans []span.Range
+	for _, end := range ends {
+		moment, err := calendar.ParseMoment(end)
+		if err != nil {
+			return span.Range{}, err
+		}
+		spans = append(spans, moment.Span(frame, now))
+	}
+	instants := span.Range{Lo: spans[0].Lo, Hi: spans[len(spans)-1].Hi}
+	if len(spans) == 2 && instants.Empty() && spans[1].Lo < spans[0].Lo {
+		return span.Range{}, fault.Usagef("range %q ends before it starts", part).WithFix("write %s/%s", ends[1], ends[0])
+	}
+	return instants, nil
+}
+
+// Filter is one --where: key=a,b or key!=c.
+type Filter struct {
+	Key     string
+	values  []string
+	negated bool
+}
+
+// ParseFilter reads a filter.
+func ParseFilter(text string) (Filter, error) {
+	key, values, found := strings.Cut(text, "=")
+	key, negated := strings.CutSuffix(key, "!")
+	if !found || key == "" || values == "" {
+		return Filter{}, fault.Usagef("cannot read the filter %q", text).WithFix("write key=a,b or key!=c")
+	}
+	return Filter{strings.TrimSpace(key), strings.Split(values, ","), negated}, nil
+}
+
+// Tuples returns the tuples that pass the filter.
+func (f Filter) Tuples(s *Space) (span.Set, error) {
+	key := slices.Index(s.Names, f.Key)
+	if key < 0 {
+		return nil, fault.Usagef("there is no key %q", f.Key).WithFix("%s", fault.Suggest(f.Key, s.Names))
+	}
+	digits, err := s.declared(key, f.values)
+	if f.negated {
+		digits = s.Every(key).Subtract(digits)
+	}
+	return s.Where(key, digits), err
+}
