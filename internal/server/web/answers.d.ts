@@ -1,0 +1,97 @@
+// The API's answers, as far as the page reads them. /openapi.json has them whole.
+
+type State = "fresh" | "kept" | "stale" | "waiting" | "missing" | "blocked" | "failed" | "running" | "not due" | "not expected";
+
+/** A stretch of time in Unix seconds, half-open. */
+interface Span { from: number; to: number }
+
+interface Overview {
+  project: string;
+  timezone: string;
+  now: number;
+  version: number;
+  role: "scheduling" | "standby" | "watching";
+  can_write: boolean;
+  problems: { title: string; detail: string }[];
+  builds: Build[];
+}
+
+interface Dataset {
+  name: string;
+  kind: "source" | "job" | "composite";
+  description?: string;
+  owner?: string;
+  grain: string;
+  keys: string[];
+  inputs: string[];
+  paused: boolean;
+  health: State;
+  counts: Partial<Record<State, number>>;
+  late: number;
+  start?: string;
+  end?: string;
+  next_due?: string;
+}
+
+interface Row {
+  kind: "dataset" | "keys" | "member";
+  dataset: string;
+  label: string;
+  note?: string;
+  keys?: string;
+  key_values?: Record<string, string>;
+  expandable?: boolean;
+  calendar?: string;
+  start?: number;
+  end?: number;
+  /** Each list is the starts and ends of stretches, in turn. */
+  states: Partial<Record<State, number[]>>;
+  late?: number[];
+}
+
+interface TimelinePage { total: number; offset: number; rows: Row[]; boundaries: Record<string, number[]> }
+
+interface Place {
+  dataset: string;
+  spec: string;
+  /** The spec of the worst partition in it. */
+  worst: string;
+  state: State;
+  late: boolean;
+  count: number;
+  keys: string;
+  start?: number;
+  end?: number;
+}
+
+interface Slice { keys: Record<string, string>; first?: string; last?: string; start?: string; end?: string; count: number }
+interface PartitionSet { count: number; slices: Slice[] }
+type Sets = Record<string, PartitionSet>;
+interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets }
+
+interface Cause {
+  dataset: string;
+  partition: string;
+  state: string;
+  reason?: string;
+  rule?: string;
+  at?: string;
+  others?: number;
+  causes?: Cause[];
+}
+
+interface Build {
+  id: string;
+  origin: "schedule" | "request";
+  target?: string;
+  spec?: string;
+  state: "running" | "succeeded" | "failed" | "blocked" | "cancelled";
+  started: string;
+  ended?: string;
+  planned: number;
+  built: number;
+  failed: number;
+  error?: string;
+}
+
+interface TaskLog { dataset: string; partition: string; state: string; error?: string; output: string }
