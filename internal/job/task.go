@@ -16,6 +16,9 @@ type Task struct {
 	Partitions []Partition
 	// Inputs is what the whole task reads, in declared order.
 	Inputs []Input
+	// Basis is equal between two builds only if the job's definition is the same and
+	// no input has changed between them, so that one may take over the other's work.
+	Basis string
 }
 
 // Partition is one partition of a task. Its times are instants. A dataset
@@ -48,4 +51,6 @@ type Read struct {
 type Staged struct {
 	// Content has, for each partition, a digest of a query's rows; it is empty for a shell job.
 	Content []uint64
+	// Attempt is the name under which a worker staged it. It is zero for a task that ran here.
+	Attempt store.Attempt
 }

@@ -33,6 +33,8 @@ type fileStore struct {
 	mu      sync.Mutex
 	current *fileData
 	owner   string // the build for which current was last checked
+	// resident is each version of the files whose rows are in DuckDB.
+	resident []*fileData
 }
 
 // fileSummary is all that Scan needs, and what a Memo holds.
@@ -53,6 +55,8 @@ type fileData struct {
 	// load puts the rows in table. It is nil once they are there, or if there are no columns.
 	load  func(context.Context, *duck.Session, duck.Table) error
 	table duck.Table
+	// readers counts the sessions that may be reading table.
+	readers int
 }
 
 // Locate implements Store.
@@ -257,14 +261,32 @@ func (f *fileStore) loaded(ctx context.Context, s *duck.Session, owner string) (
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	data, err := f.dataFor(ctx, owner)
-	if err != nil || data.load == nil {
-		return data, err
+	if err != nil {
+		return nil, err
 	}
-	table := s.NewTable()
-	if err := data.load(ctx, s, table); err != nil {
-		s.Drop(table)
-		return nil, f.failed(err)
+	if data.load != nil {
+		table := s.NewTable()
+		if err := data.load(ctx, s, table); err != nil {
+			s.Drop(table)
+			return nil, f.failed(err)
+		}
+		data.table, data.load, f.resident = table, nil, append(f.resident, data)
 	}
-	data.table, data.load = table, nil
+	data.readers++
+	s.Defer(func() { f.release(s, data) })
 	return data, nil
+}
+
+// release ends a session's use of some rows, and frees those of old versions that no one reads.
+func (f *fileStore) release(s *duck.Session, data *fileData) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	data.readers--
+	f.resident = slices.DeleteFunc(f.resident, func(old *fileData) bool {
+		unused := old != f.current && old.readers == 0
+		if unused {
+			s.Drop(old.table)
+		}
+		return unused
+	})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,6 +119,23 @@ func (f *folderStore) swapInTwoSteps(staged, below string) error {
 		return errors.Join(err, unix.Rename(staged+oldSuffix, place))
 	}
 	return errors.Join(os.Remove(staged+noteSuffix), os.RemoveAll(staged+oldSuffix))
+}
+
+// Inspect implements Writer.
+func (f *folderStore) Inspect(_ context.Context, t Target) (uint64, error) {
+	var parts []string
+	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
+		staged := filepath.Join(f.root, f.stagedName(t, ordinal))
+		if !exists(staged) {
+			continue
+		}
+		found, err := inspect(staged, f.marker, nil)
+		if err != nil {
+			return 0, f.failure("read the job's output", err)
+		}
+		parts = append(parts, fmt.Sprint(ordinal, found.signature, found.success, found.marked))
+	}
+	return stagedSignature(parts), nil
 }
 
 // Discard implements Writer.

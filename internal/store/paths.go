@@ -94,6 +94,14 @@ func attemptPrefix(a Attempt) string { return fmt.Sprintf("%s%d-", stagingPrefix
 
 func stagingPrefix(owner string) string { return layout.StagingPrefix + owner + "-" }
 
+// stagedSignature hashes the descriptions of what an attempt staged. It is 0 if there are none.
+func stagedSignature(parts []string) uint64 {
+	if len(parts) == 0 {
+		return 0
+	}
+	return nonZero(hashTexts(parts...))
+}
+
 // stageIn makes a place in a local folder for each partition.
 func (p *pathStore) stageIn(dir string, t Target) ([]Output, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {

@@ -6,6 +6,17 @@ import (
 	"strings"
 )
 
+// Redact takes the passwords of the project's connections and ledger, and AWS's keys, out of a text.
+func (s *Set) Redact(text string) string {
+	done := map[string]bool{}
+	for _, d := range s.project.Datasets {
+		if connection := d.Store.Connection; connection != "" && !done[connection] {
+			text, done[connection] = redact(text, connection), true
+		}
+	}
+	return redact(text, s.project.Ledger)
+}
+
 // redact takes a connection's password and AWS's keys out of a message.
 func redact(message, connection string) string {
 	const hidden = "***"

@@ -171,6 +171,19 @@ func (s *bucketStore) replace(ctx context.Context, staged, place string, stillHe
 	return s.bucket.removeAll(ctx, fresh)
 }
 
+// Inspect implements Writer. Staged objects are only ever removed, so their names are enough.
+func (s *bucketStore) Inspect(ctx context.Context, t Target) (uint64, error) {
+	objects, err := s.bucket.objects(ctx, s.prefix+attemptPrefix(t.Attempt))
+	var keys []string
+	for _, o := range objects {
+		if !isFolderMarker(o) {
+			keys = append(keys, o.key)
+		}
+	}
+	slices.Sort(keys)
+	return stagedSignature(keys), s.failure("list "+s.template.Root(), err)
+}
+
 // Discard implements Writer.
 func (s *bucketStore) Discard(ctx context.Context, t Target) error {
 	dir, err := s.set.outbox()

@@ -90,6 +90,9 @@ type Writer interface {
 	// Publish makes what was staged the target's partitions. It calls stillHeld
 	// before each swap, and gives up if that fails.
 	Publish(ctx context.Context, t Target, stillHeld func() error) ([]Written, error)
+	// Inspect returns a signature of what is staged, or 0 if nothing is. It moves
+	// once a Publish has taken or replaced any part.
+	Inspect(ctx context.Context, t Target) (uint64, error)
 	// Discard removes what was staged, if anything.
 	Discard(ctx context.Context, t Target) error
 	// Sync makes everything published so far durable.

@@ -144,9 +144,19 @@ func describeValue(value any) string {
 	return fmt.Sprintf("%q", value)
 }
 
+func (t *tableStore) stagedBy(a Attempt) func(table string) bool {
+	return func(table string) bool { return t.beside(table) == t.staging(a) }
+}
+
+// Inspect implements Writer. A staging table is there whole or not at all.
+func (t *tableStore) Inspect(ctx context.Context, target Target) (uint64, error) {
+	tables, err := t.findStaged(ctx, t.stagedBy(target.Attempt))
+	return stagedSignature(tables), err
+}
+
 // Discard implements Writer.
 func (t *tableStore) Discard(ctx context.Context, target Target) error {
-	return t.dropStaged(ctx, func(table string) bool { return t.beside(table) == t.staging(target.Attempt) })
+	return t.dropStaged(ctx, t.stagedBy(target.Attempt))
 }
 
 // Recover implements Writer. A transaction that was cut short has undone itself.
@@ -154,10 +164,8 @@ func (t *tableStore) Recover(ctx context.Context, owner string) error {
 	return t.dropStaged(ctx, func(table string) bool { return strings.HasPrefix(table, t.stagingTablePrefix(owner)) })
 }
 
-// dropStaged looks before it writes, so as to create no database file.
-func (t *tableStore) dropStaged(ctx context.Context, isStaged func(table string) bool) error {
-	var left []string
-	err := t.db.use(ctx, t.zone(), false, func(conn *sql.Conn) error {
+func (t *tableStore) findStaged(ctx context.Context, isStaged func(table string) bool) (left []string, err error) {
+	err = t.db.use(ctx, t.zone(), false, func(conn *sql.Conn) error {
 		return withTimeout(ctx, 1, func(ctx context.Context) error {
 			var table string
 			return duck.EachRow(ctx, conn, t.db.tablesQuery(t.name[:len(t.name)-1]), []any{&table}, func() error {
@@ -169,10 +177,16 @@ func (t *tableStore) dropStaged(ctx context.Context, isStaged func(table string)
 		})
 	})
 	if isNoTable(err) {
-		return nil
+		return nil, nil
 	}
+	return left, t.failure("look for rows staged for the table "+t.dataset.Store.Location, err)
+}
+
+// dropStaged looks before it writes, so as to create no database file.
+func (t *tableStore) dropStaged(ctx context.Context, isStaged func(table string) bool) error {
+	left, err := t.findStaged(ctx, isStaged)
 	if err != nil || len(left) == 0 {
-		return t.failure("look for rows staged for the table "+t.dataset.Store.Location, err)
+		return err
 	}
 	return t.write(ctx, "remove rows staged for", func(ctx context.Context, conn *sql.Conn) (err error) {
 		for i := 0; i < len(left) && err == nil; i++ {

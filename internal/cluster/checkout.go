@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// checkout is a worker's copy of the project, which may be updated while the worker runs.
+type checkout struct {
+	load func() (*project.Project, error)
+	warn func(string)
+
+	mu      sync.Mutex
+	current *edition
+}
+
+// edition is the project as it was loaded once.
+type edition struct {
+	project *project.Project
+	stores  *store.Set
+	runner  *job.Runner
+	stamp   string
+	users   int // guarded by checkout.mu
+}
+
+func (c *checkout) open(p *project.Project) *edition {
+	stores := store.NewSet(p, c.warn)
+	return &edition{project: p, stores: stores, runner: job.NewRunner(p, stores), stamp: stampFiles(p.Files)}
+}
+
+func (e *edition) close() error { return errors.Join(e.runner.Close(), e.stores.Close()) }
+
+// stampFiles moves when any of the files is written, replaced or removed.
+func stampFiles(paths []string) string {
+	var stamp strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
+// borrow returns the project as it is on disk, to be given back. With reload set it
+// is read again even if its files look the same, as they do when a pattern matches a new one.
+func (c *checkout) borrow(reload bool) (*edition, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.current; reload || stampFiles(old.project.Files) != old.stamp {
+		p, err := c.load()
+		if err != nil {
+			return nil, err
+		}
+		c.current = c.open(p)
+		c.retire(old)
+	}
+	c.current.users++
+	return c.current, nil
+}
+
+func (c *checkout) giveBack(e *edition) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e.users--
+	c.retire(e)
+}
+
+// retire closes an edition that has been replaced and is no longer used.
+func (c *checkout) retire(e *edition) {
+	if e == c.current || e.users > 0 {
+		return
+	}
+	if err := e.close(); err != nil {
+		c.warn(err.Error())
+	}
+}

@@ -1,0 +1,222 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/job"
+)
+
+const (
+	// orderMemo is the key under which a workflow shows the digest of its order.
+	orderMemo = "order"
+	// stopLimit is how long a worker has to hear of a cancellation and end its job.
+	stopLimit = 3*heartbeatInterval + 2*time.Second
+)
+
+// dispatch is one attempt at a task, which may take several runs of its workflow.
+type dispatch struct {
+	*Runner
+	watch *watch
+	task  job.Task
+	order order
+	id    string
+	runID string // of the run in hand
+}
+
+// see sees the task through to a worker's answer.
+func (d *dispatch) see(ctx context.Context) (outcome, error) {
+	// The first start is refused if there was ever a run, which may hold work to adopt.
+	err := d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+	for {
+		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+			if out, adopted, err := d.adopt(ctx); adopted || err != nil {
+				return out, err
+			}
+		} else if err != nil {
+			if ctx.Err() != nil {
+				d.stopIfStarted(ctx)
+			}
+			return outcome{}, d.server.failed(err)
+		} else if out, err := d.await(ctx); err != nil || !d.watch.anotherMayTake(ctx, d.task.Dataset, out) {
+			return out, err
+		}
+		err = d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE)
+	}
+}
+
+// digest covers the task's basis, partitions and inputs, and all that the worker must agree on.
+func (d *dispatch) digest() string {
+	return fmt.Sprintf("%016x", xxh3.Hash(fmt.Appendf(nil, "%d %q %v %s %s", d.order.Protocol, d.watch.queue, d.order.Premises, d.order.Task, d.order.Packed)))
+}
+
+func (d *dispatch) start(ctx context.Context, reuse enums.WorkflowIdReusePolicy) error {
+	options := client.StartWorkflowOptions{
+		ID: d.id, TaskQueue: d.watch.queue, Memo: map[string]any{orderMemo: d.digest()},
+		WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}
+	return persist(ctx, func() error {
+		run, err := d.server.ExecuteWorkflow(ctx, options, taskWorkflowName, d.order)
+		if err == nil {
+			d.runID = run.GetRunID()
+		}
+		return err
+	})
+}
+
+// describe takes a run in hand: the newest, if runID is "".
+func (d *dispatch) describe(ctx context.Context, runID string) (run *workflowservice.DescribeWorkflowExecutionResponse, err error) {
+	err = persist(ctx, func() (err error) {
+		run, err = d.server.DescribeWorkflowExecution(ctx, d.id, runID)
+		return err
+	})
+	d.runID = run.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+	return run, err
+}
+
+func (d *dispatch) hasSameOrder(run *workflowservice.DescribeWorkflowExecutionResponse) bool {
+	var digest string
+	memo := run.GetWorkflowExecutionInfo().GetMemo().GetFields()[orderMemo]
+	return converter.GetDefaultDataConverter().FromPayload(memo, &digest) == nil && digest == d.digest()
+}
+
+func isOpen(run *workflowservice.DescribeWorkflowExecutionResponse) bool {
+	return run.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// adopt takes over the newest run if it does the same work and no build has used its
+// result. Otherwise it ends that run and clears up after it, to make way for another.
+func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err error) {
+	run, err := d.describe(ctx, "")
+	switch {
+	case is[*serviceerror.NotFound](err): // it has just passed Temporal's retention
+		return out, false, nil
+	case err != nil:
+		return out, false, d.server.failed(err)
+	}
+	same := d.task.Basis != "" && d.hasSameOrder(run)
+	if isOpen(run) && !same {
+		if !d.abandon(ctx) {
+			err = fault.Storagef("cannot end the workflow %s, which an earlier build left running", d.id).WithFix("run the command again")
+		}
+		return out, false, err
+	}
+	out, err = d.await(ctx)
+	switch {
+	case ctx.Err() != nil && err != nil:
+		return out, false, err
+	case err != nil:
+		return out, false, nil
+	case out.Failure != nil:
+		return out, isOpen(run) && out.Failure.Kind == fault.Unmet && !out.Stopped, nil
+	case out.Signature == 0: // nothing tells whether a build has had the result of a run that ended earlier
+		return out, isOpen(run), nil
+	}
+	task := d.task
+	task.Attempt = stagingAttempt(d.runID, out.Try)
+	left, err := d.local.Inspect(ctx, task)
+	if adopted = same && left == out.Signature; err == nil && !adopted && (left != 0 || out.Try > 1) {
+		d.sweep(ctx)
+	}
+	return out, adopted, err
+}
+
+// await waits for the run in hand, and stops it if ctx ends first. Unless it succeeds, nothing staged is left.
+func (d *dispatch) await(ctx context.Context) (outcome, error) {
+	out, err := d.result(ctx)
+	over := err == nil || fault.KindOf(err) == fault.Unmet
+	if !over && ctx.Err() != nil {
+		if out, over = d.stop(ctx); out.Try > 0 {
+			err = nil
+		}
+	}
+	if out.Try > 0 {
+		d.watch.hear()
+	}
+	if over && (err != nil || out.Failure != nil && out.Try > 1) {
+		d.sweep(ctx)
+	}
+	return out, err
+}
+
+// result returns a worker's answer, or else why the run ended without one.
+func (d *dispatch) result(ctx context.Context) (out outcome, err error) {
+	err = persist(ctx, func() error { return d.server.GetWorkflow(ctx, d.id, d.runID).Get(ctx, &out) })
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == failedOutcome {
+		err = failed.Details(&out)
+	}
+	switch {
+	case err == nil:
+		return out, nil
+	case temporal.IsCanceledError(err) || temporal.IsTerminatedError(err):
+		return out, fault.New(fault.Unmet, "the task's workflow %s was ended in Temporal", d.id)
+	case is[*temporal.ActivityError](err):
+		return out, fault.New(fault.Unmet, "the task lost its worker %d times", maxTries).
+			WithFix("see whether the job makes its machine run out of memory")
+	}
+	return out, d.server.failed(err)
+}
+
+// stop ends the run in hand, even if ctx has ended, and returns its worker's answer if one
+// comes in time. A run that is not known to be over is left whole, for the next build to find.
+func (d *dispatch) stop(ctx context.Context) (out outcome, over bool) {
+	ctx = context.WithoutCancel(ctx)
+	asking, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
+	run, err := d.server.DescribeWorkflowExecution(asking, d.id, d.runID)
+	if err != nil {
+		return out, false
+	}
+	started := slices.ContainsFunc(run.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
+		return a.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED
+	})
+	if started || !isOpen(run) {
+		_ = d.server.CancelWorkflow(asking, d.id, d.runID) // it may have ended by itself
+		if out, err = d.result(asking); err == nil {
+			return out, true
+		}
+	}
+	// Unlike a cancellation, this needs no worker.
+	ending, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	err = d.server.TerminateWorkflow(ending, d.id, d.runID, "the build no longer wants it")
+	return outcome{}, err == nil || is[*serviceerror.NotFound](err)
+}
+
+// abandon stops the run in hand and removes what it staged. It reports whether it could.
+func (d *dispatch) abandon(ctx context.Context) bool {
+	_, over := d.stop(ctx)
+	if over {
+		d.sweep(ctx)
+	}
+	return over
+}
+
+// stopIfStarted follows a start that was cut short, which the server may have carried out all the same.
+func (d *dispatch) stopIfStarted(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
+	defer cancel()
+	if run, err := d.describe(ctx, ""); err == nil && isOpen(run) && d.hasSameOrder(run) {
+		d.abandon(ctx)
+	}
+}
+
+// sweep removes what any try of the run in hand staged. Readers do not see it, so a failure does no harm.
+func (d *dispatch) sweep(ctx context.Context) {
+	task := d.task
+	task.Attempt = stagingAttempt(d.runID, 0)
+	_ = d.local.Sweep(ctx, task)
+}

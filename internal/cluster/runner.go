@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// Runner is the coordinator's side: it has workers run tasks, and publishes what
+// they stage. It is safe for concurrent use.
+type Runner struct {
+	server  server
+	project *project.Project
+	local   *job.Runner
+	warn    func(string)
+	ledger  string // tells this project's ledger from any other
+
+	mu      sync.Mutex
+	watches map[string]*watch // by queue
+	// forfeited holds the attempts that a lost lease kept from being published.
+	forfeited sync.Map
+}
+
+// Dial connects to the project's executor. Outputs are published through local, which stays the caller's to close.
+func Dial(ctx context.Context, p *project.Project, local *job.Runner, warn func(string)) (*Runner, error) {
+	s, err := connect(ctx, p.Executor, processName())
+	if err != nil {
+		return nil, err
+	}
+	var warning sync.Mutex
+	warnInTurn := func(message string) {
+		warning.Lock()
+		defer warning.Unlock()
+		if warn != nil {
+			warn(message)
+		}
+	}
+	return &Runner{server: s, project: p, local: local, warn: warnInTurn, ledger: ledgerName(p), watches: map[string]*watch{}}, nil
+}
+
+func processName() string {
+	host, _ := os.Hostname() // the process id alone still names it
+	return fmt.Sprintf("%d@%s", os.Getpid(), host)
+}
+
+func ledgerName(p *project.Project) string {
+	if u, err := url.Parse(p.Ledger); err == nil && p.Ledger != "" {
+		return u.Host + u.Path + " " + u.Query().Get("search_path")
+	}
+	host, _ := os.Hostname()
+	return host + ":" + p.Root
+}
+
+// Close ends the connection. No Run may be in progress.
+func (r *Runner) Close() error {
+	r.server.Close()
+	return nil
+}
+
+// workflowID is the same for the same partitions in every build that shares the
+// ledger, and only the ledger's claims keep two builds from using it at once.
+func (r *Runner) workflowID(task job.Task) string {
+	const readable = 200 // some servers take 255 bytes at most
+	name := task.Dataset + "/" + task.Partitions[0].ID
+	place := r.project.Datasets[task.Dataset].Store.Identity
+	return fmt.Sprintf("partita/%s/%016x", strings.ToValidUTF8(name[:min(len(name), readable)], ""),
+		xxh3.HashString(fmt.Sprintf("%q %q %q %v", r.ledger, place, name, task.Periods)))
+}
+
+// Run has a worker make one attempt at a task, and writes what the job printed to
+// log. It takes over the same task from a build that died, if its basis still holds.
+// When ctx ends, the job is stopped. The error's kind is Unmet when the job failed.
+func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error) {
+	premises, err := r.local.Premises(ctx, task)
+	if err != nil {
+		return job.Staged{}, err
+	}
+	o, err := newOrder(task, premises)
+	if err != nil {
+		return job.Staged{}, err
+	}
+	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue))
+	defer r.leave(w)
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer context.AfterFunc(w.ctx, func() { giveUp(context.Cause(w.ctx)) })()
+
+	d := &dispatch{Runner: r, watch: w, task: task, order: o, id: r.workflowID(task)}
+	out, err := d.see(ctx)
+	if out.Try > 1 {
+		_, _ = fmt.Fprintf(log, "partita: the task lost its worker, and this is its try %d, on %s\n", out.Try, out.Worker)
+	}
+	_, _ = log.Write(out.Log) // as with a local job, a log that fails does not fail the task
+	switch f := out.Failure; {
+	case err == nil && f == nil:
+		return job.Staged{Content: out.Content, Attempt: stagingAttempt(d.runID, out.Try)}, nil
+	case w.ctx.Err() != nil:
+		err = context.Cause(w.ctx)
+	case ctx.Err() != nil:
+		err = fault.New(fault.Unmet, "the job was stopped: %w", ctx.Err())
+	case err != nil:
+	case f.Kind == fault.Unmet:
+		_, _ = fmt.Fprintf(log, "partita: it ran on the worker %s\n", out.Worker)
+		err = fault.New(f.Kind, "%s", f.Message).WithFix("%s", f.Fix)
+	default:
+		err = fault.Storagef("the worker %s: %s", out.Worker, f.Message).WithFix("%s", f.Fix)
+	}
+	return job.Staged{}, err
+}
+
+// Publish makes what a worker staged the task's partitions.
+func (r *Runner) Publish(ctx context.Context, task job.Task, staged job.Staged, stillHeld func() error) ([]store.Written, error) {
+	task.Attempt = staged.Attempt
+	found := false // a store asks about the lease only once it has found the staged output
+	written, err := r.local.Publish(ctx, task, staged, func() error {
+		found = true
+		err := stillHeld()
+		if err != nil {
+			r.forfeited.Store(staged.Attempt, true)
+		}
+		return err
+	})
+	if err != nil && !found && fault.KindOf(err) == fault.Storage {
+		if signature, failed := r.local.Inspect(ctx, task); failed == nil && signature == 0 {
+			err = fault.Storagef("%s: what the worker wrote is not to be found here", task.Dataset).
+				WithFix("workers must share this machine's storage: S3, a database, or a folder that all of them mount")
+		}
+	}
+	if err == nil && staged.Attempt.Serial > 1 {
+		_ = r.local.Sweep(ctx, task) // readers do not see what the lost tries left
+	}
+	return written, err
+}
+
+// Discard removes a staged output that will not be published, unless the build that took over the lease may have adopted it.
+func (r *Runner) Discard(ctx context.Context, task job.Task, staged job.Staged) error {
+	if _, lost := r.forfeited.LoadAndDelete(staged.Attempt); lost {
+		return nil
+	}
+	task.Attempt = staged.Attempt
+	return r.local.Sweep(ctx, task)
+}

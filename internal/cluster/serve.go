@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/job"
+)
+
+// A worker that refuses a task is slow to say so, or it would take most tasks from those that can do them.
+const refusalPause = 500 * time.Millisecond
+
+// errLetGo has Temporal give the task to another worker.
+var errLetGo = errors.New("the worker stopped, or lost touch with Temporal")
+
+// serve is the activity. A job's failure is part of its outcome, since retries of the job are the coordinator's.
+func (h *host) serve(ctx context.Context, o order) (outcome, error) {
+	info := activity.GetInfo(ctx)
+	out := outcome{Worker: h.name, Try: int64(info.Attempt)}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(h.stopping, stop)()
+	heart := startHeart(ctx, stop)
+	select {
+	case h.slots <- struct{}{}:
+		defer func() { <-h.slots }()
+	case <-ctx.Done():
+		return out, errLetGo
+	}
+
+	task, e, err := h.accept(ctx, o)
+	if err != nil {
+		message, _ := fault.Split(err)
+		out.Failure = &failure{Kind: fault.Storage, Message: "it refuses the task: " + message, Refused: true,
+			Fix: "give it the same project, environment and version of partita as the coordinator"}
+		h.report(fmt.Sprintf("refused %s: %s", label(task), message))
+		sleep(ctx, refusalPause)
+		return out, nil
+	}
+	defer h.checkout.giveBack(e)
+	task.Attempt = stagingAttempt(info.WorkflowExecution.RunID, out.Try)
+	var log tail
+	began := time.Now()
+	staged, err := e.runner.Run(ctx, task, &log)
+	if err == nil {
+		out.Content = staged.Content
+		out.Signature, err = e.runner.Inspect(ctx, task)
+	}
+	late := heart.missed()
+	if late || ctx.Err() != nil || err != nil {
+		_ = e.runner.Discard(ctx, task, staged) // readers do not see what is left
+	}
+	out.Stopped = temporal.IsCanceledError(context.Cause(ctx))
+	if late || ctx.Err() != nil && !out.Stopped {
+		h.report("let go of " + label(task))
+		return outcome{}, errLetGo
+	}
+	if out.Stopped {
+		err = fault.New(fault.Unmet, "the job was stopped: its workflow was cancelled")
+	}
+
+	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
+	out.Log = log.end(redact)
+	if err != nil {
+		message, fix := fault.Split(err)
+		out.Failure = &failure{Kind: fault.KindOf(err), Message: shorten(redact(message)), Fix: shorten(redact(fix))}
+		h.report(fmt.Sprintf("failed %s: %s", label(task), out.Failure.Message))
+	} else {
+		h.report(fmt.Sprintf("ran %s in %s", label(task), time.Since(began).Round(time.Millisecond)))
+	}
+	return out, nil
+}
+
+// accept returns an order's task and an edition of the project in which to run it, or why there is none.
+func (h *host) accept(ctx context.Context, o order) (task job.Task, e *edition, err error) {
+	if o.Protocol != protocolVersion {
+		return task, nil, fmt.Errorf("it speaks protocol %d, and the coordinator %d", protocolVersion, o.Protocol)
+	}
+	if task, err = o.task(); err != nil {
+		return task, nil, err
+	}
+	for _, reload := range []bool{false, true} {
+		if e, err = h.checkout.borrow(reload); err != nil {
+			return task, nil, fmt.Errorf("its copy of the project does not load: %w", err)
+		}
+		if err = e.agrees(ctx, task, o.Premises); err == nil {
+			return task, e, nil
+		}
+		h.checkout.giveBack(e)
+	}
+	return task, nil, err
+}
+
+func (e *edition) agrees(ctx context.Context, task job.Task, theirs []job.Premise) error {
+	ours, err := e.runner.Premises(ctx, task)
+	if err != nil {
+		return err
+	}
+	for _, premise := range theirs {
+		if !slices.Contains(ours, premise) {
+			return fmt.Errorf("its copy of the project differs from the coordinator's in %s", premise.What)
+		}
+	}
+	return nil
+}
+
+func label(task job.Task) string {
+	switch n := len(task.Partitions); n {
+	case 0:
+		return "a task"
+	case 1:
+		return task.Dataset + " " + task.Partitions[0].ID
+	default:
+		return fmt.Sprintf("%s %s and %d more", task.Dataset, task.Partitions[0].ID, n-1)
+	}
+}
+
+// shorten bounds a message, which may quote a whole query or row.
+func shorten(message string) string {
+	const limit = 8 << 10
+	if len(message) > limit {
+		return message[:limit] + "…"
+	}
+	return message
+}
+
+// heart tells Temporal that a job is still running. The answers are how a worker hears of a cancellation.
+type heart struct{ last atomic.Pointer[time.Time] }
+
+// startHeart beats until ctx ends, and calls stop if it finds that it has missed its time.
+func startHeart(ctx context.Context, stop func()) *heart {
+	h, now := &heart{}, time.Now()
+	h.last.Store(&now)
+	go func() {
+		for sleep(ctx, heartbeatInterval) {
+			if h.missed() {
+				stop()
+				return
+			}
+			now := time.Now()
+			h.last.Store(&now)
+			activity.RecordHeartbeat(ctx)
+		}
+	}()
+	return h
+}
+
+// missed reports whether the process stood still for so long that the task has gone to another worker.
+func (h *heart) missed() bool { return time.Since(*h.last.Load()) > heartbeatTimeout }
+
+// tail keeps the end of a job's output.
+type tail struct {
+	mu      sync.Mutex
+	kept    []byte
+	dropped int
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.kept = append(t.kept, p...); len(t.kept) > 4*logLimit {
+		excess := len(t.kept) - 2*logLimit
+		t.kept, t.dropped = append(t.kept[:0], t.kept[excess:]...), t.dropped+excess
+	}
+	return len(p), nil
+}
+
+// end returns what fits in an outcome. It redacts before it cuts, so that no half of a secret is left.
+func (t *tail) end(redact func(string) string) []byte {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.kept) == 0 {
+		return nil
+	}
+	text := redact(string(t.kept))
+	if excess := max(len(text)-logLimit, 0); t.dropped+excess > 0 {
+		text = fmt.Sprintf("partita: the first %d bytes are not kept\n%s", t.dropped+excess, text[excess:])
+	}
+	return []byte(text)
+}

@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+)
+
+const (
+	// A queue from which nothing has come for this long is looked into.
+	quietLimit = time.Second
+	// rollCallInterval spaces the roll calls during long jobs.
+	rollCallInterval = 15 * time.Second
+	reminderInterval = time.Minute
+	// outageLimit is how long a build waits for a server that has gone away.
+	outageLimit = 2 * time.Minute
+	// A live worker renews its long poll each minute.
+	pollerLife = 75 * time.Second
+)
+
+// watch looks after one queue while tasks wait on it, so that no silence goes unexplained.
+type watch struct {
+	server server
+	warn   func(string)
+	queue  string
+	// ctx ends, with the cause, when the server has been away for too long.
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	tasks int // guarded by Runner.mu
+
+	mu       sync.Mutex
+	heard    time.Time
+	refusals map[refusal]bool
+}
+
+type refusal struct{ worker, dataset string }
+
+// join returns a queue's watch, which lasts until all who joined have left.
+func (r *Runner) join(queue string) *watch {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w := r.watches[queue]
+	if w == nil {
+		w = &watch{server: r.server, warn: r.warn, queue: queue, heard: time.Now(), refusals: map[refusal]bool{}}
+		w.ctx, w.end = context.WithCancelCause(context.Background())
+		r.watches[queue] = w
+		go w.run()
+	}
+	w.tasks++
+	return w
+}
+
+func (r *Runner) leave(w *watch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if w.tasks--; w.tasks == 0 {
+		w.end(nil)
+		delete(r.watches, w.queue)
+	}
+}
+
+// hear notes that a worker has answered.
+func (w *watch) hear() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.heard = time.Now()
+}
+
+func (w *watch) quiet() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Since(w.heard) >= quietLimit
+}
+
+func (w *watch) run() {
+	var called, reminded time.Time
+	for sleep(w.ctx, quietLimit) {
+		if !w.quiet() {
+			continue
+		}
+		if err := w.server.outlast(w.ctx, outageLimit, w.warn); err != nil {
+			w.end(err)
+			return
+		}
+		if time.Since(called) < rollCallInterval {
+			continue
+		}
+		called = time.Now()
+		if !w.deserted() {
+			reminded = time.Time{}
+		} else if w.quiet() && time.Since(reminded) >= reminderInterval {
+			reminded = time.Now()
+			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    start one in a copy of the project: partita worker --queue %[1]s", w.queue, w.server.Temporal))
+		}
+	}
+}
+
+// deserted calls the roll. The server's own list of workers would not do, as it keeps the dead for minutes.
+func (w *watch) deserted() bool {
+	options := client.StartWorkflowOptions{ID: "partita/roll-call/" + rand.Text(), TaskQueue: w.queue, WorkflowExecutionTimeout: answerTimeout}
+	ctx, cancel := context.WithTimeout(w.ctx, 2*answerTimeout)
+	defer cancel()
+	run, err := w.server.ExecuteWorkflow(ctx, options, rollCallName)
+	return err == nil && temporal.IsTimeoutError(run.Get(ctx, nil))
+}
+
+// anotherMayTake reports whether an outcome is a refusal, and some worker on the queue has yet to refuse the dataset.
+func (w *watch) anotherMayTake(ctx context.Context, dataset string, out outcome) bool {
+	if out.Failure == nil || !out.Failure.Refused {
+		return false
+	}
+	// Workers poll for workflow tasks even when they are too busy for activities.
+	queue, err := w.server.DescribeTaskQueue(ctx, w.queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+	if err != nil {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	told := w.refusals[refusal{out.Worker, dataset}]
+	w.refusals[refusal{out.Worker, dataset}] = true
+	for _, poller := range queue.GetPollers() {
+		if !w.refusals[refusal{poller.GetIdentity(), dataset}] && time.Since(poller.GetLastAccessTime().AsTime()) < pollerLife {
+			if !told {
+				w.warn(fmt.Sprintf("the worker %s: %s; the other workers are asked\n    %s", out.Worker, out.Failure.Message, out.Failure.Fix))
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// outlast returns once the server answers or ctx ends. It tells of an outage, and fails if one passes the limit.
+func (s server) outlast(ctx context.Context, limit time.Duration, tell func(string)) error {
+	began := time.Now()
+	for away := false; ; away = true {
+		err := s.ping(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
+			if away {
+				tell(fmt.Sprintf("Temporal at %s is back", s.Temporal))
+			}
+			return nil
+		case time.Since(began) > limit:
+			return s.unreachable(err)
+		case !away:
+			tell(fmt.Sprintf("Temporal at %s does not answer; waiting for it", s.Temporal))
+		}
+		sleep(ctx, retryPause)
+	}
+}
