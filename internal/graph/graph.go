@@ -57,7 +57,7 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		if wanted != nil && !wanted[n.Name] {
 			continue
 		}
-		d := &Dataset{node: n, Index: len(g.Datasets), now: b.Now, BegunBefore: 1, DueBefore: n.dueBefore(b.Now)}
+		d := &Dataset{node: n, Index: len(g.Datasets), now: b.Now, BegunBefore: 1, DueBefore: n.DueBy(b.Now)}
 		if n.Calendar != nil {
 			d.BegunBefore = max(n.Calendar.At(b.Now)+1, d.DueBefore)
 		}
@@ -201,25 +201,43 @@ func (d *Dataset) LateBefore() int64 {
 	if d.Deadline == nil || d.Calendar == nil {
 		return span.Min
 	}
-	return d.dueBefore(d.back(d.now, d.zone.Reached(d.now), *d.Deadline))
+	return d.DueBy(d.back(d.now, d.zone.Reached(d.now), *d.Deadline))
 }
 
 // Select reads a spec and cuts it to the marks and to now. named is the part whose time the spec states.
 func (d *Dataset) Select(spec string, filters []partition.Filter) (selected, named partition.Set, err error) {
-	selection, err := d.Grid.Select(spec, d.Frame, d.now)
+	selected, named, err = d.SelectAhead(spec, filters, d.now)
+	return selected.Before(d.BegunBefore), named.Before(d.BegunBefore), err
+}
+
+// SelectAhead is Select with the partitions that have not begun left in. Relative times count from asked.
+func (d *Dataset) SelectAhead(spec string, filters []partition.Filter, asked int64) (selected, named partition.Set, err error) {
+	selection, err := d.Grid.Select(spec, d.Frame, asked)
+	if err != nil {
+		return nil, nil, d.blame(err)
+	}
+	tuples, err := d.Passing(filters)
+	if err != nil {
+		return nil, nil, err
+	}
+	named = selection.Named.Intersect(d.Expected).WithKeys(tuples)
+	return named.Union(d.Due().WithKeys(selection.AnyTime.Intersect(tuples))), named, nil
+}
+
+// Passing returns the tuples that pass all of some filters.
+func (d *Dataset) Passing(filters []partition.Filter) (span.Set, error) {
 	tuples := d.Grid.Space.All().Set()
 	for _, filter := range filters {
+		passed, err := filter.Tuples(d.Grid.Space)
 		if err != nil {
-			break
+			return nil, d.blame(err)
 		}
-		var passed span.Set
-		passed, err = filter.Tuples(d.Grid.Space)
 		tuples = tuples.Intersect(passed)
 	}
-	if err != nil {
-		message, fix := fault.Split(err)
-		return nil, nil, fault.Usagef("%s: %s", d.Name, message).WithFix("%s", fix)
-	}
-	named = selection.Named.Intersect(d.Begun()).WithKeys(tuples)
-	return named.Union(d.Due().WithKeys(selection.AnyTime.Intersect(tuples))), named, nil
+	return tuples, nil
+}
+
+func (d *Dataset) blame(err error) error {
+	message, fix := fault.Split(err)
+	return fault.Usagef("%s: %s", d.Name, message).WithFix("%s", fix)
 }

@@ -93,7 +93,7 @@ func (p pairing) lastWritten() *window {
 	return p.seamed(&window{
 		solid: out.Longest() <= in.Ticks.Shortest(),
 		at: func(y int64) (span.Range, bool) {
-			return in.Writes(in.RunOf(in.dueBefore(out.Start(y)) - 1)), true
+			return in.Writes(in.RunOf(in.DueBy(out.Start(y)) - 1)), true
 		},
 	}, out.Zone(), in.zone)
 }
@@ -121,7 +121,7 @@ func (p pairing) seamed(w *window, zones ...*calendar.Zone) *window {
 				continue
 			}
 			for _, change := range zone.Transitions(instants) {
-				holding, due := out.Calendar.At(change), out.dueBefore(change)
+				holding, due := out.Calendar.At(change), out.DueBy(change)
 				seams = append(seams, holding-1, holding, holding+1, due-1, due, due+1)
 			}
 		}

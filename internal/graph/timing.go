@@ -154,8 +154,8 @@ func (t *Timing) RunOf(ordinal int64) int64 {
 		func(tick int64) bool { return t.written(tick) > ordinal })
 }
 
-// dueBefore returns the first partition that is not due at an instant.
-func (t *Timing) dueBefore(now int64) int64 {
+// DueBy returns the first partition that is not due at an instant.
+func (t *Timing) DueBy(now int64) int64 {
 	switch {
 	case t.Calendar == nil:
 		return 1
@@ -216,4 +216,12 @@ func (t *Timing) amountIs(grain calendar.Grain) bool {
 		return t.zone.Fixed() && amount.Months == 0 && amount.Shortest() == one.Shortest()
 	}
 	return amount.Months == one.Months && amount.Shortest() == one.Shortest()
+}
+
+// Written returns the time that some partitions hold data of. That is their own span, but for a legacy window.
+func (t *Timing) Written(periods span.Range) span.Range {
+	if t.legacy != nil {
+		return span.Range{Lo: t.Window(periods.Lo - 1).Hi, Hi: t.Window(periods.Hi - 1).Hi}
+	}
+	return t.Calendar.Instants(periods)
 }

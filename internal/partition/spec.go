@@ -101,23 +101,32 @@ func (s *Space) declared(key int, escaped []string) (span.Set, error) {
 	return s.Digits(key, values), nil
 }
 
-// KeyValues returns the values that a spec names for each key, whether or not the keys have them.
-func KeyValues(spec string, hasTime bool, keys int) [][]string {
-	values := make([][]string, keys)
+// Mention is a key value that a spec names, with the periods that it names it for.
+type Mention struct {
+	Key     int
+	Value   string
+	Periods span.Range
+}
+
+// Mentions returns the values that a spec names, whether or not the keys have them. It passes over what Select would refuse.
+func Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int64, keys int) (mentions []Mention) {
 	for whole := range strings.SplitSeq(spec, ",") {
-		parts := strings.Split(whole, "|")
-		if hasTime {
+		parts, periods := strings.Split(whole, "|"), span.All
+		if cal != nil {
+			if instants, err := ReadTime(parts[0], frame, now); err == nil {
+				periods = cal.Overlapping(instants)
+			}
 			parts = parts[1:]
 		}
 		for key, part := range parts[:min(keys, len(parts))] {
 			for text := range strings.SplitSeq(part, "/") {
 				if text != "*" && text != "" {
-					values[key] = append(values[key], Unescape(text))
+					mentions = append(mentions, Mention{key, Unescape(text), periods})
 				}
 			}
 		}
 	}
-	return values
+	return mentions
 }
 
 // ReadTime reads a spec's time part, one time or FIRST/LAST, as a range of instants.

@@ -1,0 +1,116 @@
+package build
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+)
+
+// Pool is the slots in which tasks run. Several builds of one process may share it.
+type Pool struct {
+	size int
+
+	mu        sync.Mutex
+	busy      int
+	byDataset map[string]int
+	queue     []*ticket // by priority, then arrival
+	// planned is what each build has yet to finish, by dataset.
+	planned map[*builder]map[string]plannedSet
+}
+
+type plannedSet struct {
+	grid partition.Grid
+	set  partition.Set
+}
+
+// ticket is a task's place in the queue.
+type ticket struct {
+	dataset  string
+	limit    int
+	priority int64
+	granted  chan struct{}
+}
+
+// NewPool returns a pool that runs at most size tasks at once.
+func NewPool(size int) *Pool {
+	return &Pool{size: max(size, 1), byDataset: map[string]int{}, planned: map[*builder]map[string]plannedSet{}}
+}
+
+// Size is how many tasks may run at once.
+func (p *Pool) Size() int { return p.size }
+
+func (p *Pool) enqueue(dataset string, limit int, priority int64) *ticket {
+	t := &ticket{dataset, limit, priority, make(chan struct{})}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	place := len(p.queue)
+	for place > 0 && p.queue[place-1].priority < priority {
+		place--
+	}
+	p.queue = slices.Insert(p.queue, place, t)
+	p.grant()
+	return t
+}
+
+func (p *Pool) grant() {
+	for i := 0; i < len(p.queue) && p.busy < p.size; {
+		if t := p.queue[i]; t.limit > 0 && p.byDataset[t.dataset] >= t.limit {
+			i++
+		} else {
+			p.busy++
+			p.byDataset[t.dataset]++
+			p.queue = slices.Delete(p.queue, i, i+1)
+			close(t.granted)
+		}
+	}
+}
+
+// wait reports whether the ticket got its slot before ctx ended. If so, the caller must leave.
+func (p *Pool) wait(ctx context.Context, t *ticket) bool {
+	select {
+	case <-t.granted:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		p.leave(t)
+		return false
+	}
+	return true
+}
+
+// leave gives up a ticket's slot, or its place in the queue.
+func (p *Pool) leave(t *ticket) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	select {
+	case <-t.granted:
+		p.busy--
+		p.byDataset[t.dataset]--
+		p.grant()
+	default:
+		p.queue = slices.DeleteFunc(p.queue, func(other *ticket) bool { return other == t })
+	}
+}
+
+func (p *Pool) announce(b *builder, planned map[string]plannedSet) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.planned[b] = planned; planned == nil {
+		delete(p.planned, b)
+	}
+}
+
+// plannedByOthers returns the partitions of a dataset that other builds of this pool have yet to finish.
+func (p *Pool) plannedByOthers(b *builder, d *graph.Dataset) (others partition.Set) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for other, planned := range p.planned {
+		if theirs, ok := planned[d.Name]; ok && other != b && theirs.grid.Calendar == d.Calendar && slices.Equal(theirs.grid.Space.Names, d.Grid.Space.Names) {
+			others = others.Union(d.Grid.Space.Adopt(theirs.set, theirs.grid.Space))
+		}
+	}
+	return others
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/project"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check", Short: "Check the project, and point out likely mistakes", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			p, err := a.load()
+			if err != nil {
+				return err
+			}
+			warnings := []string{}
+			for _, warning := range p.Warnings() {
+				warnings = append(warnings, warning.Error())
+				a.warn(warning.Error())
+			}
+			return a.show(map[string]any{"datasets": len(p.Datasets), "warnings": warnings}, func() {
+				a.printf("%s, no errors, %s\n", plural(int64(len(p.Datasets)), "dataset"), plural(int64(len(warnings)), "warning"))
+				a.next("%s", a.command("status"))
+			})
+		},
+	}
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON Schema of partita.yaml, for editors", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { a.printf("%s", project.Schema) },
+	}
+}
+
+// release is set by the linker for a release archive.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
+		return info.Main.Version
+	}
+	return release
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			return a.show(map[string]any{"version": version(), "platform": platform, "ledger_format": ledger.Format()}, func() {
+				a.printf("partita %s %s, ledger format %d\n", version(), platform, ledger.Format())
+			})
+		},
+	}
+}

@@ -1,0 +1,83 @@
+// Package cli holds the commands, and how their answers are shown to people.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/partita-dev/partita/internal/fault"
+)
+
+// errUnmet ends a command with exit 1 after its answer has said why.
+var errUnmet = errors.New("unmet")
+
+// Run runs one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{args: args, stdin: stdin, out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr, colour: wantsColour(stdout), columns: widthOf(stdout)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if flushing := a.out.Flush(); err == nil {
+		err = flushing
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errUnmet):
+		return int(fault.Unmet)
+	case ctx.Err() != nil:
+		err = fault.New(fault.Unmet, "interrupted")
+	case !a.parsed:
+		err = fault.Usagef("%s", strings.TrimSpace(err.Error())).WithFix("see `%s --help`", command.CommandPath())
+	}
+	_, _ = fmt.Fprintln(stderr, printable(err.Error()))
+	return int(fault.KindOf(err))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "partita",
+		Short: "make for partitioned data",
+		Long: "Partita works out which partitions are needed, missing and stale, and builds exactly those.\n\n" +
+			"A TARGET is a dataset's name or a glob. A SPEC selects partitions: 2024-03, 2024-03-01/2024-03-15,\n" +
+			"'2024-03|FR/IT' or yesterday. Start with `partita init`.",
+		Version:          version(),
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", ".", "the project's root `DIR`")
+	flags.StringVar(&a.nowText, "now", "", "use this `TIME` in place of the clock")
+	flags.BoolVar(&a.json, "json", false, "print the answer as JSON")
+	root.AddCommand(
+		a.initCommand(),
+		a.checkCommand(),
+		a.graphCommand(),
+		a.depsCommand(),
+		a.planCommand(),
+		a.buildCommand(),
+		a.statusCommand(),
+		a.impactCommand(),
+		a.whyCommand(),
+		a.markCommand(),
+		a.restateCommand(),
+		a.runsCommand(),
+		a.waitCommand(),
+		a.historyCommand(),
+		a.logCommand(),
+		a.importCommand(),
+		a.migrateCommand(),
+		a.schemaCommand(),
+		a.versionCommand(),
+	)
+	return root
+}

@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/partita-dev/partita/internal/build"
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/plan"
+)
+
+// Plan is the answer to `plan`.
+type Plan struct {
+	Build   Sets `json:"build"`
+	Blocked Sets `json:"blocked"`
+	Waiting Sets `json:"waiting"`
+	Absent  Sets `json:"absent"`
+	// Reasons parts the sets above by cause, and adds what is kept.
+	Reasons []Reason `json:"reasons"`
+	Tasks   int64    `json:"tasks"`
+	// EstimatedSeconds adds up what the tasks took before, for the datasets that have run.
+	EstimatedSeconds float64 `json:"estimated_seconds"`
+	// Unmeasured counts the tasks that the estimate leaves out.
+	Unmeasured int64 `json:"unmeasured_tasks"`
+}
+
+// Reason is why some partitions have their verdict: build, blocked, waiting, absent or kept.
+type Reason struct {
+	Verdict    string `json:"verdict"`
+	Dataset    string `json:"dataset"`
+	Reason     string `json:"reason"`
+	Partitions Set    `json:"partitions"`
+}
+
+// Plan says what Build would do.
+func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	p, err := s.plan(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	s.warnPassedOver(p)
+	steps := p.Steps
+	answer = &Plan{
+		Build:   setsOf(s.graph, func(i int) partition.Set { return steps[i].Build }),
+		Blocked: setsOf(s.graph, func(i int) partition.Set { return steps[i].Blocked }),
+		Waiting: setsOf(s.graph, func(i int) partition.Set { return steps[i].Waiting }),
+		Absent:  setsOf(s.graph, func(i int) partition.Set { return steps[i].Absent }),
+		Reasons: reasonsOf(p),
+	}
+	for _, d := range s.graph.Datasets {
+		if set := steps[d.Index].Build; !set.Empty() {
+			pace, err := s.book.Pace(ctx, d)
+			if err != nil {
+				return nil, err
+			}
+			tasks := build.Tasks(set, e.Project.Datasets[d.Name])
+			if answer.Tasks += tasks; pace == 0 {
+				answer.Unmeasured += tasks
+			}
+			answer.EstimatedSeconds += pace.Seconds() * float64(tasks)
+		}
+	}
+	return answer, nil
+}
+
+// plan observes the request's targets and plans them.
+func (s *session) plan(ctx context.Context, jobsOnly bool) (*plan.Plan, error) {
+	if err := s.aim(ctx, jobsOnly); err != nil {
+		return nil, err
+	}
+	if err := s.observe(ctx); err != nil {
+		return nil, err
+	}
+	return plan.New(s.world, s.targets, s.reach, s.flags()), nil
+}
+
+func (s *session) warnPassedOver(p *plan.Plan) {
+	for _, step := range p.Steps {
+		for _, passed := range step.PassedOver {
+			e := passed.Edge
+			s.warn(fmt.Sprintf("%s reads %s with %s, which sees only what exists, and passes over %s, which could be built\n    build %s first, or use `time: {from: start}`",
+				e.Out.Name, e.Alias, e.Rule(), Describe(e.In, passed.Inputs), e.In.Name))
+		}
+	}
+}
+
+func reasonsOf(p *plan.Plan) []Reason {
+	reasons := []Reason{}
+	for _, d := range p.World.Graph.Datasets {
+		step, health := p.Steps[d.Index], p.Health[d.Index]
+		// tell gives a reason for as much of what is left as it covers.
+		var left partition.Set
+		tell := func(verdict string, covered partition.Set, reason func(partition.Set) string) {
+			if covered = left.Intersect(covered); !covered.Empty() {
+				reasons, left = append(reasons, Reason{verdict, d.Name, reason(covered), Set{d, covered}}), left.Subtract(covered)
+			}
+		}
+		say := func(text string) func(partition.Set) string { return func(partition.Set) string { return text } }
+
+		left = step.Absent
+		tell("absent", left, say("due, and not there"))
+		left = step.Build
+		tell("build", left.Subtract(health.Exists), say("missing"))
+		for _, own := range p.World.Reasons(d, left) {
+			tell("build", own.Set, say("stale: "+string(own.Cause)))
+		}
+		tell("build", step.Forced, say("forced"))
+		tell("build", left, say("stale, unless its inputs come out the same"))
+		for _, verdict := range []string{"blocked", "waiting"} {
+			if left = step.Blocked; verdict == "waiting" {
+				left = step.Waiting
+			}
+			for _, hold := range step.Holds {
+				if (hold.Kind == plan.Waits) == (verdict == "waiting") {
+					tell(verdict, hold.Outputs, func(s partition.Set) string { return p.Describe(hold, s) })
+				}
+			}
+			tell(verdict, left, say("another build has its input"))
+		}
+		left = health.Kept.Subtract(step.Build)
+		tell("kept", health.Lossy, say("an input that it read is gone; name it, with --allow-loss, to rebuild it"))
+		tell("kept", left, say("protected; name it to rebuild it"))
+	}
+	return reasons
+}
+
+// Deps is the answer to `deps`.
+type Deps struct {
+	Inputs map[string]Set `json:"inputs"`
+	// Partitions is what was asked about, or the sample.
+	Partitions Set `json:"partitions"`
+}
+
+// Deps says which partitions some partitions read directly.
+func (e *Engine) Deps(ctx context.Context, req Request) (answer *Deps, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	if err := e.one(req.Target); err != nil {
+		return nil, err
+	}
+	if err := s.bind(ctx, []string{req.Target}); err != nil {
+		return nil, err
+	}
+	targets, err := selectTargets(s.graph, []string{req.Target}, req)
+	if err != nil {
+		return nil, err
+	}
+	d, outputs := targets[0].Dataset, targets[0].Selected
+	if req.Spec == "" {
+		if outputs, err = sample(d, targets[0]); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.observeWhatRulesSee(ctx, d.Edges); err != nil {
+		return nil, err
+	}
+	answer = &Deps{Inputs: map[string]Set{}, Partitions: Set{d, outputs}}
+	for _, edge := range d.Edges {
+		answer.Inputs[edge.Alias] = Set{edge.In, s.world.Needs(edge, outputs).Before(edge.In.BegunBefore)}
+	}
+	return answer, nil
+}
+
+// observeWhatRulesSee reads only the stores on whose contents some edges' own answers depend.
+func (s *session) observeWhatRulesSee(ctx context.Context, edges []*graph.Edge) error {
+	s.reach = make([]partition.Set, len(s.graph.Datasets))
+	var all func(d *graph.Dataset)
+	all = func(d *graph.Dataset) {
+		if s.reach[d.Index] = d.Begun(); d.Composite() {
+			for _, member := range d.Edges {
+				all(member.In)
+			}
+		}
+	}
+	for _, e := range edges {
+		if e.Selective() || e.In.SkipsMissedRuns {
+			all(e.In)
+		}
+	}
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	return s.observe(ctx)
+}
+
+// Impact is the answer to `impact`.
+type Impact struct {
+	Datasets Sets `json:"datasets"`
+}
+
+// Impact says which due partitions read some partitions, at any depth.
+func (e *Engine) Impact(ctx context.Context, req Request) (answer *Impact, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	if err := e.one(req.Target); err != nil {
+		return nil, err
+	}
+	downstream, names := map[string]bool{req.Target: true}, []string{req.Target}
+	for _, name := range e.Project.Model.Names() {
+		for _, in := range e.Project.Datasets[name].Upstream() {
+			if downstream[in] && !downstream[name] {
+				downstream[name], names = true, append(names, name)
+			}
+		}
+	}
+	if err := s.bind(ctx, names); err != nil {
+		return nil, err
+	}
+	targets, err := selectTargets(s.graph, names[:1], req)
+	if err != nil {
+		return nil, err
+	}
+	var edges []*graph.Edge
+	for _, name := range names {
+		edges = append(edges, s.graph.Dataset(name).Readers...)
+	}
+	if err := s.observeWhatRulesSee(ctx, edges); err != nil {
+		return nil, err
+	}
+	readers := plan.Impact(s.world, targets[0].Dataset, targets[0].Selected)
+	return &Impact{setsOf(s.graph, func(i int) partition.Set { return readers[i] })}, nil
+}

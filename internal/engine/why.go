@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/plan"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// Why explains the state of a partition, down to the source. Of several, it takes the first that is not fresh.
+func (e *Engine) Why(ctx context.Context, req Request) (answer *plan.Cause, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	target, err := s.aimAtOne(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := target.Dataset
+	if target.Selected.Empty() {
+		return nil, nothingLeft(d, "*", req.Now)
+	}
+	if err := s.observe(ctx); err != nil {
+		return nil, err
+	}
+	// Left unnamed, a kept partition is explained as kept, and not as one that naming it would rebuild.
+	health := s.world.Assess(s.reach)[d.Index]
+	target.Named = target.Selected.Subtract(health.Exists)
+	p := plan.New(s.world, []plan.Target{target}, s.reach, plan.Options{})
+	troubled := target.Selected.Subtract(health.Exists.Subtract(health.Stale).Subtract(health.Kept))
+	if troubled.Empty() {
+		troubled = target.Selected
+	}
+	history := &pastChanges{ctx: ctx, book: s.book, logs: map[*graph.Dataset][]state.Change{}}
+	tuple, ordinal := troubled.First()
+	answer = p.Why(history, d, tuple, ordinal)
+	return answer, history.err
+}
+
+// pastChanges reads history for plan.Why, which does no I/O and so cannot fail. It keeps the first error.
+type pastChanges struct {
+	ctx  context.Context
+	book *ledger.Book
+	logs map[*graph.Dataset][]state.Change
+	err  error
+}
+
+func (h *pastChanges) Changes(d *graph.Dataset) []state.Change {
+	if _, read := h.logs[d]; !read {
+		log, err := h.book.Changes(h.ctx, d)
+		h.logs[d], h.err = log, cmp.Or(h.err, err)
+	}
+	return h.logs[d]
+}
+
+func (h *pastChanges) Builds(d *graph.Dataset, tuple, ordinal int64) (last, previous int64) {
+	tasks, err := h.book.TasksOf(h.ctx, d, tuple, ordinal, 20)
+	h.err = cmp.Or(h.err, err)
+	for _, t := range tasks {
+		if t.Error == "" && last != 0 {
+			return last, t.Seq
+		} else if t.Error == "" {
+			last = t.Seq
+		}
+	}
+	return last, 0
+}
+
+// Log returns the newest task that covered a partition. With no spec it is one of the dataset's
+// newest build, and with no dataset, of the newest build: a failed one if there is one.
+func (e *Engine) Log(ctx context.Context, req Request) (task *ledger.Task, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	var tasks []ledger.Task
+	if req.Target != "" {
+		err = e.one(req.Target)
+	}
+	if err == nil && req.Spec == "" {
+		tasks, err = e.Ledger.LastTask(ctx, req.Target)
+	} else if err == nil {
+		tasks, err = s.tasksOfSpec(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(tasks) == 0 {
+		return nil, fault.New(fault.Unmet, "no such task has run, or its record has been pruned").WithFix("`partita history` lists the builds that are kept")
+	}
+	return &tasks[0], nil
+}
+
+func (s *session) tasksOfSpec(ctx context.Context) ([]ledger.Task, error) {
+	target, err := s.aimAtOne(ctx)
+	if err != nil || target.Selected.Empty() {
+		return nil, err
+	}
+	selected := target.Selected
+	if failed := selected.Intersect(s.world.Record(target.Dataset).Failed); !failed.Empty() {
+		selected = failed
+	}
+	tuple, ordinal := selected.First()
+	return s.book.TasksOf(ctx, target.Dataset, tuple, ordinal, 1)
+}

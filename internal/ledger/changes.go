@@ -1,0 +1,114 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// A dataset's log is compacted each time it has doubled, and grown by at least this many entries.
+const compactionSlack = 16
+
+func eachChange(ctx context.Context, q querier, id, after int64, visit func(state.Change, portable)) error {
+	var c state.Change
+	var blob []byte
+	return each(ctx, q, "SELECT seq, at, kind, partitions FROM partita_changes WHERE dataset = $1 AND seq > $2 ORDER BY seq", []any{id, after},
+		[]any{&c.Seq, &c.At, &c.Kind, &blob}, func() error {
+			d, err := unseal(blob)
+			if err == nil {
+				visit(c, d.set())
+			}
+			return err
+		})
+}
+
+func (b *Book) changesAfter(ctx context.Context, q querier, d *graph.Dataset, after int64) (changes []state.Change, err error) {
+	if p := &b.pages[d.Index]; p.lastChange > after && !p.reshaped {
+		err = eachChange(ctx, q, p.ID, after, func(c state.Change, set portable) {
+			c.Set, _ = set.resolve(d.Grid)
+			changes = append(changes, c)
+		})
+	}
+	return changes, err
+}
+
+func (b *Book) readChanges(ctx context.Context, q querier, after []int64) error {
+	for i, d := range b.World.Graph.Datasets {
+		changes, err := b.changesAfter(ctx, q, d, after[i])
+		if err != nil {
+			return err
+		}
+		b.World.Logs[i] = append(b.World.Logs[i], changes...)
+	}
+	return nil
+}
+
+// unsaved returns the changes logged since the book was last saved.
+func (b *Book) unsaved(d *graph.Dataset) []state.Change {
+	log := b.World.Logs[d.Index]
+	return log[sort.Search(len(log), func(i int) bool { return log[i].Seq > b.seq }):]
+}
+
+// Changes returns a dataset's whole log, oldest first.
+func (b *Book) Changes(ctx context.Context, d *graph.Dataset) ([]state.Change, error) {
+	changes, err := b.changesAfter(ctx, b.reader(), d, 0)
+	return append(changes, b.unsaved(d)...), b.ledger.explain(err)
+}
+
+func (b *Book) saveChanges(ctx context.Context, q querier, d *graph.Dataset) error {
+	p := &b.pages[d.Index]
+	for _, c := range b.unsaved(d) {
+		var e encoder
+		e.set(export(d.Grid, c.Set))
+		if _, err := q.ExecContext(ctx, "INSERT INTO partita_changes VALUES ($1, $2, $3, $4, $5)", p.ID, c.Seq, c.At, string(c.Kind), e.sealed()); err != nil {
+			return err
+		}
+		p.lastChange, p.untilCompaction = c.Seq, p.untilCompaction-1
+	}
+	if p.untilCompaction > -compactionSlack {
+		return nil
+	}
+	var err error
+	p.untilCompaction, err = compact(ctx, q, p.ID)
+	return err
+}
+
+// compact drops each entry whose partitions have all had the same kind of change again. A reader
+// at any cursor still learns of them, so the log grows with partitions and not with builds.
+func compact(ctx context.Context, q querier, id int64) (kept int64, err error) {
+	var log []state.Change
+	numbers := map[string]int64{}
+	err = eachChange(ctx, q, id, 0, func(c state.Change, set portable) {
+		var pile partition.Pile
+		for _, g := range set {
+			var tuples span.Builder
+			for _, text := range g.keys {
+				if _, known := numbers[text]; !known {
+					numbers[text] = int64(len(numbers))
+				}
+				tuples.Add(numbers[text], numbers[text]+1)
+			}
+			pile.Add(partition.Of(tuples.Set(), g.labels))
+		}
+		c.Set = pile.Set()
+		log = append(log, c)
+	})
+	later := map[state.Kind]*partition.Pile{}
+	for _, c := range slices.Backward(log) {
+		if later[c.Kind] == nil {
+			later[c.Kind] = &partition.Pile{}
+		}
+		if last := later[c.Kind].Lacks(c.Set); !last.Empty() {
+			later[c.Kind].Add(last)
+			kept++
+		} else if err == nil {
+			_, err = q.ExecContext(ctx, "DELETE FROM partita_changes WHERE dataset = $1 AND seq = $2", id, c.Seq)
+		}
+	}
+	return kept, err
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+var errDamaged = errors.New("a record does not match its checksum")
+
+// A blob is varints and length-prefixed text, then a CRC-32 of them.
+type encoder []byte
+
+func (e *encoder) int(n int64)      { *e = binary.AppendVarint(*e, n) }
+func (e *encoder) hash(n uint64)    { *e = binary.LittleEndian.AppendUint64(*e, n) }
+func (e *encoder) text(text string) { e.int(int64(len(text))); *e = append(*e, text...) }
+
+func (e encoder) sealed() []byte { return binary.LittleEndian.AppendUint32(e, crc32.ChecksumIEEE(e)) }
+
+// decoder reads a blob that has passed its checksum.
+type decoder string
+
+func unseal(blob []byte) (decoder, error) {
+	n := len(blob) - 4
+	if n < 0 || crc32.ChecksumIEEE(blob[:n]) != binary.LittleEndian.Uint32(blob[n:]) {
+		return "", errDamaged
+	}
+	return decoder(blob[:n]), nil
+}
+
+func (d *decoder) take(n int) string {
+	text := string(*d)[:n]
+	*d = (*d)[n:]
+	return text
+}
+
+func (d *decoder) int() int64 {
+	n, size := binary.Varint([]byte((*d)[:min(len(*d), binary.MaxVarintLen64)]))
+	d.take(size)
+	return n
+}
+
+func (d *decoder) hash() uint64 { return binary.LittleEndian.Uint64([]byte(d.take(8))) }
+func (d *decoder) text() string { return d.take(int(d.int())) }
+
+// portable is a set as the ledger holds it: key text and wall-clock labels,
+// which keep their meaning when values are added or ordinals move.
+type portable []group
+
+type group struct {
+	keys   []string
+	labels span.Set
+}
+
+func (e *encoder) set(p portable) {
+	e.int(int64(len(p)))
+	for _, g := range p {
+		e.int(int64(len(g.keys)))
+		for _, key := range g.keys {
+			e.text(key)
+		}
+		e.int(int64(len(g.labels)))
+		var last int64
+		for _, r := range g.labels {
+			e.int(r.Lo - last)
+			e.int(r.Hi - r.Lo)
+			last = r.Hi
+		}
+	}
+}
+
+func (d *decoder) set() portable {
+	p := make(portable, d.int())
+	for i := range p {
+		g := &p[i]
+		g.keys = make([]string, d.int())
+		for k := range g.keys {
+			g.keys[k] = d.text()
+		}
+		g.labels = make(span.Set, d.int())
+		var last int64
+		for k := range g.labels {
+			lo := last + d.int()
+			last = lo + d.int()
+			g.labels[k] = span.Range{Lo: lo, Hi: last}
+		}
+	}
+	return p
+}
+
+func keyText(space *partition.Space, tuple int64) string {
+	if len(space.Names) == 1 {
+		return partition.Escape(space.Values[0][tuple])
+	}
+	values := space.Tuple(tuple)
+	for i, value := range values {
+		values[i] = partition.Escape(value)
+	}
+	return strings.Join(values, "|")
+}
+
+// keyValues is keyText's inverse. It appends to values.
+func keyValues(values []string, text string, keys int) []string {
+	if keys == 0 {
+		return values
+	}
+	for part := range strings.SplitSeq(text, "|") {
+		values = append(values, partition.Unescape(part))
+	}
+	return values
+}
+
+func labelOf(cal *calendar.Calendar, ordinal int64) int64 {
+	if cal == nil {
+		return ordinal
+	}
+	return int64(cal.Label(ordinal))
+}
+
+func ordinalOf(cal *calendar.Calendar, label int64) int64 {
+	if cal == nil {
+		return label
+	}
+	return cal.AtWall(calendar.Wall(label))
+}
+
+func export(grid partition.Grid, s partition.Set) portable {
+	p := make(portable, len(s))
+	for i, band := range s {
+		p[i].labels = band.Time.Map(func(ordinal int64) int64 { return labelOf(grid.Calendar, ordinal) })
+		for tuple := band.Keys.Lo; tuple < band.Keys.Hi; tuple++ {
+			p[i].keys = append(p[i].keys, keyText(grid.Space, tuple))
+		}
+	}
+	return p
+}
+
+// resolve numbers a portable set. foreign is the part whose key values the grid lacks.
+func (p portable) resolve(grid partition.Grid) (known partition.Set, foreign portable) {
+	var pile partition.Pile
+	var values []string
+	for _, g := range p {
+		var tuples span.Builder
+		strangers := group{labels: g.labels}
+		for _, text := range g.keys {
+			values = keyValues(values[:0], text, len(grid.Space.Names))
+			if tuple, found := grid.Space.Index(values); found {
+				tuples.Add(tuple, tuple+1)
+			} else {
+				strangers.keys = append(strangers.keys, text)
+			}
+		}
+		pile.Add(partition.Of(tuples.Set(), g.labels.Map(func(label int64) int64 { return ordinalOf(grid.Calendar, label) })))
+		if strangers.keys != nil {
+			foreign = append(foreign, strangers)
+		}
+	}
+	return pile.Set(), foreign
+}

@@ -1,0 +1,154 @@
+package ledger
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// The outcomes of a build.
+const (
+	Running     = "running"
+	Succeeded   = "succeeded"
+	Failed      = "failed"
+	Incomplete  = "incomplete" // something asked for was blocked
+	Interrupted = "interrupted"
+	Died        = "died"
+)
+
+// Build is one past or running build.
+type Build struct {
+	ID      int64     `json:"id"`
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Outcome string    `json:"outcome"`
+	Built   int64     `json:"built"`
+	Failed  int64     `json:"failed"`
+}
+
+// Task is one finished task.
+type Task struct {
+	Build      int64     `json:"build"`
+	Dataset    string    `json:"dataset"`
+	Partitions string    `json:"partitions"` // a spec
+	Started    time.Time `json:"started"`
+	Seconds    float64   `json:"seconds"`
+	Attempts   int       `json:"attempts"`
+	Error      string    `json:"error,omitempty"`
+	Log        string    `json:"log,omitempty"`
+	// Seq is the ledger's sequence number when it was claimed.
+	Seq int64 `json:"-"`
+}
+
+// StartBuild records that a build has begun, and returns its number. It must be called within Update.
+func (b *Book) StartBuild(ctx context.Context, owner, command string) (id int64, err error) {
+	err = b.tx.QueryRowContext(ctx, "INSERT INTO partita_builds SELECT coalesce(max(id), 0) + 1, $1, $2, $3, 0, $4, 0, 0 FROM partita_builds RETURNING id",
+		owner, plainText(command), time.Now().UnixMilli(), Running).Scan(&id)
+	return id, err
+}
+
+// CountBuilt adds to a build's totals. It must be called within Update.
+func (b *Book) CountBuilt(ctx context.Context, id, built, failed int64) error {
+	_, err := b.tx.ExecContext(ctx, "UPDATE partita_builds SET built = built + $1, failed = failed + $2 WHERE id = $3", built, failed, id)
+	return err
+}
+
+// AddTask records a finished task. It must be called within Update.
+func (b *Book) AddTask(ctx context.Context, d *graph.Dataset, tuple int64, periods span.Range, serial int64, t Task) error {
+	_, err := b.tx.ExecContext(ctx, "INSERT INTO partita_tasks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+		t.Build, serial, b.pages[d.Index].ID, d.Name, keyText(d.Grid.Space, tuple), labelOf(d.Calendar, periods.Lo), labelOf(d.Calendar, periods.Hi),
+		plainText(t.Partitions), t.Seq, t.Started.UnixMilli(), int64(t.Seconds*1000), t.Attempts, plainText(t.Error), append([]byte{}, t.Log...))
+	return err
+}
+
+// plainText is text that PostgreSQL accepts.
+func plainText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", "?")
+}
+
+// EndBuild records how a build ended, and drops the builds that are both beyond the newest keep and older than age.
+func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep int, age time.Duration) error {
+	return l.write(ctx, func(q querier, _ int64) error {
+		now := time.Now()
+		if _, err := q.ExecContext(ctx, "UPDATE partita_builds SET ended = $1, outcome = $2 WHERE id = $3", now.UnixMilli(), outcome, id); err != nil {
+			return err
+		}
+		var last int64
+		err := q.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM partita_builds WHERE id <= $1 AND started <= $2",
+			id-int64(max(keep, 1)), now.Add(-age).UnixMilli()).Scan(&last)
+		for _, prune := range []string{"DELETE FROM partita_tasks WHERE build <= $1", "DELETE FROM partita_builds WHERE id <= $1"} {
+			if err == nil && last > 0 {
+				_, err = q.ExecContext(ctx, prune, last)
+			}
+		}
+		return err
+	})
+}
+
+// Builds returns the newest builds, newest first.
+func (l *Ledger) Builds(ctx context.Context, limit int) ([]Build, error) {
+	builds, owners := []Build{}, []string(nil)
+	var b Build
+	var owner string
+	var started, ended int64
+	err := each(ctx, l.reads, "SELECT id, owner, command, started, ended, outcome, built, failed FROM partita_builds ORDER BY id DESC LIMIT $1", []any{limit},
+		[]any{&b.ID, &owner, &b.Command, &started, &ended, &b.Outcome, &b.Built, &b.Failed}, func() error {
+			if b.Started, b.Ended = time.UnixMilli(started).UTC(), (time.Time{}); ended != 0 {
+				b.Ended = time.UnixMilli(ended).UTC()
+			}
+			builds, owners = append(builds, b), append(owners, owner)
+			return nil
+		})
+	for i := range builds {
+		if alive := true; err == nil && builds[i].Outcome == Running {
+			if alive, err = l.Held(ctx, owners[i]); !alive {
+				builds[i].Outcome = Died
+			}
+		}
+	}
+	return builds, l.explain(err)
+}
+
+func (l *Ledger) tasks(ctx context.Context, log, rest string, args ...any) ([]Task, error) {
+	tasks := []Task{}
+	var t Task
+	var started, millis int64
+	err := each(ctx, l.reads, "SELECT build, name, spec, seq, started, millis, attempts, error, "+log+" FROM partita_tasks WHERE "+rest, args,
+		[]any{&t.Build, &t.Dataset, &t.Partitions, &t.Seq, &started, &millis, &t.Attempts, &t.Error, &t.Log}, func() error {
+			t.Started, t.Seconds = time.UnixMilli(started).UTC(), float64(millis)/1000
+			tasks = append(tasks, t)
+			return nil
+		})
+	return tasks, l.explain(err)
+}
+
+// TasksOfBuild returns a build's tasks without their logs, failures first.
+func (l *Ledger) TasksOfBuild(ctx context.Context, id int64, limit int) ([]Task, error) {
+	return l.tasks(ctx, "''", "build = $1 ORDER BY error = '', serial LIMIT $2", id, limit)
+}
+
+// LastTask returns the task that best stands for the newest build of a dataset, or of any if name is "": a failed one if there is one.
+func (l *Ledger) LastTask(ctx context.Context, name string) ([]Task, error) {
+	return l.tasks(ctx, "log", "$1 IN (name, '') ORDER BY build DESC, error = '', serial DESC LIMIT 1", name)
+}
+
+// TasksOf returns the newest tasks that covered a partition, newest first.
+func (b *Book) TasksOf(ctx context.Context, d *graph.Dataset, tuple, ordinal int64, limit int) ([]Task, error) {
+	return b.ledger.tasks(ctx, "log", "dataset = $1 AND keys = $2 AND hi > $3 AND lo <= $3 ORDER BY build DESC, serial DESC LIMIT $4",
+		b.pages[d.Index].ID, keyText(d.Grid.Space, tuple), labelOf(d.Calendar, ordinal), limit)
+}
+
+// Pace returns how long a task of a dataset tends to take, from a sample of past ones, or 0.
+func (b *Book) Pace(ctx context.Context, d *graph.Dataset) (time.Duration, error) {
+	p := &b.pages[d.Index]
+	if p.lastChange == 0 {
+		return 0, nil
+	}
+	var millis float64
+	err := b.reader().QueryRowContext(ctx, "SELECT coalesce(avg(millis + 0.5), 0) FROM (SELECT millis FROM partita_tasks WHERE dataset = $1 AND error = '' ORDER BY keys DESC, hi DESC LIMIT 50) AS sample", p.ID).Scan(&millis)
+	return time.Duration(millis * float64(time.Millisecond)), b.ledger.explain(err)
+}

@@ -1,0 +1,158 @@
+// Package ledger keeps the truth about what was built from what, in SQLite or PostgreSQL.
+//
+// All writes are serialised by one row, which also holds the sequence number.
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/fault"
+)
+
+// Ledger is an open ledger. It is safe for concurrent use.
+type Ledger struct {
+	db      *sql.DB // for writes
+	reads   *sql.DB
+	backend backend
+	// readOnly is why nothing can be written, if so.
+	readOnly error
+}
+
+// backend is where SQLite and PostgreSQL differ.
+type backend interface {
+	// explain turns a driver's error into the user's.
+	explain(err error) error
+	// hold takes a name, which is given up when its holder dies. It returns nil if another holds it.
+	hold(ctx context.Context, name string) (*Lease, error)
+	held(ctx context.Context, q querier, name string) (bool, error)
+}
+
+type querier interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates or upgrades it as needed.
+func Open(ctx context.Context, location string) (*Ledger, error) {
+	if strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://") {
+		return openPostgres(ctx, location)
+	}
+	return openSQLite(ctx, location)
+}
+
+// Close closes the ledger.
+func (l *Ledger) Close() error { return errors.Join(l.reads.Close(), l.db.Close()) }
+
+// Writable returns why the ledger cannot be written, or nil.
+func (l *Ledger) Writable() error { return l.readOnly }
+
+func (l *Ledger) explain(err error) error {
+	var known *fault.Error
+	if err == nil || errors.As(err, &known) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return l.backend.explain(err)
+}
+
+// read runs f on one snapshot.
+func (l *Ledger) read(ctx context.Context, f func(q querier) error) error {
+	tx, err := l.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return l.explain(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // nothing was written
+	return l.explain(f(tx))
+}
+
+// write runs f alone, and commits if it succeeds. f is given the sequence number.
+func (l *Ledger) write(ctx context.Context, f func(q querier, seq int64) error) error {
+	if l.readOnly != nil {
+		return l.readOnly
+	}
+	tx, err := l.db.BeginTx(ctx, nil)
+	if err != nil {
+		return l.explain(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
+	lock := "SELECT seq FROM partita_meta"
+	if _, shared := l.backend.(*postgres); shared {
+		lock += " FOR UPDATE" // SQLite has taken its lock already
+	}
+	var seq int64
+	if err = tx.QueryRowContext(ctx, lock).Scan(&seq); err == nil {
+		err = f(tx, seq)
+	}
+	if err == nil {
+		err = tx.Commit()
+	}
+	return l.explain(err)
+}
+
+// each runs a query, scans each row into some fields, and calls visit after each.
+func each(ctx context.Context, q querier, query string, args, fields []any, visit func() error) error {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close() //nolint:errcheck // rows.Err has the error
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Note returns a value that was kept under a name, or nil.
+func (l *Ledger) Note(ctx context.Context, name string) (value []byte, err error) {
+	err = l.reads.QueryRowContext(ctx, "SELECT value FROM partita_notes WHERE name = $1", name).Scan(&value)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return value, l.explain(err)
+}
+
+// SetNote keeps a value under a name.
+func (l *Ledger) SetNote(ctx context.Context, name string, value []byte) error {
+	return l.write(ctx, func(q querier, _ int64) error {
+		_, err := q.ExecContext(ctx, "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+		return err
+	})
+}
+
+// Lease is a name that one process holds until it lets go, dies or falls silent.
+type Lease struct {
+	name    string
+	check   func() error
+	release func()
+	// fence fails, inside a transaction, if the lease has been lost.
+	fence func(ctx context.Context, q querier) error
+}
+
+// Hold takes a name of letters and digits. It returns nil if another process holds it.
+func (l *Ledger) Hold(ctx context.Context, name string) (*Lease, error) {
+	if l.readOnly != nil {
+		return nil, l.readOnly
+	}
+	lease, err := l.backend.hold(ctx, name)
+	return lease, l.explain(err)
+}
+
+// Held reports whether any process holds a name.
+func (l *Ledger) Held(ctx context.Context, name string) (bool, error) {
+	held, err := l.backend.held(ctx, l.reads, name)
+	return held, l.explain(err)
+}
+
+// Check returns an error once the lease may have been lost. It does no I/O.
+func (lease *Lease) Check() error { return lease.check() }
+
+// Release gives the name up.
+func (lease *Lease) Release() { lease.release() }

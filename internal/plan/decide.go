@@ -1,0 +1,183 @@
+package plan
+
+import (
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// hindrance is the needed partitions of a dataset that stand in a reader's way.
+type hindrance struct {
+	lacking   partition.Set // absent or blocked: allow_missing may excuse them
+	staleHeld partition.Set // stale and blocked: nothing excuses them
+	waiting   partition.Set
+}
+
+// decide is one step of the sweep downstream: it parts what is wanted into built, blocked and waiting.
+func (p *Plan) decide(d *graph.Dataset) {
+	s := &p.Steps[d.Index]
+	switch {
+	case s.target.Empty() && s.needed[0].Empty() && s.needed[1].Empty():
+	case d.Composite():
+		p.decideComposite(d)
+	case d.HasJob:
+		p.decideJob(d)
+	default:
+		exists := p.Health[d.Index].Exists
+		asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
+		s.Absent = s.needed[0].Union(s.needed[1]).Before(d.DueBefore).Union(asked).Subtract(exists)
+		p.hinder(d, s.Absent, nil)
+	}
+}
+
+func (p *Plan) decideComposite(d *graph.Dataset) {
+	s := &p.Steps[d.Index]
+	for _, early := range []bool{false, true} {
+		own, needed := &s.hindrances[reader(early)], s.needed[reader(early)]
+		for _, e := range d.Edges {
+			link, member := p.Link(e, early), p.Steps[e.In.Index].hindrances[reader(early)]
+			own.lacking = own.lacking.Union(link.Affects(member.lacking, needed))
+			own.staleHeld = own.staleHeld.Union(link.Affects(member.staleHeld, needed))
+			own.waiting = own.waiting.Union(link.Affects(member.waiting, needed))
+		}
+	}
+}
+
+// hinder works out what a dataset's readers are held by, given what will not be had and what must wait.
+func (p *Plan) hinder(d *graph.Dataset, unavailable, waiting partition.Set) {
+	s := &p.Steps[d.Index]
+	s.hindrances = p.hindrancesOf(d, unavailable, waiting)
+	// What is not due is there for a due reader only if it is there now, and stays as it is.
+	ahead := s.needed[0].From(d.DueBefore)
+	s.hindrances[0].waiting = s.hindrances[0].waiting.Union(ahead.Subtract(p.World.Serves(d, ahead).Subtract(s.wanted)))
+}
+
+func (p *Plan) hindrancesOf(d *graph.Dataset, unavailable, waiting partition.Set) [2]hindrance {
+	h := p.Health[d.Index]
+	staleHeld := unavailable.Intersect(h.Stale)
+	lacking := unavailable.Subtract(staleHeld).Before(d.DueBefore)
+	return [2]hindrance{
+		{lacking, staleHeld.Before(d.DueBefore), waiting},
+		{lacking, staleHeld, waiting.Before(d.DueBefore).Union(waiting.Intersect(h.Exists))},
+	}
+}
+
+func (p *Plan) decideJob(d *graph.Dataset) {
+	s, h := &p.Steps[d.Index], p.Health[d.Index]
+	left := at(p.options.Leave, d).Intersect(d.Begun().Subtract(h.Exists).Union(h.Stale))
+	// Beside what is blocked, readers cannot have what failed, or what --only leaves missing or half built.
+	undone := h.Stale.Intersect(p.World.Record(d).Early).Union(d.Due().Subtract(h.Exists))
+	unavailable := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left).Union(at(p.options.Failed, d))
+
+	for _, e := range d.Edges {
+		if e.In != d {
+			p.hold(e, p.Steps[e.In.Index].hindrances)
+			p.notePassedOver(e)
+		}
+	}
+	if self := state.SelfEdges(d); self != nil {
+		p.closeSelf(d, self, unavailable, left)
+		p.hinder(d, unavailable.Union(s.Blocked), left.Union(s.Waiting.Subtract(s.Blocked)))
+		for _, e := range self {
+			p.hold(e, s.hindrances)
+		}
+	}
+	s.Waiting = s.Waiting.Subtract(s.Blocked)
+	s.Build = s.wanted.Subtract(s.Blocked).Subtract(s.Waiting)
+	s.Forced = s.Forced.Intersect(s.Build)
+	p.hinder(d, unavailable.Union(s.Blocked), left.Union(s.Waiting))
+}
+
+// hold finds the wanted outputs that one input holds back.
+func (p *Plan) hold(e *graph.Edge, hindrances [2]hindrance) {
+	s := &p.Steps[e.Out.Index]
+	state.ByReader(e.Out, s.wanted, func(part partition.Set, early bool) {
+		link, h := p.Link(e, early), hindrances[reader(early)]
+		holds := []Hold{
+			{e, Lacks, p.lacks(link, h.lacking, part), h.lacking},
+			{e, StaleHeld, link.Affects(h.staleHeld, part), h.staleHeld},
+			{e, Waits, link.Affects(h.waiting, part), h.waiting},
+		}
+		if e.MustFind() {
+			holds = append(holds, Hold{e, FindsNone, link.Unserved(part), nil})
+		}
+		for _, hold := range holds {
+			switch {
+			case hold.Outputs.Empty():
+				continue
+			case hold.Kind == Waits:
+				s.Waiting = s.Waiting.Union(hold.Outputs)
+			default:
+				s.Blocked = s.Blocked.Union(hold.Outputs)
+			}
+			s.Holds = append(s.Holds, hold)
+		}
+	})
+}
+
+// lacks returns the outputs that lack more than they may. With --allow-loss, named ones may lack what was deleted.
+func (p *Plan) lacks(link graph.Link, lacking, outputs partition.Set) partition.Set {
+	if !p.options.AllowLoss {
+		return link.Exceeds(lacking, outputs)
+	}
+	excused := outputs.Intersect(p.Steps[link.Out.Index].named).Intersect(p.Health[link.Out.Index].Lossy)
+	return link.Exceeds(lacking, outputs.Subtract(excused)).Union(link.Exceeds(lacking.Subtract(p.World.Deleted(link.In)), excused))
+}
+
+// closeSelf carries blocked and waiting along a dataset's edges to itself.
+func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left partition.Set) {
+	s := &p.Steps[d.Index]
+	var lacking partition.Pile
+	blocks := func(from, among partition.Set) (blocked partition.Set) {
+		lacking.Add(from)
+		for _, e := range self {
+			state.ByReader(d, p.World.Affects(e, from, among), func(part partition.Set, early bool) {
+				link := p.Link(e, early)
+				reads := link.Needs(part)
+				h := p.hindrancesOf(d, reads.Subtract(lacking.Lacks(reads)), nil)[reader(early)]
+				blocked = partition.Union(blocked, p.lacks(link, h.lacking, part), link.Affects(h.staleHeld, part))
+			})
+		}
+		return blocked
+	}
+	chain := state.Chain(d, state.Later, func(e *graph.Edge) bool { return e.AllowMissing == graph.Allowance{} && !p.options.AllowLoss })
+	s.Blocked = p.closeDueThenEarly(d, s.Blocked.Union(unavailable), s.wanted, blocks, chain).Intersect(s.wanted)
+
+	waits := func(from, among partition.Set) (waiting partition.Set) {
+		for _, e := range self {
+			state.ByReader(d, among, func(part partition.Set, early bool) {
+				waiting = waiting.Union(p.Link(e, early).Affects(p.hindrancesOf(d, nil, from)[reader(early)].waiting, part))
+			})
+		}
+		return waiting
+	}
+	open := s.wanted.Subtract(s.Blocked)
+	s.Waiting = p.closeDueThenEarly(d, s.Waiting.Intersect(open).Union(left), open, waits, state.Chain(d, state.Later, nil)).Intersect(open)
+}
+
+// closeDueThenEarly runs a chain through the due partitions alone, because an early one does without what is not due.
+func (p *Plan) closeDueThenEarly(d *graph.Dataset, seed, within partition.Set, step func(from, among partition.Set) partition.Set, chain state.Direction) partition.Set {
+	due, early := d.SplitEarly(within)
+	if seed = state.Close(seed, due, step, chain); early.Empty() {
+		return seed
+	}
+	return state.Close(seed, early, step, state.Stepwise)
+}
+
+// notePassedOver finds what `all` or `latest` does not see although it could be built.
+func (p *Plan) notePassedOver(e *graph.Edge) {
+	s := &p.Steps[e.Out.Index]
+	outputs := s.wanted.Union(s.target)
+	if !e.Selective() || e.Time.Kind == graph.TimeAsOf || !e.In.HasJob || outputs.Empty() {
+		return
+	}
+	in := e.In
+	unbuilt := e.Might(outputs).Intersect(in.Due().From(max(in.RetainedFrom(), in.CurrentFrom()))).
+		Subtract(p.Health[in.Index].Exists).Subtract(p.Steps[in.Index].wanted)
+	if e.Time.Kind == graph.TimeLatest {
+		unbuilt = unbuilt.From(p.Health[in.Index].Exists.Union(p.Steps[in.Index].Build).Bounds().Hi)
+	}
+	if !unbuilt.Empty() {
+		s.PassedOver = append(s.PassedOver, Hold{Edge: e, Outputs: outputs, Inputs: unbuilt})
+	}
+}

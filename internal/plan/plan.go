@@ -1,0 +1,241 @@
+// Package plan answers what is there, what a build would do, and why. Each
+// answer is a function of a graph, its records and now.
+package plan
+
+import (
+	"slices"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// Options are the flags that change a plan.
+type Options struct {
+	Missing   bool // ignore staleness
+	Force     bool // rebuild the targets and all upstream of them
+	Only      bool // rebuild the targets alone
+	AllowLoss bool // rebuild named partitions although inputs that they read are gone
+
+	// These go by Dataset.Index, and may be nil.
+	Done   []partition.Set // built by this build, and so not forced again
+	Failed []partition.Set // failed in this build: blocked to their readers
+	Leave  []partition.Set // someone else's to build: waiting to their readers
+}
+
+// Plan is what a build would do. Steps go by Dataset.Index.
+type Plan struct {
+	World   *state.World
+	Targets []Target
+	Health  []state.Health
+	Steps   []Step
+	options Options
+}
+
+// Step is a plan's verdict on one dataset's partitions.
+type Step struct {
+	Build   partition.Set
+	Blocked partition.Set // needs an absent or blocked partition, beyond allow_missing
+	Waiting partition.Set // needs one that is neither due nor there
+	Absent  partition.Set // of a source: needed, due and not there
+	// Forced is the part of Build that runs even if it is fresh when its turn comes.
+	Forced partition.Set
+	// Holds says through which input each blocked or waiting partition is so.
+	Holds []Hold
+	// PassedOver is what could be built, and `all` or `latest` does not see.
+	PassedOver []Hold
+
+	target, named, wanted partition.Set
+	needed                [2]partition.Set // by due readers, and by early ones
+	hindrances            [2]hindrance     // likewise
+	after                 [2]partition.Set // what selective readers will see, if it differs from what they do
+}
+
+// Hold is the outputs that one input holds back, with the partitions of it that do so.
+type Hold struct {
+	Edge    *graph.Edge
+	Kind    HoldKind
+	Outputs partition.Set
+	Inputs  partition.Set
+}
+
+// HoldKind is how an input holds its reader back.
+type HoldKind int8
+
+// The kinds of hold. All but Waits block.
+const (
+	Lacks     HoldKind = iota // absent or blocked, beyond allow_missing
+	StaleHeld                 // exists, but is stale and blocked
+	FindsNone                 // latest or as_of has nothing to pick
+	Waits
+)
+
+func reader(early bool) int {
+	if early {
+		return 1
+	}
+	return 0
+}
+
+func at(sets []partition.Set, d *graph.Dataset) partition.Set {
+	if sets == nil {
+		return nil
+	}
+	return sets[d.Index]
+}
+
+// New plans the building of some targets. reach must be their Reach.
+func New(w *state.World, targets []Target, reach []partition.Set, options Options) *Plan {
+	p := &Plan{World: w, Targets: targets, Health: w.Assess(reach), options: options}
+	// What latest, all and as_of read depends on what the plan builds, so then it is drawn up once more.
+	for pass := range 2 {
+		earlier := p.Steps
+		p.Steps = make([]Step, len(reach))
+		for i := range earlier {
+			p.Steps[i].after = earlier[i].after
+		}
+		for _, t := range targets {
+			p.Steps[t.Dataset.Index].target, p.Steps[t.Dataset.Index].named = t.Selected, t.Named
+		}
+		for _, d := range slices.Backward(w.Graph.Datasets) {
+			p.want(d)
+		}
+		foresees := false
+		for _, d := range w.Graph.Datasets {
+			p.decide(d)
+			foresees = p.foresee(d) || foresees
+		}
+		if !foresees || pass == 1 {
+			break
+		}
+	}
+	return p
+}
+
+// Link returns an edge as a due or an early reader will see it once the plan is carried out.
+func (p *Plan) Link(e *graph.Edge, early bool) graph.Link {
+	if after := p.Steps[e.In.Index].after[reader(early)]; e.Selective() && after != nil {
+		return e.Over(after)
+	}
+	return p.World.Link(e, early)
+}
+
+// want is one step of the sweep upstream: it takes what is missing or stale, and asks for its inputs.
+func (p *Plan) want(d *graph.Dataset) {
+	s := &p.Steps[d.Index]
+	if s.target.Empty() && s.needed[0].Empty() && s.needed[1].Empty() {
+		return
+	}
+	if d.Composite() {
+		due, early := d.SplitEarly(s.target)
+		s.needed = [2]partition.Set{s.needed[0].Union(due), s.needed[1].Union(early)}
+		for _, e := range d.Edges {
+			p.ask(e, s.needed[0], false)
+			p.ask(e, s.needed[1], true)
+		}
+		return
+	}
+	if !d.HasJob {
+		return
+	}
+	forTarget, forDue, forEarly := p.work(d)
+	s.wanted = partition.Union(forTarget, s.needed[0].Intersect(forDue), s.needed[1].Intersect(forEarly))
+	aside := at(p.options.Failed, d).Union(at(p.options.Leave, d))
+	if self := state.SelfEdges(d); self != nil {
+		s.wanted = state.Close(s.wanted.Subtract(aside), forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside), func(from, _ partition.Set) (earlier partition.Set) {
+			for _, e := range self {
+				earlier = earlier.Union(p.World.Needs(e, from))
+			}
+			return earlier
+		}, state.Chain(d, state.Earlier, nil))
+	}
+	s.wanted = s.wanted.Subtract(aside)
+	state.ByReader(d, s.wanted, func(part partition.Set, early bool) {
+		for _, e := range d.Edges {
+			p.ask(e, part, early)
+		}
+	})
+}
+
+func (p *Plan) ask(e *graph.Edge, outputs partition.Set, early bool) {
+	if outputs.Empty() {
+		return
+	}
+	needs := p.Link(e, early).Needs(outputs)
+	if e.Selective() {
+		needs = needs.Intersect(p.Health[e.In.Index].Exists)
+	}
+	needed := &p.Steps[e.In.Index].needed[reader(early)]
+	*needed = needed.Union(needs)
+}
+
+// work returns the targets that are to be built, and all that would be if a due or an early reader needed it.
+func (p *Plan) work(d *graph.Dataset) (forTarget, forDue, forEarly partition.Set) {
+	s, h, o, w := &p.Steps[d.Index], p.Health[d.Index], p.options, p.World
+	// Only a spec that names a guarded partition rebuilds it.
+	guarded := h.Protected.Subtract(s.named).Union(h.Lossy)
+	if o.AllowLoss {
+		guarded = guarded.Subtract(s.named)
+	}
+	asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
+	forced := h.Exists.Subtract(guarded).Subtract(at(o.Done, d))
+	switch {
+	case o.Only:
+		forced = forced.Intersect(asked)
+	case !o.Force:
+		forced = nil
+	}
+	s.Forced = forced
+	forEarly = d.Begun().Subtract(h.Exists).Union(forced)
+	if !o.Missing {
+		forEarly = partition.Union(forEarly, h.Stale, h.Kept.Subtract(guarded))
+	}
+	if forTarget = asked.Intersect(forEarly); o.Only {
+		return forTarget, forTarget.Before(d.DueBefore), forTarget
+	}
+	// A due reader waits for what is not due, and never makes do with what was built early.
+	return forTarget, forEarly.Before(d.DueBefore).Union(h.Stale.Intersect(w.Record(d).Early).Before(d.DueBefore)), forEarly
+}
+
+// foresee notes what the dataset's selective readers will see after the build, and reports whether that is news.
+func (p *Plan) foresee(d *graph.Dataset) (news bool) {
+	if !slices.ContainsFunc(d.Readers, func(e *graph.Edge) bool { return e.Selective() && !p.Steps[e.Out.Index].wanted.Empty() }) {
+		return false
+	}
+	for _, early := range []bool{false, true} {
+		var willBe func(d *graph.Dataset, among partition.Set) partition.Set
+		willBe = func(d *graph.Dataset, among partition.Set) partition.Set {
+			if d.Composite() {
+				return p.World.Whole(d, among, early, willBe)
+			}
+			built := p.Steps[d.Index].Build
+			if !early {
+				built = built.Before(d.DueBefore)
+			}
+			return p.World.Visible(d, among, early).Union(among.Intersect(built))
+		}
+		after := willBe(d, d.Begun())
+		p.Steps[d.Index].after[reader(early)] = after
+		news = news || !after.Equal(p.World.Visible(d, d.Begun(), early))
+	}
+	return news
+}
+
+// Unmet reports whether something that was asked for will not be there after the build.
+func (p *Plan) Unmet() bool {
+	for _, t := range p.Targets {
+		s := &p.Steps[t.Dataset.Index]
+		blocked, waiting := s.Blocked.Union(s.Absent), s.Waiting
+		if t.Dataset.Composite() {
+			state.ByReader(t.Dataset, t.Selected, func(part partition.Set, early bool) {
+				h := s.hindrances[reader(early)]
+				blocked, waiting = blocked.Union(part.Intersect(h.lacking.Union(h.staleHeld))), waiting.Union(part.Intersect(h.waiting))
+			})
+		}
+		asked := t.Selected.From(t.Dataset.RetainedFrom()).Union(t.Named)
+		if !blocked.Intersect(asked).Empty() || !waiting.Intersect(t.Named).Empty() {
+			return true
+		}
+	}
+	return false
+}

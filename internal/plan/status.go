@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// Status is the state of one target's partitions. The first four sets are disjoint.
+type Status struct {
+	Dataset                     *graph.Dataset
+	Fresh, Stale, Kept, Missing partition.Set
+	Late, Running, Failed       partition.Set
+	// Gaps names, for a composite, the members behind what is missing.
+	Gaps []Gap
+}
+
+// Gap is what one member lacks, and the partitions of the composite that are missing for it.
+type Gap struct {
+	Member         *graph.Dataset
+	Lacks, Missing partition.Set
+}
+
+// StatusOf reports on a target. health must cover it.
+func StatusOf(w *state.World, health []state.Health, t Target) Status {
+	d := t.Dataset
+	h, r := health[d.Index], w.Record(d)
+	s := Status{Dataset: d, Stale: t.Selected.Intersect(h.Stale), Kept: t.Selected.Intersect(h.Kept)}
+	s.Fresh = t.Selected.Intersect(h.Exists).Subtract(s.Stale).Subtract(s.Kept)
+	s.Missing = t.Selected.From(d.RetainedFrom()).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
+	s.Late = s.Missing.Before(d.LateBefore())
+	s.Running = t.Selected.Intersect(r.Claimed(""))
+	if r.FailedJob == w.Stamps[d.Index].Job {
+		s.Failed = t.Selected.Intersect(r.Failed).Subtract(s.Running)
+	}
+	if d.Composite() {
+		s.Gaps = gapsOf(w, d, s.Missing)
+	}
+	return s
+}
+
+func gapsOf(w *state.World, d *graph.Dataset, missing partition.Set) (gaps []Gap) {
+	for _, e := range d.Edges {
+		link := w.Link(e, true)
+		owed := link.Needs(missing)
+		lacks := owed.Subtract(w.Exists(e.In, owed))
+		switch {
+		case lacks.Empty():
+		case e.In.Composite():
+			for _, inner := range gapsOf(w, e.In, lacks) {
+				gaps = append(gaps, Gap{inner.Member, inner.Lacks, link.Affects(inner.Missing, missing)})
+			}
+		default:
+			gaps = append(gaps, Gap{e.In, lacks, link.Affects(lacks, missing)})
+		}
+	}
+	return gaps
+}
+
+// Intervals returns the instants in which some partitions are expected and all exist, and
+// those in which any is missing. A grain widens the missing ones to its whole periods.
+func (s Status) Intervals(grain calendar.Grain) (available, missing span.Set) {
+	d := s.Dataset
+	if d.Calendar == nil {
+		return nil, nil
+	}
+	if missing = s.Missing.Time().Map(d.Calendar.Start); grain.Unit != 0 {
+		periods := d.Frame.Calendar(grain)
+		var widened span.Builder
+		for _, r := range missing {
+			widened.AddSet(periods.Instants(periods.Overlapping(r)).Set())
+		}
+		missing = widened.Set()
+	}
+	return partition.Union(s.Fresh, s.Stale, s.Kept).Time().Map(d.Calendar.Start).Subtract(missing), missing
+}
+
+// LateStart is data that begins well after its declared start.
+type LateStart struct {
+	// Owner is a member's name or key=value, and "" for the dataset as a whole.
+	Owner  string
+	Member bool
+	First  string // the time id of the first partition that exists
+}
+
+// So many missing periods before the first that exists look like a wrong mark, not like a gap.
+const lateStartPeriods = 7
+
+// LateStarts finds the members and key values of a source whose data begins well after their marks.
+func (s Status) LateStarts() (starts []LateStart) {
+	d := s.Dataset
+	if d.Calendar == nil || d.HasJob || s.Missing.Empty() {
+		return nil
+	}
+	// begins returns the end of an unbroken stretch of missing time from the first that is expected.
+	begins := func(expected, missing, present span.Set) (string, bool) {
+		first, run := expected.Bounds().Lo, present.Bounds().Lo
+		late := len(present) > 0 && missing.Contains(first) && run-first >= lateStartPeriods && d.Calendar.Start(run)-d.Calendar.Start(first) >= 7*calendar.DaySeconds
+		return d.Calendar.ID(run), late
+	}
+	present := partition.Union(s.Fresh, s.Stale, s.Kept)
+	if d.Composite() {
+		asked := present.Union(s.Missing)
+		for _, e := range d.Edges {
+			for _, gap := range s.Gaps {
+				served := e.Link().Affects(e.In.Begun(), d.Begun())
+				if first, late := begins(served.Time(), gap.Missing.Time(), served.Intersect(asked).Subtract(gap.Missing).Time()); gap.Member == e.In && late {
+					starts = append(starts, LateStart{e.In.Name, true, first})
+				}
+			}
+		}
+		return starts
+	}
+	if first, late := begins(d.Expected.Time(), s.Missing.Time(), present.Time()); late {
+		return []LateStart{{First: first}}
+	}
+	space := d.Grid.Space
+	for key, name := range space.Names {
+		for digit := range space.Project(key, s.Missing.Keys()).Values() {
+			tuples := space.Where(key, span.One(digit))
+			if first, late := begins(d.Expected.TimeOver(tuples), s.Missing.TimeOver(tuples), present.TimeOver(tuples)); late {
+				starts = append(starts, LateStart{Owner: name + "=" + space.Values[key][digit], First: first})
+			}
+		}
+	}
+	return starts
+}

@@ -1,0 +1,238 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/state"
+)
+
+// Cause is one link in the chain that explains a partition's state.
+type Cause struct {
+	Dataset   string `json:"dataset"`
+	Partition string `json:"partition"`
+	// State is fresh, stale, kept, missing, absent, blocked, waiting or "not due", or else what happened to an input.
+	State  string `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Rule is the rule through which the link above reads this partition.
+	Rule string `json:"rule,omitempty"`
+	At   string `json:"at,omitempty"`
+	// Others counts further partitions of the same input that are in the same state.
+	Others int64    `json:"others,omitempty"`
+	Causes []*Cause `json:"causes,omitempty"`
+}
+
+// History gives Why what a plan does not hold.
+type History interface {
+	// Changes returns a dataset's logged changes, oldest first.
+	Changes(d *graph.Dataset) []state.Change
+	// Builds returns the sequence numbers at which a partition's last two successful tasks began, or 0.
+	Builds(d *graph.Dataset, tuple, ordinal int64) (last, previous int64)
+}
+
+// A chain through many inputs is cut after so many links.
+const maxCauses = 200
+
+type explainer struct {
+	*Plan
+	history History
+	told    map[string]bool
+}
+
+// Why explains one partition. It reads the verdicts of the plan, which must have that partition as its target.
+func (p *Plan) Why(history History, d *graph.Dataset, tuple, ordinal int64) *Cause {
+	return (&explainer{p, history, map[string]bool{}}).explain(d, partition.One(tuple, ordinal))
+}
+
+func (x *explainer) newCause(d *graph.Dataset, s partition.Set) (c *Cause, one partition.Set, repeated bool) {
+	tuple, ordinal := s.First()
+	c = &Cause{Dataset: d.Name, Partition: d.Grid.ID(tuple, ordinal), Others: s.Count() - 1}
+	key := d.Name + " " + c.Partition
+	repeated, x.told[key] = x.told[key] || len(x.told) > maxCauses, true
+	return c, partition.One(tuple, ordinal), repeated
+}
+
+// explain explains the first of some partitions.
+func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
+	c, one, repeated := x.newCause(d, s)
+	step, h, r := &x.Steps[d.Index], x.Health[d.Index], x.World.Record(d)
+	in := func(s partition.Set) bool { return !one.Intersect(s).Empty() }
+	_, ordinal := one.First()
+	switch {
+	case in(step.Blocked):
+		c.State = "blocked"
+	case in(step.Waiting):
+		c.State = "waiting"
+	case in(h.Kept):
+		c.State, c.Reason = "kept", "it is protected"
+		if in(h.Lossy) {
+			c.Reason = "an input that it read has been deleted"
+		}
+	case in(h.Stale):
+		c.State = "stale"
+	case ordinal >= d.DueBefore && !in(x.World.Serves(d, one)) && !in(step.Build):
+		c.State, c.Reason = "not due", "it falls due at "+d.Frame.Zone.Format(d.DueAt(ordinal))
+	case in(h.Exists):
+		c.State = "fresh"
+	case !d.HasJob && !d.Composite():
+		c.State, c.Reason = "absent", "it is due, and no one has delivered it"
+		if in(r.Deleted) {
+			c.Reason = "it was deleted"
+		}
+	case d.Composite():
+		c.State = "missing"
+	default:
+		c.State, c.Reason = "missing", x.whyMissing(r, in)
+	}
+	if !repeated {
+		x.addCauses(c, d, one)
+	}
+	return c
+}
+
+func (x *explainer) whyMissing(r *state.Record, in func(partition.Set) bool) string {
+	switch {
+	case in(r.Claimed("")):
+		return "a build is working on it"
+	case in(r.Failed):
+		return "its job failed"
+	case in(r.Incomplete):
+		return "its job began to write it, and did not finish"
+	case in(r.Deleted):
+		return "it was deleted"
+	}
+	return "it was never built"
+}
+
+func (c *Cause) add(e *graph.Edge, cause *Cause) {
+	cause.Rule = e.Rule()
+	c.Causes = append(c.Causes, cause)
+}
+
+// follow explains the first of the partitions that one output reads among some inputs.
+func (x *explainer) follow(c *Cause, e *graph.Edge, one, inputs partition.Set) {
+	reads := x.World.Needs(e, one).Intersect(inputs)
+	if reads.Empty() {
+		return
+	}
+	if e.In == e.Out {
+		reads = x.chainStart(e, reads, inputs)
+	}
+	c.add(e, x.explain(e.In, reads))
+}
+
+// chainStart skips to the start of an unbroken run of a dataset's own partitions, which hold each other in turn.
+func (x *explainer) chainStart(e *graph.Edge, reads, alike partition.Set) partition.Set {
+	if tuple, ordinal := reads.First(); e.Chains() {
+		run := alike.TimeOf(tuple).After(ordinal)[0]
+		run.Hi = ordinal + 1
+		return partition.Run(tuple, run)
+	}
+	return reads
+}
+
+func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
+	if c.State == "blocked" || c.State == "waiting" {
+		for _, hold := range x.Steps[d.Index].Holds {
+			if (hold.Kind == Waits) == (c.State == "waiting") && !hold.Outputs.Intersect(one).Empty() {
+				c.Reason = x.Describe(hold, one)
+				x.follow(c, hold.Edge, one, hold.Inputs)
+			}
+		}
+		return
+	}
+	if c.State == "stale" || c.State == "kept" {
+		x.addStaleCauses(c, d, one)
+	} else if d.HasJob && c.State == "missing" || d.Composite() {
+		for _, e := range d.Edges {
+			reads := x.World.Needs(e, one)
+			if d.HasJob {
+				reads = reads.Intersect(x.Steps[e.In.Index].Build)
+			}
+			x.follow(c, e, one, reads.Subtract(x.World.Serves(e.In, reads)).Union(x.Steps[e.In.Index].Blocked))
+		}
+	}
+}
+
+func (x *explainer) addStaleCauses(c *Cause, d *graph.Dataset, one partition.Set) {
+	reason := "an input is stale"
+	for _, own := range x.World.Reasons(d, one) {
+		reason = string(own.Cause)
+	}
+	if c.Reason != "" {
+		reason += ", and " + c.Reason
+	}
+	c.Reason = reason
+	if !one.Intersect(x.World.Record(d).Changed).Empty() {
+		tuple, ordinal := one.First()
+		built, _ := x.history.Builds(d, tuple, ordinal)
+		x.addChanges(c, d, one, built, 1<<62)
+	}
+	for _, e := range d.Edges {
+		if !e.IgnoreChange {
+			x.follow(c, e, one, x.Health[e.In.Index].Stale)
+		}
+	}
+}
+
+// addChanges adds the newest change between two sequence numbers to each input that one partition reads.
+func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, after, until int64) {
+	for _, e := range d.Edges {
+		reads := x.World.Needs(e, one)
+		if e.IgnoreChange || reads.Empty() {
+			continue
+		}
+		if e.In.Composite() {
+			inner, _, _ := x.newCause(e.In, reads)
+			inner.State = string(state.Modified)
+			if x.addChanges(inner, e.In, reads, after, until); inner.Causes != nil {
+				c.add(e, inner)
+			}
+		}
+		for _, change := range slices.Backward(x.history.Changes(e.In)) {
+			hit := change.Set.Intersect(reads)
+			if change.Seq <= after || change.Seq > until || hit.Empty() || change.Kind == state.Removed || change.Kind == state.Settled && !e.Selective() {
+				continue
+			}
+			cause, first, repeated := x.newCause(e.In, hit)
+			cause.State, cause.At = string(change.Kind), e.In.Frame.Zone.Format(change.At)
+			if tuple, ordinal := first.First(); change.Kind == state.Rebuilt && !repeated {
+				if last, previous := x.history.Builds(e.In, tuple, ordinal); previous > 0 {
+					x.addChanges(cause, e.In, first, previous, last)
+				}
+			}
+			c.add(e, cause)
+			break
+		}
+	}
+}
+
+// Describe says in a few words how an input holds back some outputs.
+func (p *Plan) Describe(h Hold, outputs partition.Set) string {
+	e := h.Edge
+	if h.Kind == FindsNone {
+		return fmt.Sprintf("%s has nothing for %s", e.Alias, e.Rule())
+	}
+	reads := p.World.Needs(e, outputs)
+	held := reads.Intersect(h.Inputs)
+	if held.Empty() {
+		return "needs " + e.Alias
+	}
+	what := e.In.Grid.ID(held.First())
+	if count := held.Count(); count > 1 {
+		what = fmt.Sprintf("%d partitions, from %s", count, what)
+	}
+	switch {
+	case h.Kind == Waits:
+		return fmt.Sprintf("waits for %s %s", e.Alias, what)
+	case h.Kind == StaleHeld:
+		return fmt.Sprintf("%s is stale and blocked at %s", e.Alias, what)
+	case e.AllowMissing.Percent > 0:
+		return fmt.Sprintf("%s lacks %s; %g%% are allowed", e.Alias, what, e.AllowMissing.Percent)
+	case e.AllowMissing.Count > 0:
+		return fmt.Sprintf("%s lacks %s; each reader may lack %d", e.Alias, what, e.AllowMissing.Count)
+	}
+	return fmt.Sprintf("%s lacks %s", e.Alias, what)
+}
