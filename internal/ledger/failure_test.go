@@ -1,0 +1,84 @@
+package ledger
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/testserver"
+)
+
+func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
+	path := inSQLite(t)
+	l := must(Open(t.Context(), path))
+	load(t, l).addBuild("owner1", "log")
+	check(t, l.Close())
+	whole := must(os.ReadFile(path))
+	for name, content := range map[string][]byte{"empty": {}, "cut short": whole[:len(whole)/3], "text": bytes.Repeat([]byte("text "), 1000)} {
+		t.Run(name, func(t *testing.T) {
+			path := inSQLite(t)
+			check(t, os.WriteFile(path, content, 0o666))
+			_, err := Open(t.Context(), path)
+			wantError(t, err, "is damaged")
+			if !bytes.Equal(must(os.ReadFile(path)), content) {
+				t.Error("the file was changed")
+			}
+		})
+	}
+}
+
+// A file lock ends only with its process, so only PostgreSQL's leases can be lost.
+func TestPostgresFailures(t *testing.T) {
+	server := testserver.StartPostgres(t)
+	fresh := inPostgres(server)
+
+	t.Run("a holder that lost its lease cannot commit", func(t *testing.T) {
+		ctx, location := t.Context(), fresh(t)
+		ours, theirs := open(t, location), open(t, location)
+		v := load(t, ours)
+		v.Fence = must(ours.Hold(ctx, "name1"))
+		execute(t, theirs, "UPDATE partita_leases SET expires = 0")
+		successor := must(theirs.Hold(ctx, "name1"))
+		if successor == nil {
+			t.Fatal("an expired lease cannot be taken")
+		}
+		defer successor.Release()
+		before := dump(t, theirs)
+		wantError(t, v.Update(ctx, func() error {
+			v.World.Built(v.clean, v.set("2024-03"))
+			return nil
+		}), "lost its lease")
+		if v.Fence.Release(); !maps.Equal(before, dump(t, theirs)) || !must(theirs.Held(ctx, "name1")) {
+			t.Error("it wrote, or it released its successor's lease")
+		}
+	})
+
+	t.Run("no error has the password", func(t *testing.T) {
+		for _, url := range []string{
+			strings.Replace(server.URL, "/postgres?", "/absent?", 1),
+			strings.Replace(server.URL, "partita:", "nobody:", 1),
+			server.URL + "&connect_timeout=soon",
+		} {
+			if _, err := Open(t.Context(), url); err == nil || strings.Contains(err.Error(), testserver.PostgresPassword) {
+				t.Errorf("got the error %v", err)
+			}
+		}
+	})
+
+	t.Run("an outage is an error, and a restart loses nothing", func(t *testing.T) {
+		l := open(t, fresh(t))
+		v := load(t, l)
+		v.update(func() { v.World.Built(v.clean, v.set("2024-03")) })
+		server.Stop()
+		_, err := l.Builds(t.Context(), 1)
+		if err == nil || fault.KindOf(err) != fault.Storage {
+			t.Errorf("got the error %v", err)
+		}
+		server.Restart()
+		v = load(t, l)
+		v.wantSet("present", v.World.Record(v.clean).Present, "2024-03")
+	})
+}
