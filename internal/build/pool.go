@@ -12,6 +12,8 @@ import (
 // Pool is the slots in which tasks run. Several builds of one process may share it.
 type Pool struct {
 	size int
+	// spare is how many further slots there are for datasets that have no task running.
+	spare int
 
 	mu        sync.Mutex
 	busy      int
@@ -39,6 +41,13 @@ func NewPool(size int) *Pool {
 	return &Pool{size: max(size, 1), byDataset: map[string]int{}, planned: map[*builder]map[string]plannedSet{}}
 }
 
+// WithSpare adds slots that only a dataset with no running task may take, so that
+// slow datasets cannot shut out the others. It must be called before the pool is used.
+func (p *Pool) WithSpare(slots int) *Pool {
+	p.spare = slots
+	return p
+}
+
 // Size is how many tasks may run at once.
 func (p *Pool) Size() int { return p.size }
 
@@ -56,8 +65,8 @@ func (p *Pool) enqueue(dataset string, limit int, priority int64) *ticket {
 }
 
 func (p *Pool) grant() {
-	for i := 0; i < len(p.queue) && p.busy < p.size; {
-		if t := p.queue[i]; t.limit > 0 && p.byDataset[t.dataset] >= t.limit {
+	for i := 0; i < len(p.queue) && p.busy < p.size+p.spare; {
+		if t := p.queue[i]; t.limit > 0 && p.byDataset[t.dataset] >= t.limit || p.busy >= p.size && p.byDataset[t.dataset] > 0 {
 			i++
 		} else {
 			p.busy++

@@ -74,8 +74,11 @@ func (a *app) rootCommand() *cobra.Command {
 		a.waitCommand(),
 		a.historyCommand(),
 		a.logCommand(),
+		a.serveCommand(),
 		a.importCommand(),
 		a.migrateCommand(),
+		a.workerCommand(),
+		a.ledgerCommand(),
 		a.schemaCommand(),
 		a.versionCommand(),
 	)

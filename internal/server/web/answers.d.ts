@@ -24,6 +24,7 @@ interface Dataset {
   grain: string;
   keys: string[];
   inputs: string[];
+  aliases?: Record<string, string>;
   paused: boolean;
   health: State;
   counts: Partial<Record<State, number>>;
@@ -67,6 +68,7 @@ interface Place {
 interface Slice { keys: Record<string, string>; first?: string; last?: string; start?: string; end?: string; count: number }
 interface PartitionSet { count: number; slices: Slice[] }
 type Sets = Record<string, PartitionSet>;
+interface Deps { inputs: Sets }
 interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets }
 
 interface Cause {
@@ -82,16 +84,14 @@ interface Cause {
 
 interface Build {
   id: string;
-  origin: "schedule" | "request";
-  target?: string;
-  spec?: string;
-  state: "running" | "succeeded" | "failed" | "blocked" | "cancelled";
+  command: string;
+  state: "running" | "succeeded" | "failed" | "incomplete" | "cancelled" | "interrupted" | "died";
   started: string;
   ended?: string;
-  planned: number;
+  planned?: number;
   built: number;
   failed: number;
   error?: string;
 }
 
-interface TaskLog { dataset: string; partition: string; state: string; error?: string; output: string }
+interface TaskLog { dataset: string; partitions: string; seconds: number; attempts: number; error?: string; log?: string }

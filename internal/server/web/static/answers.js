@@ -65,7 +65,7 @@ export const logBlocks = (tasks) =>
   tasks.map((task) =>
     html(
       "div", {},
-      html("p", { class: "quiet" }, `${task.dataset} ${task.partition}: ${task.state}${task.output ? "" : ", with no output"}`),
+      html("p", { class: "quiet" }, `${task.dataset} ${task.partitions}: ${counted(task.attempts, "attempt")}, ${task.seconds.toFixed(2)} s${task.log ? "" : ", no output"}`),
       task.error && html("p", { class: "error" }, task.error),
-      task.output && html("pre", { class: "log", tabindex: 0 }, task.output),
+      task.log && html("pre", { class: "log", tabindex: 0 }, task.log),
     ));

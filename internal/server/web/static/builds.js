@@ -31,17 +31,17 @@ const control = (text, { id }, act) =>
 function item(build) {
   const running = build.state === "running";
   const started = secondsOf(build.started);
-  const what = build.origin === "schedule" ? "On schedule" : [build.target ?? "Everything", build.spec].filter(Boolean).join(" ");
-  const progress = running ? `${build.built.toLocaleString("en")} of ${counted(build.planned, "partition")}` : `${counted(build.built, "partition")} built`;
+  const what = build.command === "serve" ? "On schedule" : build.command;
+  const progress = running && build.planned ? `${build.built.toLocaleString("en")} of ${counted(build.planned, "partition")}` : `${counted(build.built, "partition")} built`;
   const notes = [progress, build.failed > 0 && `${build.failed} failed`, build.ended && `in ${formatDuration(secondsOf(build.ended) - started)}`];
   return html(
     "li", { "data-build": build.state },
     html("div", { class: "heading" }, badge(build.state), html("b", {}, what), html("span", { class: "quiet" }, formatTime(started))),
-    running && html("progress", { max: build.planned, value: build.built + build.failed, "aria-label": progress }),
+    running && html("progress", { max: build.planned, value: build.planned && build.built + build.failed, "aria-label": progress }),
     html(
       "div", { class: "heading quiet" },
       html("span", {}, notes.filter(Boolean).join(", ")),
-      html("span", {}, control("Log", build, toggleLog), " ", running && model.overview?.can_write && control("Cancel", build, cancel)),
+      html("span", {}, control("Log", build, toggleLog), " ", running && build.planned !== undefined && model.overview?.can_write && control("Cancel", build, cancel)),
     ),
     build.error && html("p", { class: "error" }, build.error),
     ...(openLog?.id === build.id ? logBlocks(openLog.tasks) : []),
@@ -51,7 +51,7 @@ function item(build) {
 function draw() {
   const builds = model.overview?.builds ?? [];
   update(byId("builds"), [builds, openLog], () =>
-    builds.length > 0 ? builds.map(item) : [html("li", { class: "quiet" }, "None since the server started.")]);
+    builds.length > 0 ? builds.map(item) : [html("li", { class: "quiet" }, "None yet.")]);
 }
 
 export const startBuilds = () => watch(["overview"], draw);

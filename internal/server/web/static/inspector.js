@@ -53,7 +53,7 @@ function planSection(dataset) {
   /** @type {(path: string, question: string, done: string) => () => unknown} */
   const declare = (path, question, done) => () => confirm(`${question} ${dataset.name} ${request.spec}?`) && send(path, request, done);
   const declares = request.spec !== "" && dataset.kind !== "composite";
-  const builds = dataset.kind !== "source" && model.overview?.role !== "watching";
+  const builds = dataset.kind !== "source";
   return section("Plan", [
     lines(verdicts.flatMap((verdict) => setLines(plan[verdict], model.datasets, verdict))) || html("p", { class: "quiet" }, "Nothing to do."),
     html(
@@ -118,11 +118,23 @@ function placeView(dataset, place) {
 function draw() {
   const { choice, place, overview } = model;
   const dataset = model.datasets.get(choice.dataset);
-  update(byId("inspector"), [choice, place, details, model.lit, force, overview?.can_write, overview?.role, dataset ?? [...model.datasets.values()]], () => {
+  update(byId("inspector"), [choice, place, details, model.lit, force, overview?.can_write, dataset ?? [...model.datasets.values()]], () => {
     const error = details.error && html("p", { class: "error" }, details.error);
     if (!dataset) return [error, ...(overview ? projectView() : [])];
     return [...(place ? placeView(dataset, place) : datasetView(dataset)), error];
   });
+}
+
+/** Regroups the inputs, which go by alias, by their datasets. @type {(deps: Deps, reader?: Dataset) => Sets} */
+function byDataset({ inputs }, reader) {
+  /** @type {Map<string, PartitionSet>} */
+  const sets = new Map();
+  for (const [alias, { count, slices }] of Object.entries(inputs)) {
+    const name = reader?.aliases && Object.hasOwn(reader.aliases, alias) ? reader.aliases[alias] : alias;
+    const known = sets.get(name) ?? { count: 0, slices: [] };
+    sets.set(name, { count: known.count + count, slices: [...known.slices, ...slices] });
+  }
+  return Object.fromEntries(sets);
 }
 
 /** @type {typeof model.choice | undefined} The choice that `details` is about. */
@@ -152,11 +164,11 @@ const load = oneAtATime(async () => {
     (begun || (target && !spec)) && ask("plan", { target, spec, force }),
     begun && ask("deps", { target, spec }),
     begun && ask("impact", { target, spec }),
-    begun && hasJob && ask("log", { target, spec: place.worst }),
+    begun && hasJob && get("log", { target, spec: place.worst }).catch(() => undefined), // it may never have run
   ]);
   if (choice !== model.choice) return;
-  details = { ...found, why: why || undefined, plan: plan || undefined, tasks: log?.tasks };
-  change({ place, lit: { reads: deps?.inputs ?? {}, readBy: impact?.datasets ?? {} } });
+  details = { ...found, why: why || undefined, plan: plan || undefined, tasks: log ? [log] : [] };
+  change({ place, lit: { reads: deps ? byDataset(deps, model.datasets.get(target)) : {}, readBy: impact?.datasets ?? {} } });
 });
 
 export function startInspector() {

@@ -42,7 +42,7 @@ function startHeader() {
   watch(["filter"], () => (filter.value = model.filter));
   byId("show-help").onclick = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
 
-  const roles = { scheduling: ["fresh", "scheduling"], standby: ["waiting", "standby: another server schedules"], watching: ["not expected", "not building"] };
+  const roles = { scheduling: ["fresh", "scheduling"], standby: ["waiting", "standby: another server schedules"], watching: ["not expected", "builds only when asked"] };
   watch(["overview"], () => {
     if (!model.overview) return;
     const { project, role, can_write: canWrite } = model.overview;

@@ -8,7 +8,8 @@ export const paintOrder = ["not due", "fresh", "kept", "waiting", "stale", "miss
 /** @type {Record<string, string>} */
 const glyphs = {
   fresh: "✓", succeeded: "✓", kept: "◆", stale: "↻", waiting: "…", missing: "○", absent: "○", blocked: "⊘",
-  failed: "✕", running: "▸", build: "▸", late: "!", cancelled: "–", "not due": "·", "not expected": "–",
+  failed: "✕", running: "▸", build: "▸", late: "!",
+  incomplete: "⊘", died: "✕", cancelled: "–", interrupted: "–", "not due": "·", "not expected": "–",
 };
 
 /** @param {string} state */

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/plan"
+	"github.com/partita-dev/partita/internal/project"
+)
+
+// This file holds what only a process that keeps running needs.
+
+// For returns an engine for another version of the project. It shares this one's ledger, so close only one of them.
+func (e *Engine) For(p *project.Project) *Engine {
+	return &Engine{Project: p, Ledger: e.Ledger, warn: e.warn}
+}
+
+// Readable returns an engine for the part of the project that can be asked about now,
+// and an error that names what was left out: each dataset that cannot be read, and its readers.
+func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
+	part := *e.Project
+	part.Datasets = map[string]*project.Dataset{}
+	var definitions []*graph.Definition
+	var faults []error
+	var readers []string
+	for _, name := range e.Project.Model.Names() {
+		d := e.Project.Datasets[name]
+		if slices.ContainsFunc(d.Upstream(), func(in string) bool { return in != name && part.Datasets[in] == nil }) {
+			readers = append(readers, name)
+		} else if _, err := e.Status(ctx, Request{Target: name, Now: now}); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", name, err))
+		} else {
+			part.Datasets[name], definitions = d, append(definitions, d.Definition)
+		}
+	}
+	if readers != nil {
+		faults = append(faults, fmt.Errorf("held back with it: %s", strings.Join(readers, ", ")))
+	}
+	part.Model, _ = graph.Compile(definitions) // a sound project's part that holds all its own inputs is sound
+	return e.For(&part), errors.Join(faults...)
+}
+
+// Recall is Survey by the ledger alone. It follows a build's progress without asking the stores again.
+func (e *Engine) Recall(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
+	s := e.newSession(Request{Now: now})
+	defer s.close(&err)
+	if err := s.aim(ctx, false); err != nil {
+		return err
+	}
+	if err := (&observer{session: s}).apply(ctx, make([]*sighting, len(s.reach))); err != nil {
+		return err
+	}
+	use(plan.New(s.world, s.targets, s.reach, plan.Options{}))
+	return nil
+}
+
+// BuildLog returns some finished tasks of a build with their output, failures first.
+func (e *Engine) BuildLog(ctx context.Context, id, now int64, limit int) (tasks []ledger.Task, err error) {
+	if tasks, err = e.Ledger.TasksOfBuild(ctx, id, limit); err != nil || len(tasks) == 0 {
+		return tasks, err
+	}
+	s := e.newSession(Request{Now: now})
+	defer s.close(&err)
+	if err := s.bind(ctx, nil); err != nil {
+		return nil, err
+	}
+	if err := s.load(ctx); err != nil {
+		return nil, err
+	}
+	for i := range tasks {
+		if tasks[i].Log, err = s.outputOf(ctx, tasks[i]); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
+}
+
+// outputOf finds a task's output among the recent ones of its partition. It is "" once the project has no such partition.
+func (s *session) outputOf(ctx context.Context, task ledger.Task) (string, error) {
+	const recent = 20
+	d := s.graph.Dataset(task.Dataset)
+	if d == nil {
+		return "", nil
+	}
+	selection, _ := d.Grid.Select(task.Partitions, d.Frame, s.graph.Now)
+	if selection.Named.Empty() {
+		return "", nil
+	}
+	tuple, ordinal := selection.Named.First()
+	known, err := s.book.TasksOf(ctx, d, tuple, ordinal, recent)
+	if i := slices.IndexFunc(known, func(t ledger.Task) bool { return t.Build == task.Build && t.Seq == task.Seq }); i >= 0 {
+		return known[i].Log, nil
+	}
+	return "", err
+}

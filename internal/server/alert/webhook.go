@@ -1,0 +1,82 @@
+package alert
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/server/survey"
+)
+
+const (
+	postLimit = 10 * time.Second
+	// A message names so many ranges, and counts the rest.
+	maxRanges = 5
+)
+
+// Message is what a webhook is sent. Slack shows Text and ignores the rest.
+type Message struct {
+	Text       string   `json:"text"`
+	Event      Event    `json:"event"`
+	Dataset    string   `json:"dataset"`
+	Owner      string   `json:"owner,omitempty"`
+	Partitions []string `json:"partitions"`
+	Count      int64    `json:"count"`
+	Cause      string   `json:"cause,omitempty"`
+	At         string   `json:"at"`
+}
+
+func newMessage(event Event, d *survey.Dataset, set partition.Set, cause string, now int64) Message {
+	specs := specsOf(d, set)
+	m := Message{
+		Event: event, Dataset: d.Name, Owner: d.Declared.Owner, Partitions: specs[:min(len(specs), maxRanges)],
+		Count: set.Count(), Cause: cause, At: d.Frame.Zone.Format(now),
+	}
+	text := d.Name + " " + strings.Join(m.Partitions, ", ")
+	if len(specs) > maxRanges {
+		text += ", …"
+	}
+	if m.Count > 1 {
+		text += fmt.Sprintf(" (%d partitions)", m.Count)
+	}
+	text += map[Event]string{Failed: " failed", Late: " is late", Recovered: " has recovered"}[event]
+	if cause != "" {
+		text += ": " + cause
+	}
+	// Slack reads <...> as a link or a mention, which a key value or a job's output must not become.
+	m.Text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
+	return m
+}
+
+// post delivers a message. A webhook's URL is a secret, so no error repeats it.
+func post(ctx context.Context, webhook string, m Message) error {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, webhook, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("its URL cannot be read")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// A redirect would turn the POST into a GET, and lose the message without a word.
+	client := http.Client{Timeout: postLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	} else if err != nil {
+		return err
+	}
+	_ = response.Body.Close() // only the status matters
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("it answered %s", response.Status)
+	}
+	return nil
+}

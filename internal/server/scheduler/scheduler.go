@@ -1,0 +1,204 @@
+// Package scheduler keeps a project built. It holds no record of what is owed: each
+// round asks the stores and the ledger, so a restart catches up by itself, once.
+package scheduler
+
+import (
+	"context"
+	"log"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/partita-dev/partita/internal/build"
+	"github.com/partita-dev/partita/internal/engine"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/server/survey"
+)
+
+// Options are a scheduler's settings.
+type Options struct {
+	// Load reads the project as it now stands on disk.
+	Load func() (*project.Project, error)
+	// Poll is the longest time between two looks at the stores.
+	Poll time.Duration
+	// NoBuild stops it from building unasked.
+	NoBuild bool
+	// Pool is the slots that all its builds share.
+	Pool *build.Pool
+	// Grace is how long running tasks have to finish once the scheduler is told to stop.
+	Grace time.Duration
+	Log   *log.Logger
+	// Now and After are the clock by which partitions fall due.
+	Now   func() time.Time
+	After func(time.Duration) <-chan time.Time
+}
+
+// Role is what a server does unasked.
+type Role string
+
+// The roles.
+const (
+	Scheduling Role = "scheduling"
+	Standby    Role = "standby" // another server on the same ledger schedules
+	Watching   Role = "watching"
+)
+
+// State is what a scheduler knows at one moment. It is a value: nothing in it is changed later.
+type State struct {
+	// Engine serves the last project that loaded.
+	Engine *engine.Engine
+	Survey *survey.Survey
+	// Version changes whenever Survey would be shown differently, even across restarts.
+	Version  int64
+	Role     Role
+	Problems map[Trouble]string
+
+	// readable is Engine, less the datasets that could not be read in the last round.
+	readable *engine.Engine
+}
+
+// Trouble is something that keeps a scheduler from doing all its work.
+type Trouble string
+
+// The troubles, as the page and the log title them.
+const (
+	BrokenEdit  Trouble = "The edited project does not load; the last good one runs on"
+	Unreadable  Trouble = "Some datasets cannot be read; the others run on"
+	LedgerDown  Trouble = "The ledger cannot be used"
+	CannotBuild Trouble = "The last scheduled build could not go on"
+	AlertsStuck Trouble = "Alerts cannot be delivered; they will be sent when they can"
+)
+
+// Scheduler runs one project. Its methods are safe for concurrent use.
+type Scheduler struct {
+	Options
+
+	state atomic.Pointer[State]
+	// changing orders the changes of state, and surveying keeps an older survey from replacing a newer.
+	changing, surveying sync.Mutex
+	warned              sync.Map
+
+	// wake asks for a round, and stir only for a new look at the ledger.
+	wake, stir signal
+	// alerted asks for alerts to be brought up to date.
+	alerted    signal
+	scheduling lease
+	builds     builds
+}
+
+// signal is a request that is made once, however often it is sent before it is heard.
+type signal chan struct{}
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Open opens a project's ledger and takes the first survey. The caller must Close the scheduler.
+func Open(ctx context.Context, p *project.Project, options Options) (*Scheduler, error) {
+	s := &Scheduler{
+		Options: options, scheduling: lease{name: "scheduler"},
+		wake: make(signal, 1), stir: make(signal, 1), alerted: make(signal, 1),
+	}
+	e, err := engine.Open(ctx, p, s.warn)
+	if err != nil {
+		return nil, err
+	}
+	s.state.Store(&State{Engine: e, readable: e, Survey: &survey.Survey{}, Version: time.Now().UnixMilli(), Role: Watching})
+	s.look(ctx)
+	s.takeRole(ctx)
+	return s, nil
+}
+
+// Close gives up the scheduler's lease, and closes the ledger.
+func (s *Scheduler) Close() error {
+	s.scheduling.release()
+	return s.State().Engine.Close()
+}
+
+// State returns what the scheduler knows now.
+func (s *Scheduler) State() *State { return s.state.Load() }
+
+// Run schedules until ctx ends. It then starts no more tasks, and returns when the running ones have ended.
+func (s *Scheduler) Run(ctx context.Context) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	for _, helper := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
+		helpers.Go(func() { helper(ctx) })
+	}
+	defer s.stopBuilds()
+	for s.act(ctx); ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		case <-s.After(s.untilNextRound()):
+		}
+		s.reload()
+		s.look(ctx)
+		s.takeRole(ctx)
+		s.act(ctx)
+	}
+}
+
+func (s *Scheduler) untilNextRound() time.Duration {
+	now := s.Now()
+	// An event that has passed since the survey is met at once, unless the survey itself cannot be renewed.
+	if state := s.State(); state.Problems[LedgerDown] == "" {
+		if next := state.Survey.NextEvent(); next <= now.Add(s.Poll).Unix() {
+			return time.Unix(next, 0).Sub(now)
+		}
+	}
+	return s.Poll
+}
+
+// act starts a build for whatever no other build is seeing to, and has the alerts sent.
+func (s *Scheduler) act(ctx context.Context) {
+	s.alerted.send()
+	state := s.State()
+	if state.Role != Scheduling || !state.Survey.HasWork() {
+		s.report(CannotBuild, nil)
+		return
+	}
+	// start returns once the build has announced its plan, so that the next one leaves that work alone.
+	_, _ = s.start(ctx, state.readable, engine.Request{Now: state.Survey.Now}, build.Options{Command: "serve", Background: true}) // it reports its own end
+}
+
+func (s *Scheduler) change(edit func(*State)) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	state := *s.State()
+	edit(&state)
+	s.state.Store(&state)
+}
+
+// report notes that a trouble has begun, or with no error that it is over. It logs only changes.
+func (s *Scheduler) report(trouble Trouble, err error) {
+	s.change(func(state *State) {
+		known := state.Problems[trouble]
+		if err == nil && known == "" || err != nil && err.Error() == known {
+			return
+		}
+		problems := map[Trouble]string{}
+		maps.Copy(problems, state.Problems)
+		if state.Problems = problems; err == nil {
+			delete(problems, trouble)
+			s.Log.Printf("no longer so: %s", trouble)
+		} else {
+			problems[trouble] = err.Error()
+			s.Log.Printf("%s:\n%v", trouble, err)
+		}
+	})
+}
+
+// warn logs a warning once, although each round may raise it again.
+func (s *Scheduler) warn(text string) {
+	const forgottenAfter = 24 * time.Hour
+	if _, known := s.warned.LoadOrStore(text, nil); !known {
+		s.Log.Printf("warning: %s", text)
+		time.AfterFunc(forgottenAfter, func() { s.warned.Delete(text) })
+	}
+}

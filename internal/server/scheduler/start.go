@@ -1,0 +1,108 @@
+package scheduler
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/partita-dev/partita/internal/build"
+	"github.com/partita-dev/partita/internal/engine"
+	"github.com/partita-dev/partita/internal/ledger"
+)
+
+// Build starts a build that someone has asked for. Unlike the scheduler's own, it takes paused
+// datasets and tasks that have used up their retries. It returns once the build has a plan.
+func (s *Scheduler) Build(ctx context.Context, req engine.Request, newestFirst bool) (*Build, error) {
+	return s.start(ctx, s.State().Engine, req, build.Options{Command: commandOf(req), NewestFirst: newestFirst})
+}
+
+func commandOf(req engine.Request) string {
+	words := []string{"build", req.Target, req.Spec}
+	for _, filter := range req.Where {
+		words = append(words, "--where", filter)
+	}
+	for i, set := range []bool{req.Missing, req.Force, req.Only, req.AllowLoss} {
+		if set {
+			words = append(words, []string{"--missing", "--force", "--only", "--allow-loss"}[i])
+		}
+	}
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+// start runs a build in the background, and waits until it has begun its tasks or has ended. The build outlives ctx.
+func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Request, options build.Options) (*Build, error) {
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	starting, drain := context.WithCancel(running)
+	r := &run{Build: Build{Command: options.Command, State: ledger.Running, Started: time.Now().UTC()}, scheduled: options.Background, drain: drain, cancel: cancel}
+	if err := s.builds.add(r); err != nil {
+		cancel()
+		return nil, err
+	}
+	type answer struct {
+		build Build
+		err   error
+	}
+	begun := make(chan answer, 1)
+	var once sync.Once
+	options.Pool, options.Drain = s.Pool, starting.Done()
+	options.Progress = func(p build.Progress) {
+		s.builds.progress(r, p)
+		// Only this goroutine writes r.Build, so it may read it without the lock.
+		once.Do(func() {
+			s.Log.Printf("build %s started (%s): %d to build", r.ID, r.Command, r.Planned)
+			begun <- answer{r.Build, nil}
+		})
+		for _, task := range p.Failures {
+			s.Log.Printf("%s %s failed: %s", task.Dataset, task.Partitions, task.Error)
+		}
+		s.stir.send()
+	}
+	go func() {
+		defer s.builds.running.Done()
+		defer cancel()
+		result, err := e.Build(running, req, options)
+		if running.Err() == nil && r.scheduled {
+			s.report(CannotBuild, err)
+		}
+		// The last commit is shown, and the next round is asked for, before the build counts as ended.
+		if r.ID != "" {
+			s.recall(context.WithoutCancel(running))
+		}
+		// What waited for this build can go on now. After an error or a cancellation, the next poll is soon enough.
+		if r.ID != "" && err == nil && running.Err() == nil {
+			s.wake.send()
+		}
+		ended := s.builds.end(r, result, err)
+		if ended.ID != "" {
+			s.Log.Printf("build %s %s: %d built, %d failed", ended.ID, ended.State, ended.Built, ended.Failed)
+		}
+		once.Do(func() { begun <- answer{ended, err} })
+	}()
+	select {
+	case a := <-begun:
+		return &a.build, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// stopBuilds lets running tasks finish within the grace period, and then stops them.
+func (s *Scheduler) stopBuilds() {
+	b := &s.builds
+	b.mu.Lock()
+	b.stopping = true
+	runs, busy := append([]*run{}, b.runs...), b.totals.Running > 0
+	b.mu.Unlock()
+	if busy {
+		s.Log.Printf("stopping: running tasks have %s to finish", s.Grace)
+	}
+	b.drain(func(*run) bool { return true }, "it was stopped with the server")
+	overdue := time.AfterFunc(s.Grace, func() {
+		for _, r := range runs {
+			r.cancel()
+		}
+	})
+	defer overdue.Stop()
+	b.running.Wait()
+}

@@ -1,0 +1,83 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"os"
+	"reflect"
+	"time"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/project"
+)
+
+const watchInterval = time.Second
+
+// watch notices, between rounds, what costs little to notice: an edit, a lease that is free or lost, and others' builds.
+func (s *Scheduler) watch(ctx context.Context) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	seed := maphash.MakeSeed()
+	for known := stampFiles(seed, s.State().Engine.Project); ; {
+		state := s.State()
+		if history, err := state.Engine.Ledger.Builds(ctx, listedBuilds); err == nil && s.builds.setHistory(history) {
+			s.stir.send()
+		}
+		stamp := stampFiles(seed, state.Engine.Project)
+		if stamp != known || state.Role == Scheduling && s.scheduling.lost() || state.Role == Standby && s.scheduling.free(ctx, state.Engine.Ledger) {
+			s.wake.send()
+		}
+		known = stamp
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func stampFiles(seed maphash.Seed, p *project.Project) (stamp uint64) {
+	for _, file := range p.Files {
+		if info, err := os.Stat(file); err == nil {
+			stamp += maphash.String(seed, fmt.Sprint(file, info.Size(), info.ModTime().UnixNano()))
+		}
+	}
+	return stamp
+}
+
+// reload loads the project again. That alone finds a new file that a pattern matches, so every round does it.
+func (s *Scheduler) reload() {
+	old := s.State().Engine
+	p, err := s.Load()
+	if err == nil && p.Ledger != old.Project.Ledger {
+		err = fault.Usagef("the ledger has changed, and a running server cannot move to another").WithFix("restart the server")
+	}
+	if s.report(BrokenEdit, err); err != nil || sameProject(old.Project, p) {
+		return
+	}
+	s.Log.Print("reloaded the project")
+	s.change(func(state *State) { state.Engine = old.For(p) })
+	if !keepsDatasets(old.Project, p) {
+		// Left running, a build would undo the new jobs' work with the old ones.
+		s.builds.drain(func(*run) bool { return true }, "it was stopped because the project was edited")
+	}
+}
+
+func sameProject(a, b *project.Project) bool {
+	content := func(p *project.Project) []any {
+		return []any{p.Model.Names(), p.Datasets, p.Files, p.Zone, p.Executor, p.Notify, p.History}
+	}
+	return reflect.DeepEqual(content(a), content(b))
+}
+
+// keepsDatasets reports whether every dataset of a project is still built as it was.
+func keepsDatasets(before, after *project.Project) bool {
+	for name, old := range before.Datasets {
+		d := after.Datasets[name]
+		if d == nil || !reflect.DeepEqual([]any{old.Definition, old.Store, old.Job}, []any{d.Definition, d.Store, d.Job}) {
+			return false
+		}
+	}
+	return true
+}

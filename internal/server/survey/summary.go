@@ -1,0 +1,104 @@
+package survey
+
+import (
+	"slices"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Summary describes a dataset and counts its partitions.
+type Summary struct {
+	Name        string            `json:"name"`
+	Kind        string            `json:"kind" enum:"source,job,composite"`
+	Description string            `json:"description,omitempty"`
+	Owner       string            `json:"owner,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Grain       string            `json:"grain" doc:"A grain, run or none."`
+	Timezone    string            `json:"timezone"`
+	Keys        []string          `json:"keys"`
+	Inputs      []string          `json:"inputs" doc:"The datasets that it reads, or a composite's members."`
+	Aliases     map[string]string `json:"aliases,omitempty" doc:"The dataset behind each input that goes by another name."`
+	Paused      bool              `json:"paused"`
+	Health      State             `json:"health" doc:"The most pressing state of any of its partitions."`
+	Counts      map[State]int64   `json:"counts" doc:"Its due partitions, by state."`
+	Late        int64             `json:"late"`
+	Start       string            `json:"start,omitempty"`
+	End         string            `json:"end,omitempty"`
+	NextDue     string            `json:"next_due,omitempty"`
+}
+
+// Summaries describes every dataset, inputs first.
+func (s *Survey) Summaries() []Summary {
+	summaries := make([]Summary, len(s.Datasets))
+	for i, d := range s.Datasets {
+		summaries[i] = d.summary(s.Now)
+	}
+	return summaries
+}
+
+func (d *Dataset) summary(now int64) Summary {
+	summary := Summary{
+		Name: d.Name, Kind: d.kind(), Description: d.Declared.Description, Owner: d.Declared.Owner, Labels: d.Declared.Labels,
+		Grain: d.grain(), Timezone: d.Frame.Zone.Name(), Keys: append([]string{}, d.Grid.Space.Names...), Inputs: []string{},
+		Aliases: map[string]string{}, Paused: d.Paused, Counts: map[State]int64{}, Late: d.Late.Count(),
+	}
+	summary.Health, _ = d.worst(d.Expected)
+	for _, name := range d.Upstream() {
+		if !slices.Contains(summary.Inputs, name) {
+			summary.Inputs = append(summary.Inputs, name)
+		}
+	}
+	for _, input := range d.Inputs {
+		if input.Alias != input.Dataset {
+			summary.Aliases[input.Alias] = input.Dataset
+		}
+	}
+	for i, state := range States {
+		if state != NotDue && !d.sets[i].Empty() {
+			summary.Counts[state] = d.sets[i].Count()
+		}
+	}
+	format := func(instant *int64) string {
+		if instant == nil || *instant == span.Max {
+			return ""
+		}
+		return d.Frame.Zone.Format(*instant)
+	}
+	start, end := d.marks(d.whole)
+	summary.Start, summary.End, summary.NextDue = format(start), format(end), format(new(d.nextDue(now)))
+	return summary
+}
+
+func (d *Dataset) kind() string {
+	switch {
+	case d.Composite():
+		return "composite"
+	case d.HasJob:
+		return "job"
+	}
+	return "source"
+}
+
+func (d *Dataset) grain() string {
+	switch {
+	case d.Calendar == nil:
+		return "none"
+	case d.ByRun():
+		return "run"
+	}
+	return d.Calendar.Grain().String()
+}
+
+// marks returns the instants at which a track begins and ends. Either is nil where there is no such mark.
+func (d *Dataset) marks(t track) (start, end *int64) {
+	if d.Calendar == nil || t.expected.Empty() {
+		return nil, nil
+	}
+	instants := d.Calendar.Instants(t.expected)
+	// A dataset with no end is expected up to the last year that calendars have.
+	if d.Frame.Zone.Time(instants.Hi).Year() < calendar.LastYear {
+		end = &instants.Hi
+	}
+	return &instants.Lo, end
+}

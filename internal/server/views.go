@@ -1,0 +1,138 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/server/guard"
+	"github.com/partita-dev/partita/internal/server/scheduler"
+	"github.com/partita-dev/partita/internal/server/survey"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+type overview struct {
+	Project  string            `json:"project"`
+	Timezone string            `json:"timezone"`
+	Now      int64             `json:"now" doc:"In Unix seconds."`
+	Version  int64             `json:"version" doc:"Changes whenever the datasets or the timeline do."`
+	Role     scheduler.Role    `json:"role" enum:"scheduling,standby,watching"`
+	CanWrite bool              `json:"can_write"`
+	Problems []trouble         `json:"problems"`
+	Builds   []scheduler.Build `json:"builds"`
+}
+
+type trouble struct {
+	Title  scheduler.Trouble `json:"title"`
+	Detail string            `json:"detail"`
+}
+
+type datasetList struct {
+	Datasets []survey.Summary `json:"datasets" doc:"Inputs come before their readers."`
+	Problems []trouble        `json:"problems,omitempty" doc:"Why the list may not be that of the project on disk."`
+}
+
+type health struct {
+	Status string         `json:"status" enum:"ok,degraded" doc:"It is degraded while the overview lists a problem."`
+	Role   scheduler.Role `json:"role" enum:"scheduling,standby,watching"`
+}
+
+// The bounds on instants below are the years 1800 and 2300, a margin about those that calendars have.
+
+type timelineQuery struct {
+	From   int64    `query:"from" required:"true" minimum:"-5364662400" maximum:"10413792000" doc:"In Unix seconds."`
+	To     int64    `query:"to" required:"true" minimum:"-5364662400" maximum:"10413792000"`
+	Width  int64    `query:"width" default:"1000" minimum:"1" maximum:"8000" doc:"In pixels. Stretches less than a pixel apart are merged."`
+	Filter string   `query:"filter" maxLength:"1000" doc:"Text that a dataset's name must hold."`
+	Open   []string `query:"open" maxItems:"200" doc:"The datasets whose members and keys get rows."`
+	Offset int64    `query:"offset" minimum:"0" maximum:"1000000000000"`
+	Limit  int64    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type placeQuery struct {
+	Target string      `query:"target" required:"true" maxLength:"1000"`
+	Spec   string      `query:"spec" maxLength:"8000" doc:"Names the partitions. Without it, keys, from, to and pick do."`
+	Keys   string      `query:"keys" maxLength:"8000" doc:"The key part of a spec."`
+	From   int64       `query:"from" minimum:"-5364662400" maximum:"10413792000"`
+	To     int64       `query:"to" minimum:"-5364662400" maximum:"10413792000"`
+	Pick   survey.Pick `query:"pick" default:"range" enum:"range,worst,first,last,first_gap,last_gap"`
+}
+
+// addViews adds the routes that read the scheduler's last survey. They touch neither a store nor the ledger.
+func (a *api) addViews() {
+	route(a, http.MethodGet, "/healthz", "Is the server up?", a.health)
+	route(a, http.MethodGet, "/api/v1/overview", "The server's role, problems and builds", a.overview)
+	route(a, http.MethodGet, "/api/v1/datasets", "Each dataset, with its health", func(context.Context, *struct{}) (datasetList, error) {
+		state := a.scheduler.State()
+		return datasetList{state.Survey.Summaries(), troublesOf(state)}, nil
+	})
+	route(a, http.MethodGet, "/api/v1/timeline", "Rows of the timeline", a.timeline)
+	route(a, http.MethodGet, "/api/v1/place", "Where some partitions lie on the timeline", a.place)
+}
+
+func (a *api) health(context.Context, *struct{}) (health, error) {
+	switch state := a.scheduler.State(); {
+	case state.Problems[scheduler.LedgerDown] != "":
+		// This route needs no token, so it gives no detail.
+		return health{}, &problem{Status: http.StatusServiceUnavailable, Message: "the ledger cannot be used"}
+	case len(state.Problems) > 0:
+		return health{"degraded", state.Role}, nil
+	default:
+		return health{"ok", state.Role}, nil
+	}
+}
+
+func (a *api) overview(ctx context.Context, _ *struct{}) (overview, error) {
+	state := a.scheduler.State()
+	p := state.Engine.Project
+	return overview{
+		Project: filepath.Base(p.Root), Timezone: p.Zone.Name(), Now: a.scheduler.Now().Unix(), Version: state.Version,
+		Role: state.Role, CanWrite: guard.CanWrite(ctx), Problems: troublesOf(state), Builds: a.scheduler.Builds(),
+	}, nil
+}
+
+func troublesOf(state *scheduler.State) []trouble {
+	troubles := []trouble{}
+	for _, title := range slices.Sorted(maps.Keys(state.Problems)) {
+		troubles = append(troubles, trouble{title, state.Problems[title]})
+	}
+	return troubles
+}
+
+func instantsOf(from, to int64) (span.Range, error) {
+	if from >= to {
+		return span.Range{}, fault.Usagef("from must be before to").WithFix("give both in Unix seconds")
+	}
+	return span.Range{Lo: from, Hi: to}, nil
+}
+
+func (a *api) timeline(_ context.Context, q *timelineQuery) (survey.Timeline, error) {
+	instants, err := instantsOf(q.From, q.To)
+	if err != nil {
+		return survey.Timeline{}, err
+	}
+	return a.scheduler.State().Survey.Timeline(survey.View{
+		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},
+	}), nil
+}
+
+func (a *api) place(_ context.Context, q *placeQuery) (place *survey.Place, err error) {
+	s := a.scheduler.State().Survey
+	d, err := s.Find(q.Target)
+	if err != nil {
+		return nil, err
+	}
+	var instants span.Range
+	if q.Spec != "" {
+		place, err = d.PlaceOf(q.Spec, s.Now)
+	} else if instants, err = instantsOf(q.From, q.To); err == nil {
+		place, err = d.PlaceAt(q.Keys, instants, q.Pick)
+	}
+	if err == nil && place == nil {
+		err = notFound("no partition of " + d.Name + " is expected there")
+	}
+	return place, err
+}
