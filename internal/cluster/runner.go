@@ -3,8 +3,10 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"strings"
@@ -114,8 +116,10 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 	case f.Kind == fault.Unmet:
 		_, _ = fmt.Fprintf(log, "partita: it ran on the worker %s\n", out.Worker)
 		err = fault.New(f.Kind, "%s", f.Message).WithFix("%s", f.Fix)
+	case f.Refused:
+		err = fault.Storagef("the worker %s %s", out.Worker, f.Message).WithFix("%s", f.Fix)
 	default:
-		err = fault.Storagef("the worker %s: %s", out.Worker, f.Message).WithFix("%s", f.Fix)
+		err = fault.Storagef("on the worker %s: %s", out.Worker, f.Message).WithFix("%s", f.Fix)
 	}
 	return job.Staged{}, err
 }
@@ -123,16 +127,16 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 // Publish makes what a worker staged the task's partitions.
 func (r *Runner) Publish(ctx context.Context, task job.Task, staged job.Staged, stillHeld func() error) ([]store.Written, error) {
 	task.Attempt = staged.Attempt
-	found := false // a store asks about the lease only once it has found the staged output
+	swapping := false
 	written, err := r.local.Publish(ctx, task, staged, func() error {
-		found = true
+		swapping = true
 		err := stillHeld()
 		if err != nil {
 			r.forfeited.Store(staged.Attempt, true)
 		}
 		return err
 	})
-	if err != nil && !found && fault.KindOf(err) == fault.Storage {
+	if errors.Is(err, fs.ErrNotExist) || err != nil && !swapping && fault.KindOf(err) == fault.Storage {
 		if signature, failed := r.local.Inspect(ctx, task); failed == nil && signature == 0 {
 			err = fault.Storagef("%s: what the worker wrote is not to be found here", task.Dataset).
 				WithFix("workers must share this machine's storage: S3, a database, or a folder that all of them mount")

@@ -29,18 +29,24 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(h.stopping, stop)()
+	// A task that was delivered to a frozen process may long since have gone to another. If so, this ends ctx.
+	if time.Since(info.StartedTime).Abs() > heartbeatInterval {
+		activity.RecordHeartbeat(ctx)
+	}
 	heart := startHeart(ctx, stop)
 	select {
 	case h.slots <- struct{}{}:
 		defer func() { <-h.slots }()
 	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
 		return out, errLetGo
 	}
 
 	task, e, err := h.accept(ctx, o)
 	if err != nil {
 		message, _ := fault.Split(err)
-		out.Failure = &failure{Kind: fault.Storage, Message: "it refuses the task: " + message, Refused: true,
+		out.Failure = &failure{Kind: fault.Storage, Message: "refuses the task: " + message, Refused: true,
 			Fix: "give it the same project, environment and version of partita as the coordinator"}
 		h.report(fmt.Sprintf("refused %s: %s", label(task), message))
 		sleep(ctx, refusalPause)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +18,7 @@ const (
 	quietLimit = time.Second
 	// rollCallInterval spaces the roll calls during long jobs.
 	rollCallInterval = 15 * time.Second
-	reminderInterval = time.Minute
+	rollCallTimeout  = 3 * time.Second
 	// outageLimit is how long a build waits for a server that has gone away.
 	outageLimit = 2 * time.Minute
 	// A live worker renews its long poll each minute.
@@ -79,7 +80,8 @@ func (w *watch) quiet() bool {
 }
 
 func (w *watch) run() {
-	var called, reminded time.Time
+	var called time.Time
+	var told bool
 	for sleep(w.ctx, quietLimit) {
 		if !w.quiet() {
 			continue
@@ -93,9 +95,9 @@ func (w *watch) run() {
 		}
 		called = time.Now()
 		if !w.deserted() {
-			reminded = time.Time{}
-		} else if w.quiet() && time.Since(reminded) >= reminderInterval {
-			reminded = time.Now()
+			told = false
+		} else if w.quiet() && !told {
+			told = true
 			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    start one in a copy of the project: partita worker --queue %[1]s", w.queue, w.server.Temporal))
 		}
 	}
@@ -103,7 +105,23 @@ func (w *watch) run() {
 
 // deserted calls the roll. The server's own list of workers would not do, as it keeps the dead for minutes.
 func (w *watch) deserted() bool {
-	options := client.StartWorkflowOptions{ID: "partita/roll-call/" + rand.Text(), TaskQueue: w.queue, WorkflowExecutionTimeout: answerTimeout}
+	// A frozen worker can swallow one call that another would have answered.
+	return w.rollCallFails() && (len(w.workers(w.ctx)) == 0 || w.rollCallFails())
+}
+
+// workers names those that have polled the queue lately. It goes by workflow tasks, for which even a busy worker polls.
+func (w *watch) workers(ctx context.Context) (names []string) {
+	queue, _ := w.server.DescribeTaskQueue(ctx, w.queue, enums.TASK_QUEUE_TYPE_WORKFLOW) // with no answer, none is known
+	for _, poller := range queue.GetPollers() {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < pollerLife {
+			names = append(names, poller.GetIdentity())
+		}
+	}
+	return names
+}
+
+func (w *watch) rollCallFails() bool {
+	options := client.StartWorkflowOptions{ID: "partita/roll-call/" + rand.Text(), TaskQueue: w.queue, WorkflowExecutionTimeout: rollCallTimeout}
 	ctx, cancel := context.WithTimeout(w.ctx, 2*answerTimeout)
 	defer cancel()
 	run, err := w.server.ExecuteWorkflow(ctx, options, rollCallName)
@@ -115,24 +133,16 @@ func (w *watch) anotherMayTake(ctx context.Context, dataset string, out outcome)
 	if out.Failure == nil || !out.Failure.Refused {
 		return false
 	}
-	// Workers poll for workflow tasks even when they are too busy for activities.
-	queue, err := w.server.DescribeTaskQueue(ctx, w.queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	if err != nil {
-		return false
-	}
+	workers := w.workers(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	told := w.refusals[refusal{out.Worker, dataset}]
 	w.refusals[refusal{out.Worker, dataset}] = true
-	for _, poller := range queue.GetPollers() {
-		if !w.refusals[refusal{poller.GetIdentity(), dataset}] && time.Since(poller.GetLastAccessTime().AsTime()) < pollerLife {
-			if !told {
-				w.warn(fmt.Sprintf("the worker %s: %s; the other workers are asked\n    %s", out.Worker, out.Failure.Message, out.Failure.Fix))
-			}
-			return true
-		}
+	hope := slices.ContainsFunc(workers, func(name string) bool { return !w.refusals[refusal{name, dataset}] })
+	if hope && !told {
+		w.warn(fmt.Sprintf("the worker %s %s; the other workers are asked\n    %s", out.Worker, out.Failure.Message, out.Failure.Fix))
 	}
-	return false
+	return hope
 }
 
 // outlast returns once the server answers or ctx ends. It tells of an outage, and fails if one passes the limit.

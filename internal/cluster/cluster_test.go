@@ -1,0 +1,252 @@
+package cluster_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/partita-dev/partita/internal/testserver"
+)
+
+func TestCluster(t *testing.T) {
+	s := &servers{temporal: testserver.StartTemporal(t), postgres: testserver.StartPostgres(t), s3: testserver.StartS3(t)}
+	t.Run("weather", func(t *testing.T) { testWeather(t, s) })
+	together(t, s, map[string]func(*testing.T, *servers){
+		"retries, timeouts and logs": testFailures,
+		"cancellation":               testCancellation,
+		"queues":                     testQueues,
+		"another job":                testAnotherJob,
+		"another source file":        testAnotherSourceFile,
+		"unshared storage":           testUnsharedStorage,
+		"a table":                    testTable,
+		"secrets":                    testSecrets,
+		"two builds":                 testTwoBuilds,
+		"moving the ledger":          testMovingTheLedger,
+	})
+	together(t, s, map[string]func(*testing.T, *servers){
+		"killed worker":                 testKilledWorker,
+		"stopped worker":                testStoppedWorker,
+		"frozen worker":                 testFrozenWorker,
+		"killed coordinator":            testKilledCoordinator,
+		"killed coordinator, new input": testKilledCoordinatorAndNewInput,
+		"killed while publishing":       testHalfPublishedOutput,
+		"frozen coordinator":            testFrozenCoordinator,
+	})
+	t.Run("PostgreSQL restarts", func(t *testing.T) { testPostgresRestart(t, s) })
+	t.Run("Temporal restarts", func(t *testing.T) { testTemporalRestart(t, s) })
+}
+
+// testWeather builds the example's first five weeks, or with PARTITA_TEST_FULL its whole year.
+func testWeather(t *testing.T, s *servers) {
+	remote := s.newSite(t, "")
+	example := &site{t: t, dir: "../../examples/weather"}
+	project := example.read("partita.yaml")
+	if os.Getenv("PARTITA_TEST_FULL") == "" {
+		project = strings.Replace(project, "end: 2013-12-30", "end: 2013-02-04", 1)
+	}
+	remote.write("data/weather.csv", example.read("data/weather.csv"))
+	remote.patience *= 4
+	local := remote.clone()
+	local.write("partita.yaml", project)
+	remote.define(strings.ReplaceAll(project, "path: out/", "path: s3://"+testserver.S3Bucket+"/weather/"))
+	workers := []*process{remote.clone().worker("-j", "2"), remote.clone().worker("-j", "2")}
+
+	built := remote.run(0, "build", "--json").count("built")
+	if want := local.run(0, "build", "--json").count("built"); built != want {
+		t.Fatalf("built %d partitions, and locally %d", built, want)
+	}
+	keys := s.s3.Keys("weather/")
+	if len(keys) != built {
+		t.Errorf("%d partitions left %d objects", built, len(keys))
+	}
+	for _, key := range keys {
+		if s.s3.Get(key) != local.read("out/"+strings.TrimPrefix(key, "weather/")) {
+			t.Fatalf("%s differs from the local build's", key)
+		}
+	}
+	for _, w := range workers {
+		w.untilSaid("ran daily")
+	}
+	remote.wantSettled()
+}
+
+func testFailures(t *testing.T, s *servers) {
+	p := s.newSite(t, days(3, "path: out/{date}.txt", "retries: 1", "timeout: 3s", "run: sh job.sh"))
+	p.write("job.sh", `echo "working on $PARTITA_PARTITION" >&2; echo >> "tries-$PARTITA_PARTITION"
+case $PARTITA_PARTITION in
+*1) head -c 3000000 /dev/zero | tr '\0' x; echo the end; exit 7;;
+*2) sleep 600;;
+*3) test "$(wc -l < "tries-$PARTITA_PARTITION")" -eq 2 || exit 1;;
+esac
+echo done > "$PARTITA_OUT"`)
+	p.worker("-j", "3")
+	build := p.run(1, "build", "--json").untilSaid("exited with status 7").untilSaid("timed out after 3s")
+	if build.count("built") != 1 || build.count("failed") != 2 || p.lines("tries-1990-01-01") != 2 {
+		t.Errorf("the failing job was tried %d times, and the answer is %s", p.lines("tries-1990-01-01"), &build.stdout)
+	}
+	p.run(0, "log", "out", "1990-01-01").untilSaid("xxxthe end").untilSaid("bytes are not kept")
+	p.run(0, "log", "out", "1990-01-02").untilSaid("working on 1990-01-02")
+	p.run(0, "log", "out", "1990-01-03").untilSaid("attempt 1 failed")
+}
+
+func testCancellation(t *testing.T, s *servers) {
+	p := s.newSite(t, days(5, "path: out/{date}", `run: echo begun; echo half > "$PARTITA_OUT/data"; echo $$ >> jobs; exec sleep 600`))
+	p.worker("-j", "1")
+	build := p.start("build")
+	p.untilLines("jobs", 1)
+	build.signal(syscall.SIGINT)
+	build.exits(1)
+	for pid := range strings.FieldsSeq(p.read("jobs")) {
+		n, err := strconv.Atoi(pid)
+		p.check(err)
+		p.until("the job ends", func() bool { return syscall.Kill(n, 0) != nil })
+	}
+	p.until("nothing is staged or published", func() bool { return p.glob("out/*") == nil })
+}
+
+func testQueues(t *testing.T, s *servers) {
+	p := s.newSite(t, "")
+	special := p.queue + "-gpu"
+	p.define(days(1, "path: out/{date}.txt", "queue: "+special, `run: echo "$MACHINE" > "$PARTITA_OUT"`))
+	p.worker()
+	build := p.start("build").untilSaid("no worker answers on the queue " + special)
+	p.env = append(p.env, "MACHINE=gpu")
+	p.worker("--queue", special)
+	if build.exits(0); p.read("out/1990-01-01.txt") != "gpu\n" {
+		t.Errorf("it was built by %q", p.read("out/1990-01-01.txt"))
+	}
+}
+
+func testAnotherJob(t *testing.T, s *servers) {
+	shared := t.TempDir()
+	p := s.newSite(t, days(3, "path: "+shared+"/{date}.txt", "watch: [job.sh]", "run: sh job.sh"))
+	p.write("job.sh", `echo old > "$PARTITA_OUT"`)
+	behind := p.clone()
+	stale := behind.worker()
+	p.write("job.sh", `echo new > "$PARTITA_OUT"`)
+	const refusal = "differs from the coordinator's in the job of out"
+	p.run(3, "build").untilSaid(refusal)
+	stale.untilSaid(refusal)
+
+	current := p.clone().worker("-j", "1")
+	p.run(0, "build")
+	if stale.said("ran out") {
+		t.Error("the worker with the old job ran it")
+	}
+	current.signal(syscall.SIGTERM)
+	current.exits(0)
+
+	behind.write("job.sh", p.read("job.sh"))
+	p.run(0, "build", "--force")
+	stale.untilSaid("ran out")
+	if got, _ := os.ReadFile(filepath.Join(shared, "1990-01-03.txt")); string(got) != "new\n" {
+		t.Errorf("the partition holds %q", got)
+	}
+}
+
+func testAnotherSourceFile(t *testing.T, s *servers) {
+	shared := &site{t: t, dir: t.TempDir()}
+	p := s.newSite(t, days(1, "path: "+shared.dir+"/{date}.csv", "format: csv", "sql: select n from sales")+"  sales: {grain: day, file: sales.csv, time_column: day}\n")
+	p.write("sales.csv", "day,n\n1990-01-01,1\n")
+	elsewhere := p.clone()
+	elsewhere.worker()
+	p.run(0, "build")
+	p.write("sales.csv", "day,n\n1990-01-01,2\n")
+	p.run(3, "build").untilSaid("the rows that it reads of sales")
+	elsewhere.write("sales.csv", p.read("sales.csv"))
+	if p.run(0, "build"); shared.read("1990-01-01.csv") != "n\n2\n" {
+		t.Errorf("the partition holds %q", shared.read("1990-01-01.csv"))
+	}
+}
+
+func testUnsharedStorage(t *testing.T, s *servers) {
+	p := s.newSite(t, days(1, "path: out/{date}.txt", `run: date > "$PARTITA_OUT"`))
+	p.clone().worker()
+	p.run(3, "build").untilSaid("must share this machine's storage")
+}
+
+func testTable(t *testing.T, s *servers) {
+	p := s.newSite(t, "connections: {db: {url: '${DATABASE_URL}'}}\n"+
+		days(4, "table: totals", "connection: db", "time_column: day", "sql: select 1 as n"))
+	p.clone().worker()
+	p.run(0, "build")
+	p.run(0, "build", "--force")
+	p.wantSettled()
+	s.postgres.Exec(fmt.Sprintf(`DO $$ BEGIN
+		ASSERT (SELECT sum(n) FROM %s.totals) = 4;
+		ASSERT NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%[1]s' AND tablename LIKE 'partita_staged%%');
+	END $$`, p.queue))
+}
+
+func testSecrets(t *testing.T, s *servers) {
+	const key = "test-api-key-55d1"
+	p := s.newSite(t, "")
+	p.settings = strings.Replace(p.settings, "queue:", "api_key: '${API_KEY}', queue:", 1)
+	p.env = append(p.env, "API_KEY="+key)
+	p.define(strings.Replace(days(1, `run: echo "$DATABASE_URL $AWS_SECRET_ACCESS_KEY $API_KEY"`), "out:", "chatty:", 1))
+	p.worker()
+	p.run(0, "build")
+	if p.run(0, "log", "chatty", "1990-01-01").untilSaid("*** ***").said(key) {
+		t.Error("the log has the API key")
+	}
+
+	temporal, err := client.DialContext(t.Context(), client.Options{HostPort: s.temporal.Address})
+	p.check(err)
+	defer temporal.Close()
+	var runs *workflowservice.ListWorkflowExecutionsResponse
+	p.until("Temporal lists the task", func() bool {
+		runs, err = temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId STARTS_WITH 'partita/chatty/1990-01-01/'"})
+		return err != nil || len(runs.GetExecutions()) > 0
+	})
+	p.check(err)
+	var history string
+	id := runs.GetExecutions()[0].GetExecution().GetWorkflowId()
+	for events := temporal.GetWorkflowHistory(t.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		p.check(err)
+		history += event.String()
+	}
+	if !strings.Contains(history, "the job of chatty") || strings.Contains(history, key) ||
+		strings.Contains(history, testserver.PostgresPassword) || strings.Contains(history, testserver.S3SecretKey) {
+		t.Errorf("the history is %s", history)
+	}
+}
+
+func testTwoBuilds(t *testing.T, s *servers) {
+	p := s.newSite(t, days(12, "path: out/{date}.txt", `run: echo >> runs; sleep 0.2; date > "$PARTITA_OUT"`))
+	p.worker("-j", "4")
+	first, second := p.start("build", "-j", "2"), p.start("build", "-j", "2")
+	first.exits(0)
+	if second.exits(0); p.lines("runs") != 12 {
+		t.Errorf("12 partitions took %d jobs", p.lines("runs"))
+	}
+	p.wantSettled()
+}
+
+func testMovingTheLedger(t *testing.T, s *servers) {
+	project := days(3, "run: echo built at home") // with no store, only the ledger knows
+	p := s.newSite(t, project)
+	url := s.postgres.URL + "&search_path=" + p.queue
+	p.write("partita.yaml", project)
+	p.run(0, "build")
+	p.run(0, "ledger", "copy", ".partita/ledger.db", url).untilSaid("1 build and 3 tasks")
+	p.define(project)
+	p.wantSettled()
+	p.run(0, "log", "out", "1990-01-02").untilSaid("built at home")
+
+	p.run(0, "restate", "out", "1990-01-02")
+	p.run(2, "ledger", "copy", url, ".")
+	p.run(0, "ledger", "copy", url, ".", "--replace")
+	p.write("partita.yaml", project)
+	if n := p.run(0, "plan", "--json").count("build"); n != 1 {
+		t.Errorf("%d partitions are stale, want the one that was restated", n)
+	}
+}
