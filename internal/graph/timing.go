@@ -192,7 +192,8 @@ func (t *Timing) Window(ordinal int64) span.Range {
 	case t.amount.IsZero():
 		return span.Range{Lo: t.cutoff(t.Ticks.Start(ordinal - 1)), Hi: t.cutoff(run)}
 	}
-	return span.Range{Lo: t.zone.Instant(t.amount.Before(t.delay.Before(t.zone.Wall(run)))), Hi: t.cutoff(run)}
+	end := t.cutoff(run)
+	return span.Range{Lo: t.zone.Instant(t.amount.Before(t.zone.Wall(end))), Hi: end}
 }
 
 // describe is a canonical form of all that decides dstart and dend, given the calendar.
