@@ -87,6 +87,8 @@ type Site struct {
 	Runner func() (Runner, error)
 	// Recover ends the claims of builds that have died, and reports whether there were any.
 	Recover func(ctx context.Context) (bool, error)
+	// Warn, if set, is told why the build stands still.
+	Warn func(string)
 }
 
 // Result is what a build did. The sets go by Dataset.Index.

@@ -88,7 +88,7 @@ func (r *round) claim() (tasks []*task) {
 		}
 	}
 	heap.Init(&open)
-	for len(open) > 0 && r.inFlight < r.Pool.size+r.ahead {
+	for len(open) > 0 {
 		o := open[0]
 		if !r.hasRoom(o.lane) {
 			heap.Pop(&open)
@@ -107,6 +107,13 @@ func (r *round) claim() (tasks []*task) {
 
 // hasRoom keeps a lane from filling the queue with tasks that cannot start.
 func (r *round) hasRoom(l *lane) bool {
+	// A spare slot may take an idle lane's task, however full slow lanes keep the queue.
+	if l.inFlight == 0 && r.Pool.spare > 0 && (!l.job.Direct || r.inFlight < r.Pool.size+r.Pool.spare) {
+		return true
+	}
+	if r.inFlight >= r.Pool.size+r.ahead {
+		return false
+	}
 	limit := l.job.Concurrency
 	if l.job.Direct { // its partition is incomplete from the claim on, so claim only what starts at once
 		return r.inFlight < r.Pool.size && (limit == 0 || l.inFlight < limit)
@@ -119,7 +126,7 @@ func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 	t := &task{lane: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq}
 	t.Task = job.Task{
 		Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods},
-		Basis: fmt.Sprintf("%x.%d", r.world.Stamps[d.Index].Job, record.Cursor),
+		Basis: r.basis(l, t.set),
 	}
 	for ordinal := range periods.Set().Values() {
 		t.Partitions = append(t.Partitions, describe(d, tuple, ordinal, r.world.Graph.Now))
@@ -143,6 +150,14 @@ func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 	l.inFlight++
 	r.inFlight++
 	return t
+}
+
+// basis is a task's Basis. What was forced or restated has none, as its reason to run lies outside the ledger.
+func (r *round) basis(l *lane, s partition.Set) string {
+	if !s.Intersect(l.forced).Empty() || !s.Intersect(r.world.Record(l.Dataset).Restated).Empty() {
+		return ""
+	}
+	return fmt.Sprintf("%x.%d", r.world.Stamps[l.Index].Job, r.Book.LastInputChange(l.Dataset))
 }
 
 func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {

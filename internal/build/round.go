@@ -17,6 +17,8 @@ const (
 	maxAhead = 512
 	// How often a build looks whether another has got out of its way.
 	pollInterval = 100 * time.Millisecond
+	// After this many looks, it says what it is waiting for.
+	patientPolls = 20
 )
 
 // round carries out one plan.
@@ -33,6 +35,8 @@ type round struct {
 	skipped  partition.Pile
 	failures []ledger.Task // since the last report
 	ran      bool
+	// idlePolls counts the times that other builds left it nothing to do.
+	idlePolls int
 }
 
 func newRound(b *builder) *round {
@@ -98,6 +102,9 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 			return r.ran, nil
 		default:
 			time.Sleep(pollInterval)
+			if r.idlePolls++; r.idlePolls == patientPolls && r.Warn != nil {
+				r.Warn("waiting for another build, which has claimed partitions that this one needs\n    if it has died, this one takes over as soon as its lease runs out")
+			}
 			if recovered, err := r.Recover(ctx); recovered || err != nil {
 				return true, err
 			}

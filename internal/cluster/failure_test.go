@@ -144,7 +144,7 @@ func testFrozenCoordinator(t *testing.T, s *servers) {
 	frozen.signal(syscall.SIGSTOP)
 	p.write("gate", "")
 	p.write("version.txt", "two")
-	p.run(0, "build")
+	p.run(0, "build").untilSaid("waiting for another build")
 
 	frozen.signal(syscall.SIGCONT)
 	frozen.exits(3).untilSaid("lost its lease")

@@ -55,7 +55,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 	result, err := build.Run(ctx, build.Site{
 		Project: e.Project, Ledger: e.Ledger, Book: s.book, Stores: s.stores, Targets: s.targets, Reach: s.reach, Flags: s.flags(),
 		Runner:  func() (build.Runner, error) { return s.openRunner(ctx, &closers) },
-		Recover: s.recoverOthers,
+		Recover: s.recoverOthers, Warn: e.warn,
 	}, options)
 	for _, closeRunner := range closers {
 		if closing := closeRunner(); closing != nil {

@@ -18,6 +18,7 @@ type Task struct {
 	Inputs []Input
 	// Basis is equal between two builds only if the job's definition is the same and
 	// no input has changed between them, so that one may take over the other's work.
+	// It is "" for a task that must run afresh.
 	Basis string
 }
 

@@ -54,6 +54,20 @@ func (b *Book) unsaved(d *graph.Dataset) []state.Change {
 	return log[sort.Search(len(log), func(i int) bool { return log[i].Seq > b.seq }):]
 }
 
+// LastInputChange returns the sequence number of the latest change to anything that a dataset reads, or 0.
+func (b *Book) LastInputChange(d *graph.Dataset) (seq int64) {
+	for _, e := range d.Edges {
+		seq = max(seq, b.pages[e.In.Index].lastChange)
+		if log := b.World.Logs[e.In.Index]; len(log) > 0 {
+			seq = max(seq, log[len(log)-1].Seq)
+		}
+		if e.In.Composite() {
+			seq = max(seq, b.LastInputChange(e.In))
+		}
+	}
+	return seq
+}
+
 // Changes returns a dataset's whole log, oldest first.
 func (b *Book) Changes(ctx context.Context, d *graph.Dataset) ([]state.Change, error) {
 	changes, err := b.changesAfter(ctx, b.reader(), d, 0)
