@@ -124,10 +124,7 @@ func (r *round) hasRoom(l *lane) bool {
 func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 	d, record := l.Dataset, r.world.Record(l.Dataset)
 	t := &task{lane: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq}
-	t.Task = job.Task{
-		Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods},
-		Basis: r.basis(l, t.set),
-	}
+	t.Task = job.Task{Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods}}
 	for ordinal := range periods.Set().Values() {
 		t.Partitions = append(t.Partitions, describe(d, tuple, ordinal, r.world.Graph.Now))
 	}
@@ -138,6 +135,7 @@ func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 		})
 		t.Inputs = append(t.Inputs, job.Input{Alias: e.Alias, Reads: reads.list()})
 	}
+	t.Basis = r.basis(t)
 	if r.Background {
 		t.priority = t.Partitions[len(t.Partitions)-1].RunAt
 	}
@@ -153,11 +151,21 @@ func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 }
 
 // basis is a task's Basis. What was forced or restated has none, as its reason to run lies outside the ledger.
-func (r *round) basis(l *lane, s partition.Set) string {
-	if !s.Intersect(l.forced).Empty() || !s.Intersect(r.world.Record(l.Dataset).Restated).Empty() {
+func (r *round) basis(t *task) string {
+	d := t.lane.Dataset
+	if !t.set.Intersect(t.lane.forced).Empty() || !t.set.Intersect(r.world.Record(d).Restated).Empty() {
 		return ""
 	}
-	return fmt.Sprintf("%x.%d", r.world.Stamps[l.Index].Job, r.Book.LastInputChange(l.Dataset))
+	basis := fmt.Sprintf("%x.%d", r.world.Stamps[d.Index].Job, r.Book.LastInputChange(d))
+	for _, input := range t.Inputs {
+		for _, read := range input.Reads {
+			// Such an input is not replaced in one step, so even a rebuild that changed nothing may have been read half done.
+			if in := r.Project.Datasets[read.Dataset]; in.Job != nil && (in.Job.Direct || in.Store.Marker != "") {
+				basis += fmt.Sprint(".", r.Book.Version(r.world.Graph.Dataset(read.Dataset)))
+			}
+		}
+	}
+	return basis
 }
 
 func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {
