@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -24,8 +23,6 @@ const (
 type queries struct {
 	slots  *semaphore.Weighted
 	shared singleflight.Group
-	// writes counts the changes made through the API. No one shares an answer that was begun before their own change.
-	writes atomic.Int64
 }
 
 func newQueries() *queries { return &queries{slots: semaphore.NewWeighted(maxQueries)} }
@@ -41,10 +38,11 @@ func bounded[T any](ctx context.Context, q *queries, work func(context.Context) 
 	return work(ctx)
 }
 
-// shared is bounded for a question. Those who ask it at the same time get one answer.
-func shared[T any](ctx context.Context, q *queries, question any, work func(context.Context) (T, error)) (T, error) {
-	answer, err, _ := q.shared.Do(fmt.Sprintf("%d %T %#v", q.writes.Load(), work, question), func() (any, error) {
-		return bounded(context.WithoutCancel(ctx), q, work)
+// shared is bounded for a question. Those who ask it at the same time get one answer,
+// but no one is given an answer that was begun before a change that the server has shown them.
+func shared[T any](ctx context.Context, a *api, question any, work func(context.Context) (T, error)) (T, error) {
+	answer, err, _ := a.queries.shared.Do(fmt.Sprintf("%d %T %#v", a.scheduler.State().Version, work, question), func() (any, error) {
+		return bounded(context.WithoutCancel(ctx), a.queries, work)
 	})
 	typed, _ := answer.(T)
 	return typed, err

@@ -71,7 +71,6 @@ func (a *api) addChanges() {
 }
 
 func (a *api) startBuild(ctx context.Context, in *body[buildRequest]) (*scheduler.Build, error) {
-	defer a.queries.writes.Add(1)
 	b := in.Body
 	started, err := a.scheduler.Build(ctx, engine.Request{
 		Target: b.Target, Spec: b.Spec, Where: b.Where, Now: a.scheduler.Now().Unix(),
@@ -103,7 +102,7 @@ func withinBounds(b *scheduler.Build) *scheduler.Build {
 }
 
 func (a *api) logOfBuild(ctx context.Context, in *buildLogQuery) (buildLog, error) {
-	return shared(ctx, a.queries, *in, func(ctx context.Context) (buildLog, error) {
+	return shared(ctx, a, *in, func(ctx context.Context) (buildLog, error) {
 		if _, err := a.findBuild(ctx, in.ID); err != nil {
 			return buildLog{}, err
 		}
@@ -124,7 +123,7 @@ func (a *api) cancelBuild(ctx context.Context, in *buildPath) (*scheduler.Build,
 func write[T any](ctx context.Context, a *api, change func(context.Context, *engine.Engine) (T, error)) (T, error) {
 	return bounded(ctx, a.queries, func(ctx context.Context) (T, error) {
 		answer, err := change(ctx, a.scheduler.State().Engine)
-		if a.queries.writes.Add(1); err == nil {
+		if err == nil {
 			a.scheduler.Changed(ctx)
 		}
 		return answer, err

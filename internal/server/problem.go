@@ -25,8 +25,11 @@ func (p *problem) Error() string  { return p.Message }
 func (p *problem) GetStatus() int { return p.Status }
 
 func newProblem(status int, message string, causes ...error) huma.StatusError {
-	if status == http.StatusUnprocessableEntity {
+	switch status {
+	case http.StatusUnprocessableEntity:
 		status = http.StatusBadRequest // one status for all bad usage, as there is one exit code
+	case http.StatusUnsupportedMediaType:
+		return &problem{status, "the body must be JSON", "send the header Content-Type: application/json"}
 	}
 	var details []string
 	for _, cause := range causes {

@@ -84,7 +84,7 @@ func question[Query, Answer any, Pointer interface {
 	selection() *Selection
 }](a *api, name, summary string, ask func(context.Context, *engine.Engine, engine.Request, Pointer) (Answer, error)) {
 	route(a, http.MethodGet, "/api/v1/"+name, summary, func(ctx context.Context, query *Query) (Answer, error) {
-		return shared(ctx, a.queries, *query, func(ctx context.Context) (answer Answer, err error) {
+		return shared(ctx, a, *query, func(ctx context.Context) (answer Answer, err error) {
 			e := a.scheduler.State().Engine
 			req, err := a.requestOf(e, Pointer(query).selection())
 			if err != nil {
@@ -114,19 +114,26 @@ func (a *api) requestOf(e *engine.Engine, s *Selection) (engine.Request, error) 
 }
 
 // respell lets a query spell flags as the command line does: allow-loss, and a bare `force` for force=true.
+// It also keeps what the standard parser would drop without a word, which would widen the question.
 func respell(query string) string {
-	parts := strings.Split(query, "&")
-	for i, part := range parts {
+	values := url.Values{}
+	for part := range strings.SplitSeq(query, "&") {
 		name, value, valued := strings.Cut(part, "=")
-		if name = strings.ReplaceAll(name, "-", "_"); !valued && slices.Contains([]string{"missing", "force", "only", "allow_loss"}, name) {
+		if name = strings.ReplaceAll(unescape(name), "-", "_"); !valued && slices.Contains([]string{"missing", "force", "only", "allow_loss"}, name) {
 			value = "true"
 		}
 		if name != "" {
-			// Left as it is, a semicolon would make the standard parser drop the parameter, and so widen the question.
-			parts[i] = name + "=" + strings.ReplaceAll(value, ";", url.QueryEscape(";"))
+			values.Add(name, unescape(value))
 		}
 	}
-	return strings.Join(parts, "&")
+	return values.Encode()
+}
+
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
 }
 
 // describeSets gives the OpenAPI document the shape that engine.Set writes by hand.

@@ -14,6 +14,8 @@ import (
 	"github.com/partita-dev/partita/internal/span"
 )
 
+const maxTimelinePixels = 2_000_000
+
 type overview struct {
 	Project  string            `json:"project"`
 	Timezone string            `json:"timezone"`
@@ -113,6 +115,9 @@ func (a *api) timeline(_ context.Context, q *timelineQuery) (survey.Timeline, er
 	instants, err := instantsOf(q.From, q.To)
 	if err != nil {
 		return survey.Timeline{}, err
+	}
+	if q.Width*q.Limit > maxTimelinePixels {
+		return survey.Timeline{}, fault.Usagef("width times limit is more than %d", maxTimelinePixels).WithFix("ask for fewer rows at a time")
 	}
 	return a.scheduler.State().Survey.Timeline(survey.View{
 		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// So many builds are listed, and so many ended ones keep their results in memory.
+	// So many builds are listed, and so many ended ones are kept in memory.
 	listedBuilds = 20
 	// So many builds that were asked for may run at once.
 	maxRequested = 16
@@ -44,7 +44,7 @@ type Build struct {
 	Failed   int64                   `json:"failed"`
 	Error    string                  `json:"error,omitempty"`
 	Datasets []build.DatasetProgress `json:"datasets,omitempty"`
-	Result   *engine.Built           `json:"result,omitempty" doc:"What the build command prints, once it has ended."`
+	Result   *engine.Built           `json:"result,omitempty" doc:"What the build command prints, once a build that was asked for has ended."`
 }
 
 // Totals counts what a server has done since it started.
@@ -96,7 +96,7 @@ func (b *builds) add(r *run) error {
 	return nil
 }
 
-func add(counts *map[string]int64, key string, n int64) {
+func tally(counts *map[string]int64, key string, n int64) {
 	if *counts == nil {
 		*counts = map[string]int64{}
 	}
@@ -107,14 +107,14 @@ func (b *builds) progress(r *run, p build.Progress) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, d := range r.Datasets {
-		add(&b.totals.Built, d.Name, -d.Built)
-		add(&b.totals.Failed, d.Name, -d.Failed)
+		tally(&b.totals.Built, d.Name, -d.Built)
+		tally(&b.totals.Failed, d.Name, -d.Failed)
 	}
 	r.ID, r.Datasets, r.Planned, r.Built, r.Failed = strconv.FormatInt(p.Build, 10), p.Datasets, 0, 0, 0
 	for _, d := range r.Datasets {
 		r.Planned, r.Built, r.Failed = r.Planned+d.Total-d.Skipped, r.Built+d.Built, r.Failed+d.Failed
-		add(&b.totals.Built, d.Name, d.Built)
-		add(&b.totals.Failed, d.Name, d.Failed)
+		tally(&b.totals.Built, d.Name, d.Built)
+		tally(&b.totals.Failed, d.Name, d.Failed)
 	}
 }
 
@@ -122,7 +122,9 @@ func (b *builds) progress(r *run, p build.Progress) {
 func (b *builds) end(r *run, result *engine.Built, err error) Build {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r.Ended, r.State, r.Result = time.Now().UTC(), r.outcome(result, err), result
+	if r.Ended, r.State = time.Now().UTC(), r.outcome(result, err); !r.scheduled {
+		r.Result = result
+	}
 	if b.totals.Running--; err != nil {
 		r.Error = err.Error()
 	} else if r.State == ledger.Interrupted {
@@ -130,19 +132,16 @@ func (b *builds) end(r *run, result *engine.Built, err error) Build {
 	}
 	switch {
 	case r.ID != "":
-		add(&b.totals.Builds, r.State, 1)
+		tally(&b.totals.Builds, r.State, 1)
 	case !r.scheduled && err == nil:
 		b.idle++
 		r.ID = "idle-" + strconv.Itoa(b.idle)
 	}
-	excess := len(b.runs) - b.totals.Running - listedBuilds
-	b.runs = slices.DeleteFunc(b.runs, func(old *run) bool {
-		if old.State == ledger.Running {
-			return false
-		}
-		excess--
-		return old.ID == "" || excess >= 0 && r.ID != ""
-	})
+	b.runs = slices.DeleteFunc(b.runs, func(other *run) bool { return other == r && r.ID == "" })
+	if len(b.runs)-b.totals.Running > listedBuilds {
+		oldest := slices.IndexFunc(b.runs, func(other *run) bool { return other.State != ledger.Running })
+		b.runs = slices.Delete(b.runs, oldest, oldest+1)
+	}
 	return r.Build
 }
 
@@ -160,14 +159,18 @@ func (r *run) outcome(result *engine.Built, err error) string {
 	return ledger.Succeeded
 }
 
+func (r *run) drainFor(reason string) {
+	r.stoppedFor = cmp.Or(r.stoppedFor, reason)
+	r.drain()
+}
+
 // drain lets some builds finish their running tasks, and start no more.
 func (b *builds) drain(which func(*run) bool, reason string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range b.runs {
 		if which(r) {
-			r.stoppedFor = cmp.Or(r.stoppedFor, reason)
-			r.drain()
+			r.drainFor(reason)
 		}
 	}
 }

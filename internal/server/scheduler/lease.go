@@ -48,9 +48,10 @@ func (s *Scheduler) takeRole(ctx context.Context) {
 		return
 	}
 	leads, err := s.scheduling.take(ctx, s.State().Engine.Ledger)
-	if err != nil && ctx.Err() == nil {
-		s.report(LedgerDown, err)
+	if ctx.Err() != nil {
+		return
 	}
+	s.report(NoLease, err)
 	role, news := Scheduling, "scheduling"
 	if !leads {
 		role, news = Standby, "standing by, to schedule when no other server does"

@@ -66,6 +66,7 @@ const (
 	BrokenEdit  Trouble = "The edited project does not load; the last good one runs on"
 	Unreadable  Trouble = "Some datasets cannot be read; the others run on"
 	LedgerDown  Trouble = "The ledger cannot be used"
+	NoLease     Trouble = "This server cannot take the lease to schedule"
 	CannotBuild Trouble = "The last scheduled build could not go on"
 	AlertsStuck Trouble = "Alerts cannot be delivered; they will be sent when they can"
 )
@@ -85,6 +86,8 @@ type Scheduler struct {
 	alerted    signal
 	scheduling lease
 	builds     builds
+	// loaded is the stamp of the project's files when the scheduler opened.
+	loaded uint64
 }
 
 // signal is a request that is made once, however often it is sent before it is heard.
@@ -100,7 +103,7 @@ func (s signal) send() {
 // Open opens a project's ledger and takes the first survey. The caller must Close the scheduler.
 func Open(ctx context.Context, p *project.Project, options Options) (*Scheduler, error) {
 	s := &Scheduler{
-		Options: options, scheduling: lease{name: "scheduler"},
+		Options: options, scheduling: lease{name: "scheduler"}, loaded: stampFiles(p),
 		wake: make(signal, 1), stir: make(signal, 1), alerted: make(signal, 1),
 	}
 	e, err := engine.Open(ctx, p, s.warn)
@@ -124,13 +127,14 @@ func (s *Scheduler) State() *State { return s.state.Load() }
 
 // Run schedules until ctx ends. It then starts no more tasks, and returns when the running ones have ended.
 func (s *Scheduler) Run(ctx context.Context) {
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
-	for _, helper := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
-		helpers.Go(func() { helper(ctx) })
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	for _, loop := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
+		loops.Go(func() { loop(ctx) })
 	}
 	defer s.stopBuilds()
-	for s.act(ctx); ctx.Err() == nil; {
+	s.act(ctx)
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return
@@ -159,7 +163,7 @@ func (s *Scheduler) untilNextRound() time.Duration {
 func (s *Scheduler) act(ctx context.Context) {
 	s.alerted.send()
 	state := s.State()
-	if state.Role != Scheduling || !state.Survey.HasWork() {
+	if state.Role != Scheduling || !state.Survey.HasWork() || ctx.Err() != nil {
 		s.report(CannotBuild, nil)
 		return
 	}

@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,12 +24,13 @@ func commandOf(req engine.Request) string {
 	for _, filter := range req.Where {
 		words = append(words, "--where", filter)
 	}
-	for i, set := range []bool{req.Missing, req.Force, req.Only, req.AllowLoss} {
-		if set {
-			words = append(words, []string{"--missing", "--force", "--only", "--allow-loss"}[i])
+	flags := map[string]bool{"--missing": req.Missing, "--force": req.Force, "--only": req.Only, "--allow-loss": req.AllowLoss}
+	for _, flag := range slices.Sorted(maps.Keys(flags)) {
+		if flags[flag] {
+			words = append(words, flag)
 		}
 	}
-	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
 // start runs a build in the background, and waits until it has begun its tasks or has ended. The build outlives ctx.
@@ -92,12 +95,14 @@ func (s *Scheduler) stopBuilds() {
 	b := &s.builds
 	b.mu.Lock()
 	b.stopping = true
-	runs, busy := append([]*run{}, b.runs...), b.totals.Running > 0
+	runs, busy := slices.Clone(b.runs), b.totals.Running > 0
+	for _, r := range runs {
+		r.drainFor("it was stopped with the server")
+	}
 	b.mu.Unlock()
 	if busy {
 		s.Log.Printf("stopping: running tasks have %s to finish", s.Grace)
 	}
-	b.drain(func(*run) bool { return true }, "it was stopped with the server")
 	overdue := time.AfterFunc(s.Grace, func() {
 		for _, r := range runs {
 			r.cancel()

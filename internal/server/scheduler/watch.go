@@ -3,7 +3,7 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
+	"hash/fnv"
 	"os"
 	"reflect"
 	"time"
@@ -18,14 +18,14 @@ const watchInterval = time.Second
 func (s *Scheduler) watch(ctx context.Context) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	seed := maphash.MakeSeed()
-	for known := stampFiles(seed, s.State().Engine.Project); ; {
+	for known := s.loaded; ; {
 		state := s.State()
 		if history, err := state.Engine.Ledger.Builds(ctx, listedBuilds); err == nil && s.builds.setHistory(history) {
 			s.stir.send()
 		}
-		stamp := stampFiles(seed, state.Engine.Project)
-		if stamp != known || state.Role == Scheduling && s.scheduling.lost() || state.Role == Standby && s.scheduling.free(ctx, state.Engine.Ledger) {
+		stamp := stampFiles(state.Engine.Project)
+		vacant := state.Role == Standby && state.Problems[NoLease] == "" && s.scheduling.free(ctx, state.Engine.Ledger)
+		if stamp != known || vacant || s.scheduling.lost() {
 			s.wake.send()
 		}
 		known = stamp
@@ -37,13 +37,14 @@ func (s *Scheduler) watch(ctx context.Context) {
 	}
 }
 
-func stampFiles(seed maphash.Seed, p *project.Project) (stamp uint64) {
+func stampFiles(p *project.Project) uint64 {
+	stamp := fnv.New64a()
 	for _, file := range p.Files {
 		if info, err := os.Stat(file); err == nil {
-			stamp += maphash.String(seed, fmt.Sprint(file, info.Size(), info.ModTime().UnixNano()))
+			_, _ = fmt.Fprintln(stamp, file, info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	return stamp
+	return stamp.Sum64()
 }
 
 // reload loads the project again. That alone finds a new file that a pattern matches, so every round does it.

@@ -10,8 +10,15 @@ const mostLines = 4;
 const escaped = (value) => (value === "*" ? "%2A" : value.replace(/[|/,%\x00-\x1f\x7f]/g, encodeURIComponent));
 
 /** @type {(dataset: string, spec: string) => HTMLElement} */
-export const link = (dataset, spec) =>
-  html("button", { class: "link", "data-key": `${dataset} ${spec}`, click: () => choose(dataset, spec) }, html("b", {}, dataset), spec && spec !== "NP" && ` ${spec}`);
+export function link(dataset, spec) {
+  const click = (/** @type {MouseEvent} */ event) => {
+    if (event.ctrlKey || event.metaKey) return; // a new tab
+    event.preventDefault();
+    choose(dataset, spec);
+  };
+  const href = `#${new URLSearchParams({ dataset, spec })}`;
+  return html("a", { href, click, "data-key": href }, html("b", {}, dataset), spec !== "NP" && spec && ` ${spec}`);
+}
 
 /** Turns a set into specs, with one for all the values of a single key that share a range. @type {(set: PartitionSet, keys: string[]) => {spec: string, count: number}[]} */
 function specsOf(set, keys) {
@@ -65,7 +72,7 @@ export const logBlocks = (tasks) =>
   tasks.map((task) =>
     html(
       "div", {},
-      html("p", { class: "quiet" }, `${task.dataset} ${task.partitions}: ${counted(task.attempts, "attempt")}, ${task.seconds.toFixed(2)} s${task.log ? "" : ", no output"}`),
+      html("p", { class: "quiet" }, `${task.dataset} ${task.partitions}: ${counted(task.attempts, "attempt")}, ${Number(task.seconds.toPrecision(3))} s${task.log ? "" : ", no output"}`),
       task.error && html("p", { class: "error" }, task.error),
       task.log && html("pre", { class: "log", tabindex: 0 }, task.log),
     ));

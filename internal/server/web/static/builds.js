@@ -28,20 +28,27 @@ const control = (text, { id }, act) =>
   html("button", { class: "link", "data-key": `${text} ${id}`, click: () => act(id).catch((error) => toast(messageOf(error))) }, text);
 
 /** @param {Build} build */
+function timeOf({ started, ended }) {
+  const now = Date.now() / 1000; // builds go by the real clock, even under --now
+  if (!ended) return `for ${formatDuration(now - secondsOf(started))}`;
+  return now - secondsOf(ended) < 90 ? "just now" : `${formatDuration(now - secondsOf(ended))} ago`;
+}
+
+/** @param {Build} build */
 function item(build) {
-  const running = build.state === "running";
-  const started = secondsOf(build.started);
-  const what = build.command === "serve" ? "On schedule" : build.command;
-  const progress = running && build.planned ? `${build.built.toLocaleString("en")} of ${counted(build.planned, "partition")}` : `${counted(build.built, "partition")} built`;
-  const notes = [progress, build.failed > 0 && `${build.failed} failed`, build.ended && `in ${formatDuration(secondsOf(build.ended) - started)}`];
+  const { state, planned, built, failed } = build;
+  const running = state === "running";
+  const what = build.command === "serve" ? "on schedule" : build.command.replace(/^build /, "");
+  const progress = running && planned ? `${built.toLocaleString("en")} of ${counted(planned, "partition")}` : `${counted(built, "partition")} built`;
+  const cancellable = running && planned !== undefined && model.overview?.can_write;
   return html(
-    "li", { "data-build": build.state },
-    html("div", { class: "heading" }, badge(build.state), html("b", {}, what), html("span", { class: "quiet" }, formatTime(started))),
-    running && html("progress", { max: build.planned, value: build.planned && build.built + build.failed, "aria-label": progress }),
+    "li", { title: `Build ${build.id}: ${build.command}, started ${formatTime(secondsOf(build.started))}` },
+    html("div", { class: "heading" }, badge(state), html("b", {}, what)),
+    running && html("progress", { max: planned, value: planned && built + failed, "aria-label": progress }),
     html(
       "div", { class: "heading quiet" },
-      html("span", {}, notes.filter(Boolean).join(", ")),
-      html("span", {}, control("Log", build, toggleLog), " ", running && build.planned !== undefined && model.overview?.can_write && control("Cancel", build, cancel)),
+      html("span", {}, [progress, failed > 0 && `${failed} failed`, timeOf(build)].filter(Boolean).join(", ")),
+      html("span", { class: "controls" }, control("Log", build, toggleLog), cancellable && " · ", cancellable && control("Cancel", build, cancel)),
     ),
     build.error && html("p", { class: "error" }, build.error),
     ...(openLog?.id === build.id ? logBlocks(openLog.tasks) : []),
@@ -50,7 +57,7 @@ function item(build) {
 
 function draw() {
   const builds = model.overview?.builds ?? [];
-  update(byId("builds"), [builds, openLog], () =>
+  update(byId("builds"), [builds, builds.map(timeOf), openLog], () =>
     builds.length > 0 ? builds.map(item) : [html("li", { class: "quiet" }, "None yet.")]);
 }
 

@@ -46,7 +46,8 @@ const shown = new WeakMap();
  */
 export function update(element, data, render) {
   const text = JSON.stringify(data);
-  if (shown.get(element) === text) return;
+  // A click is lost if its button is replaced while it is down. The next update catches up.
+  if (shown.get(element) === text || element.querySelector("button:active, a:active")) return;
   shown.set(element, text);
   const key = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
   fill(element, ...render());

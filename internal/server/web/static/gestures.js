@@ -61,6 +61,7 @@ function pressBars(down) {
   };
   bars.onpointerup = async (event) => {
     bars.onpointermove = bars.onpointerup = null;
+    byId("tooltip").hidden = true;
     const span = spanTo(event);
     if (span) await chooseIn(row, span.from, span.to, "range");
     else await chooseIn(row, at.time(down.offsetX - leastWidth + 1), at.time(down.offsetX + leastWidth - 1), "worst");

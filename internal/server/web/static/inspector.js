@@ -105,13 +105,14 @@ function datasetView(dataset) {
 function placeView(dataset, place) {
   const when = place.start !== undefined && place.end !== undefined && `${formatTime(place.start)} to ${formatTime(place.end)}`;
   return [
-    html("div", { class: "heading" }, html("h2", {}, dataset.name), html("code", {}, place.spec), html("span", { id: "state" }, badge(place.state)), place.late && badge("late")),
-    html("p", { class: "quiet" }, [place.count > 1 && counted(place.count, "partition"), when].filter(Boolean).join(", ")),
+    html("div", { class: "heading" }, html("h2", {}, dataset.name), html("span", { id: "state" }, badge(place.state)), place.late && badge("late")),
+    html("p", {}, html("code", {}, place.spec), place.count > 1 && html("span", { class: "quiet" }, ` · ${counted(place.count, "partition")}`)),
+    html("p", { class: "quiet" }, when),
     section("Why", [details.why && causeList([details.why])]),
     planSection(dataset),
+    section("Log", logBlocks(details.tasks ?? [])),
     section("Reads", [lines(setLines(model.lit.reads, model.datasets))], "reads"),
     section("Read by", [lines(setLines(model.lit.readBy, model.datasets))], "read-by"),
-    section("Log", logBlocks(details.tasks ?? [])),
   ];
 }
 
@@ -162,13 +163,14 @@ const load = oneAtATime(async () => {
   const [why, plan, deps, impact, log] = await Promise.all([
     begun && ask("why", { target, spec: place.worst }),
     (begun || (target && !spec)) && ask("plan", { target, spec, force }),
-    begun && ask("deps", { target, spec }),
-    begun && ask("impact", { target, spec }),
+    begun && isNew && ask("deps", { target, spec }),
+    begun && isNew && ask("impact", { target, spec }),
     begun && hasJob && get("log", { target, spec: place.worst }).catch(() => undefined), // it may never have run
   ]);
   if (choice !== model.choice) return;
   details = { ...found, why: why || undefined, plan: plan || undefined, tasks: log ? [log] : [] };
-  change({ place, lit: { reads: deps ? byDataset(deps, model.datasets.get(target)) : {}, readBy: impact?.datasets ?? {} } });
+  const lit = isNew ? { reads: deps ? byDataset(deps, model.datasets.get(target)) : {}, readBy: impact?.datasets ?? {} } : model.lit;
+  change({ place, lit });
 });
 
 export function startInspector() {

@@ -105,13 +105,21 @@ function paintStates(pen, scale, row, boundaries) {
   }
 }
 
+/** @type {WeakMap<PartitionSet, Map<string, Span[]>>} Sets can be large, and each frame asks again. */
+const knownSpans = new WeakMap();
+
 /** Returns the stretches of a row that some sets hold. @type {(row: Row, sets: Sets) => Span[]} */
-function spansIn(row, sets) {
-  const slices = Object.hasOwn(sets, row.dataset) ? sets[row.dataset].slices : [];
-  const own = Object.entries(row.key_values ?? {});
-  return slices
-    .filter((slice) => own.every(([key, value]) => slice.keys[key] === value))
-    .map(({ start, end }) => ({ from: start ? secondsOf(start) : -Infinity, to: end ? secondsOf(end) : Infinity }));
+function spansIn({ dataset, keys = "", key_values: values = {} }, sets) {
+  if (!Object.hasOwn(sets, dataset)) return [];
+  const set = sets[dataset];
+  const known = knownSpans.get(set) ?? new Map();
+  if (!known.has(keys)) {
+    const own = set.slices.filter((slice) => Object.entries(values).every(([key, value]) => slice.keys[key] === value));
+    const distinct = [...new Map(own.map((slice) => [`${slice.start}/${slice.end}`, slice])).values()];
+    known.set(keys, distinct.map(({ start, end }) => ({ from: start ? secondsOf(start) : -Infinity, to: end ? secondsOf(end) : Infinity })));
+    knownSpans.set(set, known);
+  }
+  return known.get(keys);
 }
 
 /** @type {(pen: Pen, extent: [number, number], tone: string, dashes?: number[]) => void} */

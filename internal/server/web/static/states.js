@@ -21,13 +21,13 @@ export const glyph = (state) => html("span", { class: "glyph", "data-state": sta
 /** @type {(state: string, text?: string) => HTMLElement} */
 export const badge = (state, text = state) => html("span", { class: "badge", "data-state": state }, glyph(state), ` ${text}`);
 
-/** @type {Partial<Record<State, {path: string, width: number}>>} Strokes on a tile of 8 by 8 pixels. */
+/** @type {Partial<Record<State, {path: string, width: number, alpha?: number}>>} Strokes on a tile of 8 by 8 pixels. */
 const textures = {
-  kept: { path: "M4 2L6 4L4 6L2 4Z", width: 1 },
+  kept: { path: "M3 4H5", width: 2 },
   waiting: { path: "M0 2H8M0 6H8", width: 1.4 },
   stale: { path: "M-2 2L2 -2M0 8L8 0M6 10L10 6", width: 1.8 },
   missing: { path: "M2 4a2 2 0 1 0 4 0a2 2 0 1 0 -4 0", width: 1.3 },
-  blocked: { path: "M0 4H8M4 0V8", width: 1.2 },
+  blocked: { path: "M0 2H4M4 6H8", width: 4, alpha: 0.45 },
   failed: { path: "M0 0L8 8M8 0L0 8", width: 1.2 },
   running: { path: "M2 0L6 4L2 8", width: 1.6 },
 };
@@ -56,7 +56,7 @@ export function paintOf(state) {
     pen.scale(scale, scale);
     pen.fillStyle = colour(state);
     pen.fillRect(0, 0, 8, 8);
-    Object.assign(pen, { strokeStyle: colour("mark"), lineWidth: texture.width, globalAlpha: 0.75 });
+    Object.assign(pen, { strokeStyle: colour("mark"), lineWidth: texture.width, globalAlpha: texture.alpha ?? 0.75 });
     pen.stroke(new Path2D(texture.path));
     const pattern = /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
     pattern.setTransform(new DOMMatrix().scale(1 / scale));

@@ -1,0 +1,165 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// browser is a tab of headless Chromium on a site's page.
+type browser struct {
+	*site
+	tab context.Context
+}
+
+func findChromium(t *testing.T) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	const message = "chromium is not on PATH; install it with: apt-get install chromium"
+	if os.Getenv("PARTITA_TEST_SERVERS") == "required" {
+		t.Fatal(message)
+	}
+	t.Skip(message)
+	return ""
+}
+
+// newBrowser opens a tab. The test fails if a script throws, or the page asks for anything that its policy forbids.
+func newBrowser(s *site, chromium string) *browser {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox) // it does not start as root otherwise
+	}
+	program, quit := chromedp.NewExecAllocator(context.Background(), options...)
+	tab, closeTab := chromedp.NewContext(program)
+	b := &browser{s, tab}
+	messages, heard := chromedp.Console(tab), make(chan struct{})
+	go func() {
+		defer close(heard)
+		for message := range messages {
+			if message.IsException() || strings.Contains(message.Text, "Content Security Policy") {
+				s.Errorf("the page's console says: %s", message)
+			}
+		}
+	}()
+	s.Cleanup(func() {
+		closeTab()
+		quit()
+		<-heard
+	})
+	b.do(chromedp.EmulateViewport(1440, 900))
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	b.check(chromedp.Do(ctx, steps...))
+}
+
+func evaluate[T any](b *browser, format string, args ...any) T {
+	b.Helper()
+	value, err := chromedp.Run(b.tab, chromedp.Evaluate[T](fmt.Sprintf(format, args...)))
+	b.check(err)
+	return value
+}
+
+// open loads the page afresh at an address's fragment.
+func (b *browser) open(fragment string) {
+	b.Helper()
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+"/"+fragment))
+}
+
+func (b *browser) text(selector string) string {
+	b.Helper()
+	return evaluate[string](b, `document.querySelector(%q)?.textContent ?? ""`, selector)
+}
+
+// see waits until an element's text holds each of some parts.
+func (b *browser) see(selector string, parts ...string) {
+	b.Helper()
+	for _, part := range parts {
+		for deadline := time.Now().Add(patience); !strings.Contains(b.text(selector), part); time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				b.Fatalf("%s never showed %q; it shows %q, and the toast %q", selector, part, b.text(selector), b.text("#toast"))
+			}
+		}
+	}
+}
+
+type point struct{ X, Y float64 }
+
+func (b *browser) middleOf(selector string) (p point) {
+	b.Helper()
+	b.eventually(selector+" is on the page", func() bool {
+		p = evaluate[point](b, `((box) => box ? {X: box.x + box.width / 2, Y: box.y + box.height / 2} : {})(document.querySelector(%q)?.getBoundingClientRect())`, selector)
+		return p.Y > 0
+	})
+	return p
+}
+
+func (b *browser) click(selector string) {
+	b.Helper()
+	p := b.middleOf(selector)
+	b.do(chromedp.MouseClickXY(p.X, p.Y))
+}
+
+func (b *browser) press(keys string) {
+	b.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+// view returns the time on show, from the page's address.
+func (b *browser) view() (from, to time.Time) {
+	b.Helper()
+	var address url.Values
+	b.eventually("the address holds the view", func() bool {
+		address = must(url.ParseQuery(evaluate[string](b, "location.hash.slice(1)")))
+		return address.Has("to")
+	})
+	return must(time.Parse(time.RFC3339, address.Get("from"))), must(time.Parse(time.RFC3339, address.Get("to")))
+}
+
+// pointAt returns where a dataset's row shows a time.
+func (b *browser) pointAt(dataset, at string) point {
+	b.Helper()
+	y := b.middleOf(`.label[aria-level="1"][data-dataset="` + dataset + `"]`).Y
+	from, to := b.view()
+	fraction := must(time.Parse(time.RFC3339, at)).Sub(from).Seconds() / to.Sub(from).Seconds()
+	return point{evaluate[float64](b, `((box) => box.x + %f * box.width)(document.querySelector("#bars").getBoundingClientRect())`, fraction), y}
+}
+
+// seePainted waits until the timeline has a colour of the style sheet at a point.
+func (b *browser) seePainted(p point, colour string) {
+	b.Helper()
+	b.eventually("the timeline shows "+colour, func() bool {
+		return evaluate[bool](b, `((bars, x, y, name) => {
+			const box = bars.getBoundingClientRect();
+			const pixel = bars.getContext("2d").getImageData((x - box.x) * devicePixelRatio, (y - box.y) * devicePixelRatio, 1, 1).data;
+			const hex = [...pixel.slice(0, 3)].map((n) => n.toString(16).padStart(2, "0")).join("");
+			return getComputedStyle(bars).getPropertyValue("--" + name) === "#" + hex;
+		})(document.querySelector("#bars"), %f, %f, %q)`, p.X, p.Y, colour)
+	})
+}
+
+// shoot saves a screenshot, if PARTITA_SCREENSHOTS names a folder.
+func (b *browser) shoot(name string) {
+	b.Helper()
+	if dir := os.Getenv("PARTITA_SCREENSHOTS"); dir != "" {
+		time.Sleep(time.Second) // for the last answers to be drawn
+		b.check(os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(b.tab, chromedp.CaptureScreenshot())), 0o666))
+	}
+}
