@@ -180,10 +180,15 @@ func (t *Timing) DueAt(ordinal int64) int64 {
 func (t *Timing) Window(ordinal int64) span.Range {
 	if t.Calendar != nil && !t.ByRun() {
 		window := t.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1})
-		if !t.amount.IsZero() {
-			window.Lo = t.back(window.Hi, t.Calendar.Label(ordinal+1), t.amount)
+		if t.amount.IsZero() {
+			return window
 		}
-		return window
+		start := t.back(window.Hi, t.Calendar.Label(ordinal+1), t.amount)
+		// Where the clock skips a day, a day back from its end must still hold the partition itself.
+		if onTheWall := !t.belowDay() || t.amount.Months+t.amount.Days > 0; onTheWall && t.amount.Shortest() >= t.Calendar.Longest() {
+			start = min(start, window.Lo)
+		}
+		return span.Range{Lo: start, Hi: window.Hi}
 	}
 	run := t.Ticks.Start(ordinal)
 	switch {

@@ -175,7 +175,7 @@ func (w *World) See(d *graph.Dataset, s Sighting) {
 	r.Observed = r.Observed.Union(s.Looked)
 	r.Present = r.Present.Subtract(gone).Union(arrived)
 	r.Deleted = r.Deleted.Subtract(arrived).Union(gone)
-	r.Unsettled = r.Unsettled.Subtract(gone).Union(arrived.From(d.DueBefore))
+	r.Unsettled = r.Unsettled.Subtract(gone).Union(s.Found.From(d.DueBefore).Subtract(r.Marked))
 	r.Failed = r.Failed.Subtract(arrived.Subtract(r.Incomplete))
 	if d.HasJob {
 		r.stamp(w.made(d, news))

@@ -1,0 +1,41 @@
+version: "2"
+linters:
+  default: standard
+  enable: [depguard, errorlint, unconvert]
+  settings:
+    errorlint:
+      errorf: false # a cause is sometimes told without being wrapped, to keep a secret or an exit code out
+      asserts: false
+    # Imports point down. ARCHITECTURE.md draws the layers.
+    depguard:
+      rules:
+        core:
+          list-mode: strict
+          files: ["**/internal/{fault,span,calendar,partition,graph,state,plan}/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/partita-dev/partita/internal/fault
+            - github.com/partita-dev/partita/internal/span
+            - github.com/partita-dev/partita/internal/calendar
+            - github.com/partita-dev/partita/internal/partition
+            - github.com/partita-dev/partita/internal/graph
+            - github.com/partita-dev/partita/internal/state
+          deny:
+            - {pkg: os, desc: the core does no I/O}
+            - {pkg: net/http, desc: the core does no I/O}
+            - {pkg: database, desc: the core does no I/O}
+        below-build:
+          files: ["**/internal/{project,store,ledger,job,layout,tabular,duck,sqlscan,yamldoc,proc,scratch}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/partita-dev/partita/internal/build, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/cluster, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/optimus, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/scaffold, desc: imports point down}
+        below-engine:
+          files: ["**/internal/**/*.go", "!**/internal/{cli,engine}/*.go", "!**/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/partita-dev/partita/internal/engine, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/server, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/cli, desc: imports point down}
+formatters:
+  enable: [gofmt]

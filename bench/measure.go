@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	repeats = 5
+	// A contender slower than this is timed once.
+	slow = 4 * time.Second
+	now  = " --now 2025-01-01T00:00:00Z --json"
+)
+
+// contender is a shell command, with the check of its output and an untimed command to run before it.
+type contender struct {
+	name, command, before string
+	right                 func(out []byte) bool
+}
+
+type figure struct {
+	seconds, megabytes float64
+}
+
+func shell(command string) []byte {
+	var out, complaints bytes.Buffer
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Stdout, cmd.Stderr = &out, &complaints
+	if err := cmd.Run(); err != nil {
+		log.Fatalf("%.200s: %v\n%s", command, err, &complaints)
+	}
+	return out.Bytes()
+}
+
+// measure prints and returns the median time and the peak memory of each contender, run in turns.
+func measure(contenders ...contender) []figure {
+	times := make([][]float64, len(contenders))
+	figures := make([]figure, len(contenders))
+	for round := range repeats {
+		for i, c := range contenders {
+			if round > 0 && times[i][0] > slow.Seconds() {
+				continue
+			}
+			shell(c.before)
+			// GNU time measures the memory, because a child of this process would inherit its peak.
+			began := time.Now()
+			out := shell("exec env time -f %M -o peak " + c.command)
+			times[i] = append(times[i], time.Since(began).Seconds())
+			if !c.right(out) {
+				log.Fatalf("%s gave a wrong answer to: %s\n%.600s", c.name, c.command, out)
+			}
+			peak, err := os.ReadFile("peak")
+			check(err)
+			kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(peak)), 64)
+			check(err)
+			figures[i].megabytes = max(figures[i].megabytes, kilobytes/1024)
+		}
+	}
+	for i, c := range contenders {
+		slices.Sort(times[i])
+		figures[i].seconds = times[i][len(times[i])/2]
+		fmt.Printf("  %-12s %8.3f s %7.0f MB\n", c.name, figures[i].seconds, figures[i].megabytes)
+	}
+	return figures
+}
+
+// within prints a ratio beside its target, and reports whether it is met.
+func within(what string, ratio, most float64) bool {
+	fmt.Printf("  %s: %.3f, target at most %g\n", what, ratio, most)
+	return ratio <= most
+}
+
+func write(path, text string) {
+	check(os.MkdirAll(filepath.Dir(path), 0o777))
+	check(os.WriteFile(path, []byte(text), 0o666))
+}
+
+// counts checks how many partitions an answer has under a key, over all datasets.
+func counts(key string, want int) func([]byte) bool {
+	return func(out []byte) bool {
+		var answer map[string]json.RawMessage
+		var sets map[string]struct{ Count int }
+		check(json.Unmarshal(out, &answer))
+		check(json.Unmarshal(answer[key], &sets))
+		total := 0
+		for _, set := range sets {
+			total += set.Count
+		}
+		return total == want
+	}
+}
+
+func says(text string, times int) func([]byte) bool {
+	return func(out []byte) bool { return bytes.Count(out, []byte(text)) == times }
+}

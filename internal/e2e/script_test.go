@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/partita-dev/partita/internal/cli"
+)
+
+// TestMain puts this test binary on PATH as partita.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"partita": func() {
+		ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // the process ends here
+		os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// exits CODE ARGS… runs partita and checks its exit code.
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				code := 0
+				if exit, failed := ts.Exec("partita", args[1:]...).(interface{ ExitCode() int }); failed {
+					code = exit.ExitCode()
+				}
+				if strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit %d, want %s", code, args[0])
+				}
+			},
+			// await FILE waits for a background command to write it.
+			"await": func(ts *testscript.TestScript, _ bool, args []string) {
+				for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+					if found, _ := filepath.Glob(ts.MkAbs(args[0])); found != nil {
+						return
+					}
+				}
+				ts.Fatalf("%s never appeared", args[0])
+			},
+		},
+	})
+}
