@@ -260,7 +260,15 @@ func checkWriting(f *fixture, b backend, ids []string) {
 		}
 	}
 
+	isStaged := func(target Target, want bool) {
+		f.Helper()
+		if signature, err := w.Inspect(f.Context(), target); err != nil || (signature != 0) != want {
+			f.Errorf("what is staged has the signature %d: %v", signature, err)
+		}
+	}
+
 	target := f.stage(10, 1, "a")
+	isStaged(target, true)
 	before := f.expect(ids...)
 	if _, err := w.Publish(f.Context(), target, func() error { return lost }); !errors.Is(err, lost) {
 		f.Errorf("publishing without a claim gave %v", err)
@@ -275,6 +283,7 @@ func checkWriting(f *fixture, b backend, ids []string) {
 	written, err := w.Publish(f.Context(), target, held)
 	f.must(errors.Join(err, w.Sync(f.Context())))
 	holds(target, "1")
+	isStaged(target, false)
 	before["2024-03-10|"+awkward] = written[0].Signature
 	if after := f.expect(ids...); fmt.Sprint(after) != fmt.Sprint(before) {
 		f.Errorf("got %v, want %v", after, before)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/partita-dev/partita/internal/span"
+
+	"github.com/partita-dev/partita/internal/duck"
 )
 
 func TestSavingAFileAnotherWayChangesNoPartition(t *testing.T) {
@@ -96,4 +98,36 @@ func TestFileRefusals(t *testing.T) {
 	f.refusal("d.csv:2", "time_format")
 	f.declare("grain: day, file: d.csv, time_column: day, time_format: '%m/%d/%Y'", "")
 	f.expect("2024-03-04")
+}
+
+func TestOldRowsOfAFileLeaveMemoryWithTheirLastReader(t *testing.T) {
+	f := newFixture(t)
+	f.declare("grain: day, file: d.csv, time_column: day", "")
+	set, s := f.open()
+	// read returns a session that has a view of the file, as it is with a new amount.
+	read := func(amount string) (*duck.Session, string) {
+		f.write("d.csv", "day,amount\n2024-03-01,"+amount+"\n")
+		session, err := set.Duck().Session(t.Context(), "UTC")
+		f.must(err)
+		rows, err := s.(Readable).Rows(t.Context(), session, Selection{Slices: []Slice{{Periods: f.march(1, 1)}}, Owner: amount})
+		f.must(err)
+		return session, rows
+	}
+	number := func(session *duck.Session, query string) (n int) {
+		f.must(session.QueryRowContext(t.Context(), query).Scan(&n))
+		return n
+	}
+	slow, oldRows := read("1")
+	quick, _ := read("22")
+	quick.Release()
+	if amount := number(slow, "SELECT amount::INTEGER FROM ("+oldRows+")"); amount != 1 {
+		t.Errorf("the first reader now sees %d", amount)
+	}
+	slow.Release()
+	last, err := set.Duck().Session(t.Context(), "UTC")
+	f.must(err)
+	defer last.Release()
+	if tables := number(last, "SELECT count(*) FROM duckdb_tables()"); tables != 1 {
+		t.Errorf("%d tables are in memory", tables)
+	}
 }

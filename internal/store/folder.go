@@ -47,7 +47,7 @@ func (f *folderStore) Locations(ctx context.Context, sel Selection) ([]string, e
 		for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
 			path := f.Locate(s.Keys, ordinal)
 			// A worker has not scanned, and so has not learnt how other writers spell the paths.
-			if !scanned && unix.Access(path, unix.F_OK) != nil {
+			if !scanned && (unix.Access(path, unix.F_OK) != nil || f.mayHaveMoved(s.Keys, ordinal)) {
 				if _, err := f.Scan(ctx, s.Query()); err != nil {
 					return nil, err
 				}
@@ -57,6 +57,12 @@ func (f *folderStore) Locations(ctx context.Context, sel Selection) ([]string, e
 		}
 	}
 	return paths, nil
+}
+
+// mayHaveMoved reports whether a partition that was last seen under another spelling now has a place under the template's own.
+func (f *folderStore) mayHaveMoved(keys []string, ordinal int64) bool {
+	_, respelled := f.respelled.Load(keyOf(keys, ordinal))
+	return respelled && exists(filepath.Join(f.root, f.template.Render(keys, ordinal)))
 }
 
 // Rows implements Readable.

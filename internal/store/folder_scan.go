@@ -202,13 +202,19 @@ func (w *walker) failed(below string, err error) error {
 // settleSpellings adds the respelled partitions to those found. Where one has
 // several places, the template's own wins, and then the first by name.
 func (f *folderStore) settleSpellings(w *walker) {
-	if len(w.respelled) == 0 {
+	remembered := false
+	for range f.respelled.Range {
+		remembered = true
+		break
+	}
+	if len(w.respelled) == 0 && !remembered {
 		return
 	}
 	used := map[partitionKey]string{}
 	for _, g := range w.found.groups {
 		for _, e := range g.Entries {
 			used[keyOf(g.Keys, e.Ordinal)] = ""
+			f.respelled.Delete(keyOf(g.Keys, e.Ordinal))
 		}
 	}
 	slices.SortFunc(w.respelled, func(a, b respelling) int { return strings.Compare(a.path, b.path) })
@@ -223,7 +229,6 @@ func (f *folderStore) settleSpellings(w *walker) {
 		}
 		if winner == "" {
 			winner = f.template.Render(r.place.Keys, r.place.Ordinal)
-			f.respelled.Delete(key)
 		}
 		f.warnOfTwoSpellings(winner, r.path)
 	}

@@ -159,3 +159,16 @@ func BenchmarkScanOfHiveFolders(b *testing.B) {
 		}
 	}
 }
+
+func TestALongLivedStoreFollowsAPartitionToItsOwnSpelling(t *testing.T) {
+	f := newFixture(t)
+	f.declare(`grain: day, path: "d/{year}/{month}/{day}"`, "")
+	_, s := f.open()
+	for _, folder := range []string{"d/2024/3/5", "d/2024/03/05"} {
+		f.write(folder+"/data.csv", "a\n1\n")
+		paths, err := s.(Lister).Locations(t.Context(), Selection{Slices: []Slice{{Periods: f.march(5, 5)}}})
+		if f.must(err); !strings.HasSuffix(paths[0], folder) {
+			t.Errorf("got %s, want %s", paths[0], folder)
+		}
+	}
+}

@@ -106,6 +106,8 @@ func (s *bucketStore) find(ctx context.Context, q Query) ([]*bucketPartition, er
 		}
 		if distinct = append(distinct, p); p.Respelled {
 			s.respelled.Store(keyOf(p.Keys, p.Ordinal), p.below)
+		} else {
+			s.respelled.Delete(keyOf(p.Keys, p.Ordinal)) // a worker outlives its inputs' spellings
 		}
 	}
 	return distinct, nil
