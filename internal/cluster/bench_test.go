@@ -62,7 +62,7 @@ func (p *process) peakMegabytes() float64 {
 
 // BenchmarkScaling gives the same jobs of one second to one worker and to four, each with one slot.
 func BenchmarkScaling(b *testing.B) {
-	const tasks = 60
+	const tasks = 120
 	s := benchServers(b)
 	for b.Loop() {
 		one, four := measure(b, s, tasks, 1, 1, "sleep 1; "), measure(b, s, tasks, 4, 1, "sleep 1; ")

@@ -9,10 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
-
 	"github.com/partita-dev/partita/internal/testserver"
 )
 
@@ -28,6 +24,7 @@ func TestCluster(t *testing.T) {
 		"unshared storage":           testUnsharedStorage,
 		"a table":                    testTable,
 		"secrets":                    testSecrets,
+		"TLS":                        testTLS,
 		"two builds":                 testTwoBuilds,
 		"moving the ledger":          testMovingTheLedger,
 	})
@@ -184,40 +181,6 @@ func testTable(t *testing.T, s *servers) {
 		ASSERT (SELECT sum(n) FROM %s.totals) = 4;
 		ASSERT NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%[1]s' AND tablename LIKE 'partita_staged%%');
 	END $$`, p.queue))
-}
-
-func testSecrets(t *testing.T, s *servers) {
-	const key = "test-api-key-55d1"
-	p := s.newSite(t, "")
-	p.settings = strings.Replace(p.settings, "queue:", "api_key: '${API_KEY}', queue:", 1)
-	p.env = append(p.env, "API_KEY="+key)
-	p.define(strings.Replace(days(1, `run: echo "$DATABASE_URL $AWS_SECRET_ACCESS_KEY $API_KEY"`), "out:", "chatty:", 1))
-	p.worker()
-	p.run(0, "build")
-	if p.run(0, "log", "chatty", "1990-01-01").untilSaid("*** ***").said(key) {
-		t.Error("the log has the API key")
-	}
-
-	temporal, err := client.DialContext(t.Context(), client.Options{HostPort: s.temporal.Address})
-	p.check(err)
-	defer temporal.Close()
-	var runs *workflowservice.ListWorkflowExecutionsResponse
-	p.until("Temporal lists the task", func() bool {
-		runs, err = temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId STARTS_WITH 'partita/chatty/1990-01-01/'"})
-		return err != nil || len(runs.GetExecutions()) > 0
-	})
-	p.check(err)
-	var history string
-	id := runs.GetExecutions()[0].GetExecution().GetWorkflowId()
-	for events := temporal.GetWorkflowHistory(t.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-		event, err := events.Next()
-		p.check(err)
-		history += event.String()
-	}
-	if !strings.Contains(history, "the job of chatty") || strings.Contains(history, key) ||
-		strings.Contains(history, testserver.PostgresPassword) || strings.Contains(history, testserver.S3SecretKey) {
-		t.Errorf("the history is %s", history)
-	}
 }
 
 func testTwoBuilds(t *testing.T, s *servers) {

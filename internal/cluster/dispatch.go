@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
@@ -27,6 +28,11 @@ const (
 	stopLimit = 3*heartbeatInterval + 2*time.Second
 )
 
+// errForgotten is the end of a run whose server restarted without its state.
+var errForgotten = fault.New(fault.Unmet, "Temporal no longer knows the task")
+
+type description = workflowservice.DescribeWorkflowExecutionResponse
+
 // dispatch is one attempt at a task, which may take several runs of its workflow.
 type dispatch struct {
 	*Runner
@@ -41,20 +47,23 @@ type dispatch struct {
 func (d *dispatch) see(ctx context.Context) (outcome, error) {
 	// The first start is refused if there was ever a run, which may hold work to adopt.
 	err := d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
-	for {
-		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+	for ; ; err = d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE) {
+		switch {
+		case is[*serviceerror.WorkflowExecutionAlreadyStarted](err):
 			if out, adopted, err := d.adopt(ctx); adopted || err != nil {
 				return out, err
 			}
-		} else if err != nil {
+		case err != nil:
 			if ctx.Err() != nil {
 				d.stopIfStarted(ctx)
 			}
 			return outcome{}, d.server.failed(err)
-		} else if out, err := d.await(ctx); err != nil || !d.watch.anotherMayTake(ctx, d.task.Dataset, out) {
-			return out, err
+		default:
+			out, err := d.await(ctx)
+			if again := errors.Is(err, errForgotten) || d.watch.anotherMayTake(ctx, d.task.Dataset, out); !again {
+				return out, err
+			}
 		}
-		err = d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE)
 	}
 }
 
@@ -77,30 +86,38 @@ func (d *dispatch) start(ctx context.Context, reuse enums.WorkflowIdReusePolicy)
 	})
 }
 
-// describe takes a run in hand: the newest, if runID is "".
-func (d *dispatch) describe(ctx context.Context, runID string) (run *workflowservice.DescribeWorkflowExecutionResponse, err error) {
+// describe asks about a run: the newest, if runID is "".
+func (d *dispatch) describe(ctx context.Context, runID string) (run *description, err error) {
 	err = persist(ctx, func() (err error) {
-		run, err = d.server.DescribeWorkflowExecution(ctx, d.id, runID)
+		run, err = d.server.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: d.server.Namespace, Execution: &common.WorkflowExecution{WorkflowId: d.id, RunId: runID},
+		})
 		return err
 	})
+	return run, err
+}
+
+// takeNewest takes the newest run in hand.
+func (d *dispatch) takeNewest(ctx context.Context) (*description, error) {
+	run, err := d.describe(ctx, "")
 	d.runID = run.GetWorkflowExecutionInfo().GetExecution().GetRunId()
 	return run, err
 }
 
-func (d *dispatch) hasSameOrder(run *workflowservice.DescribeWorkflowExecutionResponse) bool {
+func (d *dispatch) hasSameOrder(run *description) bool {
 	var digest string
 	memo := run.GetWorkflowExecutionInfo().GetMemo().GetFields()[orderMemo]
 	return converter.GetDefaultDataConverter().FromPayload(memo, &digest) == nil && digest == d.digest()
 }
 
-func isOpen(run *workflowservice.DescribeWorkflowExecutionResponse) bool {
+func isOpen(run *description) bool {
 	return run.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
 }
 
 // adopt takes over the newest run if it does the same work and no build has used its
 // result. Otherwise it ends that run and clears up after it, to make way for another.
 func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err error) {
-	run, err := d.describe(ctx, "")
+	run, err := d.takeNewest(ctx)
 	switch {
 	case is[*serviceerror.NotFound](err): // it has just passed Temporal's retention
 		return out, false, nil
@@ -116,9 +133,9 @@ func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err er
 	}
 	out, err = d.await(ctx)
 	switch {
-	case ctx.Err() != nil && err != nil:
+	case err != nil && (ctx.Err() != nil || fault.KindOf(err) != fault.Unmet):
 		return out, false, err
-	case err != nil:
+	case err != nil: // how another build's run ended is no failure of this one
 		return out, false, nil
 	case out.Failure != nil:
 		return out, isOpen(run) && out.Failure.Kind == fault.Unmet && !out.Stopped, nil
@@ -161,6 +178,8 @@ func (d *dispatch) result(ctx context.Context) (out outcome, err error) {
 	switch {
 	case err == nil:
 		return out, nil
+	case is[*serviceerror.NotFound](err):
+		return out, errForgotten
 	case temporal.IsCanceledError(err) || temporal.IsTerminatedError(err):
 		return out, fault.New(fault.Unmet, "the task's workflow %s was ended in Temporal", d.id)
 	case is[*temporal.ActivityError](err):
@@ -176,7 +195,7 @@ func (d *dispatch) stop(ctx context.Context) (out outcome, over bool) {
 	ctx = context.WithoutCancel(ctx)
 	asking, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
-	run, err := d.server.DescribeWorkflowExecution(asking, d.id, d.runID)
+	run, err := d.describe(asking, d.runID)
 	if err != nil {
 		return out, false
 	}
@@ -209,7 +228,7 @@ func (d *dispatch) abandon(ctx context.Context) bool {
 func (d *dispatch) stopIfStarted(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 	defer cancel()
-	if run, err := d.describe(ctx, ""); err == nil && isOpen(run) && d.hasSameOrder(run) {
+	if run, err := d.takeNewest(ctx); err == nil && isOpen(run) && d.hasSameOrder(run) {
 		d.abandon(ctx)
 	}
 }
