@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"database/sql"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -61,20 +60,6 @@ func TestWeatherExample(t *testing.T) {
 	}
 }
 
-// shellBlocks returns the commands in a page's sh blocks.
-func shellBlocks(t *testing.T, page string) (script string) {
-	t.Helper()
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, block := range strings.Split(string(text), "```sh\n")[1:] {
-		commands, _, _ := strings.Cut(block, "```")
-		script += commands
-	}
-	return script
-}
-
 func TestTheOtherExamplesAsTheirReadmesShow(t *testing.T) {
 	for name, wants := range map[string][]string{
 		"flights": {"2013-04-02", "built "},
@@ -84,7 +69,7 @@ func TestTheOtherExamplesAsTheirReadmesShow(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			shell(t, dir, "partita init --example "+name)
-			script := shellBlocks(t, filepath.Join(dir, "README.md"))
+			script := blocksOf(t, filepath.Join(dir, "README.md"))[0].text
 			expect(t, shell(t, dir, script), wants...)
 			if history := shell(t, dir, "partita build; partita history --json"); strings.Count(history, `"outcome"`) != 1 {
 				t.Fatalf("only the first build should have run anything:\n%s", history)
