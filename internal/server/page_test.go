@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +121,33 @@ func TestThePageInChromium(t *testing.T) {
 		})
 		b.shoot(name)
 	}
+}
+
+func TestThePageOfALargeProjectFollowsABuild(t *testing.T) {
+	chromium := findChromium(t)
+	yaml := "start: 2014-03-01\ndatasets:\n"
+	for i := range 500 {
+		yaml += fmt.Sprintf("  feed%d: {grain: hour}\n  daily%[1]d: {grain: day, inputs: [feed%[1]d], run: 'until [ -e go ]; do sleep 0.02; done'}\n", i)
+	}
+	s := newSite(t, march3, yaml)
+	s.options.NoBuild, s.options.Poll = true, time.Hour
+	s.start().ask("/api/v1/marks", `{"target": "feed321", "spec": "2014/2019-05,2019-07/2024"}`)
+	b := newBrowser(s, chromium)
+	b.open("#dataset=daily321&spec=2020-02-01/2020-02-05")
+	b.see(`.label[aria-selected="true"]`, "daily321")
+	b.see("#graph-note", "2 of 1,000 datasets")
+	b.see("#build", "Build 5 partitions")
+	b.press("b" + kb.Enter)
+	b.see("#state", "running")
+	b.see("#builds", "0 of 5 partitions")
+	b.shoot("large")
+	s.write("go", "")
+	b.see("#state", "fresh")
+
+	b.click("#filter")
+	b.press("feed49")
+	b.see("#graph-note", "11 of 1,000 datasets")
+	b.see("#labels", "feed499")
 }
 
 func TestThePageShowsTextAsTextAndAsksForAToken(t *testing.T) {

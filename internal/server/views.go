@@ -50,6 +50,7 @@ type timelineQuery struct {
 	Width  int64    `query:"width" default:"1000" minimum:"1" maximum:"8000" doc:"In pixels. Stretches less than a pixel apart are merged."`
 	Filter string   `query:"filter" maxLength:"1000" doc:"Text that a dataset's name must hold."`
 	Open   []string `query:"open" maxItems:"200" doc:"The datasets whose members and keys get rows."`
+	Find   string   `query:"find" maxLength:"1000" doc:"A dataset whose row's number is wanted."`
 	Offset int64    `query:"offset" minimum:"0" maximum:"1000000000000"`
 	Limit  int64    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
@@ -120,7 +121,7 @@ func (a *api) timeline(_ context.Context, q *timelineQuery) (survey.Timeline, er
 		return survey.Timeline{}, fault.Usagef("width times limit is more than %d", maxTimelinePixels).WithFix("ask for fewer rows at a time")
 	}
 	return a.scheduler.State().Survey.Timeline(survey.View{
-		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},
+		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Find: q.Find, Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},
 	}), nil
 }
 

@@ -23,12 +23,15 @@ type View struct {
 	// Open names the datasets whose members and keys have rows of their own.
 	Open []string
 	Rows span.Range
+	// Find names a dataset whose row the client wants to scroll to.
+	Find string
 }
 
 // Timeline is some rows of the timeline. Its times are Unix seconds.
 type Timeline struct {
 	Total      int64              `json:"total" doc:"The number of rows, of which these begin at offset."`
 	Offset     int64              `json:"offset"`
+	Found      *int64             `json:"found,omitempty" doc:"The number of the row that find names."`
 	Rows       []Row              `json:"rows"`
 	Boundaries map[string][]int64 `json:"boundaries" doc:"Where partitions begin, for each calendar that is coarse enough to show them."`
 }
@@ -82,6 +85,9 @@ func (s *Survey) Timeline(v View) Timeline {
 	for _, d := range s.Datasets {
 		if !strings.Contains(strings.ToLower(d.Name), filter) {
 			continue
+		}
+		if d.Name == v.Find {
+			t.Found = new(t.Total)
 		}
 		add(1, func(int64) Row { return d.datasetRow(v) })
 		if !slices.Contains(v.Open, d.Name) {

@@ -50,7 +50,7 @@ interface Row {
   late?: number[];
 }
 
-interface TimelinePage { total: number; offset: number; rows: Row[]; boundaries: Record<string, number[]> }
+interface TimelinePage { total: number; offset: number; found?: number; rows: Row[]; boundaries: Record<string, number[]> }
 
 interface Place {
   dataset: string;

@@ -67,6 +67,8 @@ function draw() {
   const datasets = visible();
   const part = datasets.length < model.datasets.size ? `${datasets.length} of ` : "";
   fill(byId("graph-note"), part + counted(model.datasets.size, "dataset"));
+  // Where the selection decides what is drawn, a fixed height keeps the timeline from jumping under the pointer.
+  byId("graph").classList.toggle("fixed", model.datasets.size > mostNodes);
   update(byId("graph"), [datasets, model.choice.dataset], () => {
     if (datasets.length === 0) return [];
     const { slots, width, height } = layOut(datasets);

@@ -16,6 +16,8 @@ const spareRows = 20;
 let page = { total: 0, offset: 0, rows: [], boundaries: {} };
 /** The row that the keyboard is on. */
 let cursor = -1;
+/** A dataset whose row the next answer is to point out. */
+let sought = "";
 /** @typedef {{row: Row, span: Span} | undefined} Drag */
 /** @type {Drag} */
 let dragged;
@@ -87,7 +89,6 @@ let frame = 0;
 function draw() {
   cancelAnimationFrame(frame);
   frame = requestAnimationFrame(() => {
-    labels.style.height = `${page.total * rowHeight}px`;
     const shown = page.rows.map((row) => [row.dataset, row.label, row.note, model.datasets.get(row.dataset)?.health, model.datasets.get(row.dataset)?.paused]);
     update(labels, [shown, page.offset, cursor, model.open], () => page.rows.map((row, i) => label(row, page.offset + i)));
     if (rowAt(cursor)) scroller.setAttribute("aria-activedescendant", `row-${cursor}`);
@@ -100,12 +101,20 @@ const load = oneAtATime(async () => {
   if (!model.view || !model.overview) return;
   const { view: { from, to }, width } = scale();
   const margin = (to - from) / 2; // so that panning has something to show at once
+  const find = sought;
+  sought = "";
   try {
     page = await get("timeline", {
       from: Math.floor(from - margin), to: Math.ceil(to + margin), width: Math.min(8000, 2 * width),
-      filter: model.filter, open: model.open.join(","),
+      find, filter: model.filter, open: model.open.join(","),
       offset: Math.max(0, indexAt(0) - spareRows), limit: Math.ceil(scroller.clientHeight / rowHeight) + 2 * spareRows,
     });
+    labels.style.height = `${page.total * rowHeight}px`;
+    if (page.found !== undefined) {
+      const inView = page.found >= indexAt(0) && page.found < indexAt(scroller.clientHeight);
+      if (!inView) scroller.scrollTop = page.found * rowHeight - scroller.clientHeight / 2;
+      moveCursor(page.found);
+    }
     draw();
   } catch (error) {
     toast(messageOf(error));
@@ -116,9 +125,8 @@ const load = oneAtATime(async () => {
 function followChoice() {
   const { dataset } = model.choice;
   if (!dataset || rowAt(cursor)?.dataset === dataset) return;
-  const loaded = page.rows.findIndex((row) => row.kind === "dataset" && row.dataset === dataset);
-  if (loaded >= 0) moveCursor(page.offset + loaded);
-  else if (!model.filter && model.datasets.has(dataset)) moveCursor([...model.datasets.keys()].indexOf(dataset));
+  sought = dataset;
+  load();
 }
 
 export function startTimeline() {
@@ -128,7 +136,7 @@ export function startTimeline() {
   };
   watch(["view", "filter", "open", "version"], refresh);
   watch(["overview", "datasets", "place", "lit", "theme"], draw);
-  watch(["choice", "place"], followChoice);
+  watch(["choice"], followChoice);
   scroller.addEventListener("scroll", refresh);
   new ResizeObserver(refresh).observe(scroller);
 }
