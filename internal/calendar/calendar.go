@@ -180,17 +180,12 @@ func (c *Calendar) Named(date Wall) (ordinal int64, ok bool) {
 // ID returns a period's time id.
 func (c *Calendar) ID(ordinal int64) string {
 	date := c.Date(ordinal)
-	switch c.grain.Unit {
-	case Year:
-		return date.Format("2006")
-	case Quarter:
+	if c.grain.Unit == Quarter {
 		return fmt.Sprintf("%d-Q%d", date.Year(), (date.Month()+2)/3)
-	case Month:
-		return date.Format("2006-01")
-	case Day, Week:
-		return date.Format(time.DateOnly)
-	case Hour:
-		return date.Format("2006-01-02-15")
 	}
-	return date.Format("2006-01-02-15-04")
+	// RFC 3339 has the fields in the same places, and is by far the quickest layout.
+	var room [32]byte
+	text := date.AppendFormat(room[:0], time.RFC3339)
+	text[10], text[13] = '-', '-'
+	return string(text[:[...]int{0: 16, Minute: 16, Hour: 13, Day: 10, Week: 10, Month: 7, Year: 4}[c.grain.Unit]])
 }

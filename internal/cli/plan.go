@@ -38,7 +38,12 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.show(p, func() { a.printPlan(p, req) })
+			if a.json {
+				p.StreamJSON(a.out)
+			} else {
+				a.printPlan(p, req)
+			}
+			return nil
 		}), req)
 }
 

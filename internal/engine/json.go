@@ -1,8 +1,14 @@
 package engine
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
@@ -18,46 +24,83 @@ type Set struct {
 
 // MarshalJSON writes the count and one slice for each run.
 func (s Set) MarshalJSON() ([]byte, error) {
-	out := append(strconv.AppendInt([]byte(`{"count":`), s.Count(), 10), `,"slices":[`...)
+	var text bytes.Buffer
+	out := bufio.NewWriterSize(&text, 512)
+	s.stream(out)
+	err := out.Flush()
+	return text.Bytes(), err
+}
+
+// emit writes text to a writer that keeps its first error until it is flushed.
+func emit(out *bufio.Writer, pieces ...string) {
+	for _, piece := range pieces {
+		_, _ = out.WriteString(piece)
+	}
+}
+
+func (s Set) stream(out *bufio.Writer) {
+	emit(out, `{"count":`, strconv.FormatInt(s.Count(), 10), `,"slices":[`)
+	var runs []string
+	comma := ""
 	for _, band := range s.Set {
-		runs := make([][]byte, len(band.Time))
-		for i, periods := range band.Time {
-			runs[i] = appendRun(nil, s.Dataset.Calendar, periods)
+		runs = runs[:0]
+		for _, periods := range band.Time {
+			runs = append(runs, runFields(s.Dataset.Calendar, periods))
 		}
 		for tuple := range band.Keys.Set().Values() {
-			keys := appendKeys([]byte(`{"keys":{`), s.Dataset.Grid.Space, tuple)
+			keys := keyFields(s.Dataset.Grid.Space, tuple)
 			for _, run := range runs {
-				out = append(append(out, keys...), run...)
+				emit(out, comma, `{"keys":{`, keys, "},", run, "}")
+				comma = ","
 			}
 		}
 	}
-	if !s.Empty() {
-		out = out[:len(out)-1]
-	}
-	return append(out, "]}"...), nil
+	emit(out, "]}")
 }
 
-func appendKeys(out []byte, space *partition.Space, tuple int64) []byte {
-	for key, value := range space.Tuple(tuple) {
-		if key > 0 {
-			out = append(out, ',')
+func keyFields(space *partition.Space, tuple int64) string {
+	fields := space.Tuple(tuple)
+	for key, value := range fields {
+		fields[key] = quoted(space.Names[key]) + ":" + quoted(value)
+	}
+	return strings.Join(fields, ",")
+}
+
+func quoted(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return `"` + text + `"`
+	}
+	escaped, _ := json.Marshal(text) // a string always marshals
+	return string(escaped)
+}
+
+func runFields(cal *calendar.Calendar, periods span.Range) string {
+	count := `"count":` + strconv.FormatInt(periods.Len(), 10)
+	if cal == nil {
+		return count
+	}
+	return `"first":"` + cal.ID(periods.Lo) + `","last":"` + cal.ID(periods.Hi-1) +
+		`","start":"` + cal.Zone().Format(cal.Start(periods.Lo)) + `","end":"` + cal.Zone().Format(cal.Start(periods.Hi)) + `",` + count
+}
+
+// StreamJSON writes what json.Marshal would, without holding it all in memory: a plan may have millions of slices.
+func (p *Plan) StreamJSON(out *bufio.Writer) {
+	emit(out, "{")
+	for i, sets := range []Sets{p.Build, p.Blocked, p.Waiting, p.Absent} {
+		emit(out, quoted([]string{"build", "blocked", "waiting", "absent"}[i]), ":{")
+		for n, name := range slices.Sorted(maps.Keys(sets)) {
+			emit(out, ","[:min(n, 1)], quoted(name), ":")
+			sets[name].stream(out)
 		}
-		out = appendText(append(appendText(out, space.Names[key]), ':'), value)
+		emit(out, "},")
 	}
-	return append(out, "},"...)
-}
-
-func appendText(out []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return append(out, quoted...)
-}
-
-func appendRun(out []byte, cal *calendar.Calendar, periods span.Range) []byte {
-	if cal != nil {
-		out = append(out, `"first":"`+cal.ID(periods.Lo)+`","last":"`+cal.ID(periods.Hi-1)+
-			`","start":"`+cal.Zone().Format(cal.Start(periods.Lo))+`","end":"`+cal.Zone().Format(cal.Start(periods.Hi))+`",`...)
+	emit(out, `"reasons":[`)
+	for n, r := range p.Reasons {
+		emit(out, ","[:min(n, 1)], `{"verdict":`, quoted(r.Verdict), `,"dataset":`, quoted(r.Dataset), `,"reason":`, quoted(r.Reason), `,"partitions":`)
+		r.Partitions.stream(out)
+		emit(out, "}")
 	}
-	return append(strconv.AppendInt(append(out, `"count":`...), periods.Len(), 10), "},"...)
+	emit(out, fmt.Sprintf(`],"tasks":%d,"estimated_seconds":%g,"unmeasured_tasks":%d}`+"\n", p.Tasks, p.EstimatedSeconds, p.Unmeasured))
 }
 
 // Sets maps datasets' names to sets, none of them empty.

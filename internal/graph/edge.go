@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"math"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/partition"
@@ -182,62 +181,4 @@ func (l Link) byLatestKey(outputs partition.Set, visit func(one Link, served par
 		}
 	}
 	descend(l.scope, l.latestKeys)
-}
-
-// Of returns how many of so many needed partitions may be lacking.
-func (a Allowance) Of(needed int64) int64 {
-	switch {
-	case a.Any:
-		return needed
-	case a.Percent > 0:
-		// In millionths, so that 29% of 100 is not 28.999…
-		const scale = 1_000_000
-		share := int64(math.Round(a.Percent * scale / 100))
-		return needed/scale*share + needed%scale*share/scale
-	}
-	return a.Count
-}
-
-// Exceeds returns those of some outputs that need more of the lacking partitions than allow_missing excuses.
-func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) {
-	if l.AllowMissing.Any {
-		return nil
-	}
-	touched := l.Affects(lacking, outputs)
-	if l.AllowMissing == (Allowance{}) || touched.Empty() {
-		return touched
-	}
-	lacking = lacking.Intersect(l.scope)
-	if l.custom != nil || l.selective {
-		for tuple, y := range touched.Each() {
-			if reads := l.Needs(partition.One(tuple, y)); reads.Intersect(lacking).Count() > l.AllowMissing.Of(reads.Count()) {
-				exceeding = exceeding.Union(partition.One(tuple, y))
-			}
-		}
-		return exceeding
-	}
-	l.keys.alike(touched, lacking, l.scope, func(band partition.Band, inputs span.Set) {
-		reach := l.window.needs(band.Time).Bounds()
-		lacks, needs := tally(lacking, inputs, reach), tally(l.scope, inputs, reach)
-		var over span.Builder
-		for y := range band.Time.Values() {
-			var lacked, needed int64
-			for _, r := range l.window.reads(y) {
-				lacked, needed = lacked+lacks.Count(r), needed+needs.Count(r)
-			}
-			if lacked > l.AllowMissing.Of(needed) {
-				over.Add(y, y+1)
-			}
-		}
-		exceeding = exceeding.Append(band.Keys, over.Set())
-	})
-	return exceeding
-}
-
-func tally(s partition.Set, keys span.Set, reach span.Range) *span.Tally {
-	t := &span.Tally{}
-	for band := range s.Bands(keys) {
-		t.Add(band.Time.Intersect(reach.Set()), band.Keys.Len())
-	}
-	return t
 }

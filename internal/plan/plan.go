@@ -142,7 +142,8 @@ func (p *Plan) want(d *graph.Dataset) {
 	s.wanted = partition.Union(forTarget, s.needed[0].Intersect(forDue), s.needed[1].Intersect(forEarly))
 	aside := at(p.options.Failed, d).Union(at(p.options.Leave, d))
 	if self := state.SelfEdges(d); self != nil {
-		s.wanted = state.Close(s.wanted.Subtract(aside), forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside), func(from, _ partition.Set) (earlier partition.Set) {
+		needable := forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside).Subtract(p.World.Skipped(d))
+		s.wanted = state.Close(s.wanted.Subtract(aside), needable, func(from, _ partition.Set) (earlier partition.Set) {
 			for _, e := range self {
 				earlier = earlier.Union(p.World.Needs(e, from))
 			}

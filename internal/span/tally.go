@@ -31,16 +31,28 @@ func (t *Tally) Count(r Range) int64 {
 	if r.Empty() {
 		return 0
 	}
-	if !t.summed {
-		t.summed = true
-		slices.SortFunc(t.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
-		for i := 1; i < len(t.steps); i++ {
-			before, s := t.steps[i-1], &t.steps[i]
-			s.below = before.below + before.depth*(s.at-before.at)
-			s.depth += before.depth
-		}
-	}
+	t.sum()
 	return t.below(r.Hi) - t.below(r.Lo)
+}
+
+// Equal is true of tallies of the same sets, added in the same order.
+func (t *Tally) Equal(other *Tally) bool {
+	t.sum()
+	other.sum()
+	return slices.Equal(t.steps, other.steps)
+}
+
+func (t *Tally) sum() {
+	if t.summed {
+		return
+	}
+	t.summed = true
+	slices.SortFunc(t.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+	for i := 1; i < len(t.steps); i++ {
+		before, s := t.steps[i-1], &t.steps[i]
+		s.below = before.below + before.depth*(s.at-before.at)
+		s.depth += before.depth
+	}
 }
 
 func (t *Tally) below(n int64) int64 {
