@@ -173,12 +173,12 @@ func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {
 	p := job.Partition{ID: d.Grid.ID(tuple, ordinal), Span: instant, Window: instant, RunAt: now}
 	switch {
 	case d.Calendar != nil:
-		p.Span, p.Window = d.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1}), d.Timing.Window(ordinal)
+		p.Span, p.Window = d.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1}), d.Window(ordinal)
 		if p.RunAt = p.Span.Hi; d.Ticks != nil {
 			p.RunAt = d.DueAt(ordinal)
 		}
 	case d.Ticks != nil:
-		p.Window, p.RunAt = d.Timing.Window(d.Ticks.At(now)), d.Ticks.Start(d.Ticks.At(now))
+		p.Window, p.RunAt = d.Window(d.Ticks.At(now)), d.Ticks.Start(d.Ticks.At(now))
 	}
 	return p
 }

@@ -85,7 +85,7 @@ func (a *app) printStatus(status *engine.Status, req engine.Request) {
 	var gap *engine.Set
 	for _, s := range status.Order {
 		rows, suggestions = append(rows, statusRows(s, req.Grain)...), append(suggestions, s.Suggestions...)
-		if buildable = buildable || s.Dataset.HasJob && !(s.Missing.Empty() && s.Stale.Empty()); gap == nil && !s.Missing.Empty() {
+		if buildable = buildable || s.Dataset.HasJob && s.Missing.Count()+s.Stale.Count() > 0; gap == nil && !s.Missing.Empty() {
 			gap = &s.Missing
 		}
 	}

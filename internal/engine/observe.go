@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
@@ -23,6 +24,9 @@ const firstDigestBudget = 4 << 30
 
 // emptySignature stands for a partition that exists with no rows.
 const emptySignature = 1
+
+// Each empty partition is recorded like any other, so one question may cover only so many.
+const maxEmpty = 5_000_000
 
 // sighting is what one store showed, set against the ledger.
 type sighting struct {
@@ -185,10 +189,14 @@ func (o *observer) look(ctx context.Context, d *graph.Dataset, groups []store.Gr
 	if config.Store.EmptyOK {
 		empty = empty.Union(d.Due())
 	}
-	for tuple, ordinal := range empty.Intersect(seen.Looked).Subtract(seen.Found).Each() {
+	if empty = empty.Intersect(seen.Looked).Subtract(seen.Found); empty.Count() > maxEmpty {
+		return nil, fault.Usagef("with `empty: ok`, %s has %d empty partitions here, and the limit is %d", d.Name, empty.Count(), maxEmpty).
+			WithFix("give a narrower spec, or a later start")
+	}
+	for tuple, ordinal := range empty.Each() {
 		entries[tuple] = append(entries[tuple], store.Entry{Ordinal: ordinal, Signature: emptySignature})
 	}
-	seen.Found = seen.Found.Union(empty.Intersect(seen.Looked))
+	seen.Found = seen.Found.Union(empty)
 	return seen, o.compare(ctx, d, seen, entries, known)
 }
 

@@ -57,13 +57,28 @@ func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) 
 
 func (l Link) overAllowance(outputs span.Set, lacks, needs *span.Tally) span.Set {
 	var over span.Builder
-	for y := range outputs.Values() {
+	judge := func(y, until int64) {
 		var lacked, needed int64
 		for _, r := range l.window.reads(y) {
 			lacked, needed = lacked+lacks.Count(r), needed+needs.Count(r)
 		}
 		if lacked > l.AllowMissing.Of(needed) {
-			over.Add(y, y+1)
+			over.Add(y, until)
+		}
+	}
+	shift := l.window.shift
+	if shift == nil {
+		for y := range l.window.visit(outputs) {
+			judge(y, y+1)
+		}
+		return over.Set()
+	}
+	for _, r := range outputs {
+		for y, until := r.Lo, r.Lo; y < r.Hi; y = until {
+			// While a window of one width slides over even ground, its counts stay the same.
+			even := min(lacks.EvenUntil(y+shift.Lo), needs.EvenUntil(y+shift.Lo))
+			until = min(max(even-shift.Hi+1, y+1), r.Hi)
+			judge(y, until)
 		}
 	}
 	return over.Set()

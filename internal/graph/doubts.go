@@ -64,7 +64,7 @@ func (n *node) doubtHoles(r *report) {
 	}
 	var read span.Builder
 	for y := n.marks.Lo; y < n.marks.Lo+sampledRuns; y++ {
-		read.AddSet(n.Timing.Window(y).Set())
+		read.AddSet(n.Window(y).Set())
 	}
 	if covered := read.Set(); len(covered) > 1 {
 		path, fix := at("data_window", "amount"), "raise amount to at least the time between runs"

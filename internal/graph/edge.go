@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -16,6 +17,7 @@ type Edge struct {
 	// Serves is the outputs that have this edge: for a member, those within its `where` and its marks.
 	Serves partition.Set
 
+	graph  *Graph
 	window *window
 	asOf   *window // for as_of, the last partition that begins before E
 	keys   *keyMap
@@ -27,7 +29,7 @@ type Edge struct {
 }
 
 func (g *Graph) newEdge(out, in *Dataset, input *Input) *Edge {
-	e := &Edge{Input: input, In: in, Out: out, Clip: span.All, scope: in.Expected}
+	e := &Edge{Input: input, In: in, Out: out, Clip: span.All, graph: g, scope: in.Expected}
 	if input.Python != "" {
 		e.custom = &customRule{edge: e, graph: g}
 		return e
@@ -54,7 +56,14 @@ func (e *Edge) measureFrom(now int64) {
 	p := pairing{e.Out.node, e.In.node}
 	if e.window = p.window(e.Time, now); e.Time.Kind == TimeAsOf {
 		e.asOf = p.asOfPoint(now)
+		e.asOf.refuse = e.refuse
 	}
+	e.window.refuse = e.refuse
+}
+
+func (e *Edge) refuse(outputs int64) {
+	e.graph.err = fault.Usagef("%s reads %s with %s, which has to be worked out one period at a time; that is %d periods, and the limit is %d",
+		e.Out.Name, e.Alias, e.Rule(), outputs, maxVisits).WithFix("give a narrower spec, or a later start")
 }
 
 // At returns the edge of an output without time as it stood at another now.

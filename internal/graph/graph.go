@@ -151,7 +151,7 @@ func (g *Graph) newMemberEdge(d *Dataset, member Member) *Edge {
 // Dataset returns the dataset of a name, or nil.
 func (g *Graph) Dataset(name string) *Dataset { return g.byName[name] }
 
-// Err returns the first failure of a user's dependency function. After one, no answer can be trusted.
+// Err returns the failure of a user's dependency function, or of a rule that was asked too much. After one, no answer can be trusted.
 func (g *Graph) Err() error { return g.err }
 
 // Begun returns the expected partitions that have begun.

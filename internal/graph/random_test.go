@@ -111,6 +111,9 @@ func (d dice) input(in *Definition) Input {
 func (d dice) edge(input func(in *Definition) Input) *Edge {
 	s := pick(d, scenes...)
 	in, out := d.dataset("in", s), d.dataset("out", s)
+	if d.IntN(4) == 0 { // one calendar on both sides has paths of its own
+		out.TimeSpec = in.TimeSpec
+	}
 	out.Inputs = []Input{input(in)}
 	model, problems := Compile([]*Definition{in, out})
 	if problems != nil {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/span"
@@ -24,6 +25,20 @@ type window struct {
 	wobble int64
 	// shift, if set, is what output 0 reads, where every other reads the same moved by its ordinal.
 	shift *span.Range
+	// refuse, if set, is told when there are too many outputs to visit one by one.
+	refuse func(outputs int64)
+}
+
+// A rule that cannot work on ranges visits at most this many periods for one answer.
+const maxVisits = 3_000_000
+
+// visit goes through outputs one by one, unless they are too many.
+func (w *window) visit(outputs span.Set) iter.Seq[int64] {
+	if count := outputs.Count(); count > maxVisits && w.refuse != nil {
+		w.refuse(count)
+		outputs = nil
+	}
+	return outputs.Values()
 }
 
 func shiftWindow(lo, hi int64) *window {
@@ -58,7 +73,7 @@ func (w *window) ends(output int64) span.Range {
 func (w *window) needs(outputs span.Set) span.Set {
 	var inputs span.Builder
 	if !w.solid {
-		for y := range outputs.Values() {
+		for y := range w.visit(outputs) {
 			inputs.AddSet(w.reads(y))
 		}
 		return inputs.Set()
@@ -117,7 +132,7 @@ func (w *window) affects(inputs, among span.Set) span.Set {
 		return candidates
 	}
 	var readers span.Builder
-	for y := range candidates.Values() {
+	for y := range w.visit(candidates) {
 		if len(w.reads(y).Intersect(inputs)) > 0 {
 			readers.Add(y, y+1)
 		}

@@ -104,7 +104,8 @@ func (l *Ledger) Builds(ctx context.Context, limit int) ([]Build, error) {
 			return nil
 		})
 	for i := range builds {
-		if alive := true; err == nil && builds[i].Outcome == Running {
+		if err == nil && builds[i].Outcome == Running {
+			var alive bool
 			if alive, err = l.Held(ctx, owners[i]); !alive {
 				builds[i].Outcome = Died
 			}

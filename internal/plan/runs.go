@@ -27,9 +27,9 @@ func RunAt(d *graph.Dataset, tick int64, tuples span.Set) (Run, bool) {
 	if run.Writes.Empty() {
 		return run, false
 	}
-	run.Window = d.Timing.Window(tick)
+	run.Window = d.Window(tick)
 	if periods := run.Writes.Bounds(); d.Calendar != nil {
-		run.Window = span.Range{Lo: d.Timing.Window(periods.Lo).Lo, Hi: d.Timing.Window(periods.Hi - 1).Hi}
+		run.Window = span.Range{Lo: d.Window(periods.Lo).Lo, Hi: d.Window(periods.Hi - 1).Hi}
 	}
 	var follow func(e *graph.Edge, outputs partition.Set)
 	follow = func(e *graph.Edge, outputs partition.Set) {

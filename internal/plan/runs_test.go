@@ -64,7 +64,7 @@ func TestRunsWriteEachPartitionOnceAndFindTheirUpstreamRuns(t *testing.T) {
 		for _, run := range runsOf(out, 55) {
 			var read, want span.Builder
 			for y := range run.Writes.Time().Values() {
-				read.AddSet(out.Timing.Window(y).Set())
+				read.AddSet(out.Window(y).Set())
 			}
 			windows := read.Set()
 			for _, candidate := range upstream {

@@ -55,8 +55,21 @@ func (t *Tally) sum() {
 	}
 }
 
+// EvenUntil returns the first value above n that may be held by more or fewer sets than n is.
+func (t *Tally) EvenUntil(n int64) int64 {
+	t.sum()
+	if i := t.stepAbove(n); i < len(t.steps) {
+		return t.steps[i].at
+	}
+	return Max
+}
+
+func (t *Tally) stepAbove(n int64) int {
+	return sort.Search(len(t.steps), func(i int) bool { return t.steps[i].at > n })
+}
+
 func (t *Tally) below(n int64) int64 {
-	i := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].at > n })
+	i := t.stepAbove(n)
 	if i == 0 {
 		return 0
 	}
