@@ -41,14 +41,11 @@ func TestCluster(t *testing.T) {
 	t.Run("Temporal restarts", func(t *testing.T) { testTemporalRestart(t, s) })
 }
 
-// testWeather builds the example's first five weeks, or with PARTITA_TEST_FULL its whole year.
+// testWeather builds the example's first five weeks, which have partitions of every dataset.
 func testWeather(t *testing.T, s *servers) {
 	remote := s.newSite(t, "")
 	example := &site{t: t, dir: "../../examples/weather"}
-	project := example.read("partita.yaml")
-	if os.Getenv("PARTITA_TEST_FULL") == "" {
-		project = strings.Replace(project, "end: 2013-12-30", "end: 2013-02-04", 1)
-	}
+	project := strings.Replace(example.read("partita.yaml"), "end: 2013-12-30", "end: 2013-02-04", 1)
 	remote.write("data/weather.csv", example.read("data/weather.csv"))
 	remote.patience *= 4
 	local := remote.clone()
