@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -40,17 +41,14 @@ type observer struct {
 	*session
 	// budget is how many more bytes may be read for first digests.
 	budget atomic.Int64
+	// dead is the builds that were found to have died.
+	dead []string
 }
 
 // observe reads the stores within the session's reach, for a question. What it
 // notices is saved if that can be done at once.
 func (s *session) observe(ctx context.Context) error {
 	o := &observer{session: s}
-	dead, err := s.deadOwners(ctx)
-	if err != nil {
-		return err
-	}
-	s.abandon(dead)
 	sightings, err := o.lookEverywhere(ctx)
 	if err != nil {
 		return err
@@ -72,18 +70,13 @@ func (s *session) observeAndUpdate(ctx context.Context, change func() error) err
 	}
 	o := &observer{session: s}
 	o.budget.Store(firstDigestBudget)
-	dead, err := s.deadOwners(ctx)
-	if err != nil {
-		return err
-	}
-	s.abandon(dead)
 	sightings, err := o.lookEverywhere(ctx)
 	if err != nil {
 		return err
 	}
 	s.saveMemos(ctx)
 	return s.book.Update(ctx, func() error {
-		s.abandon(dead) // again, in case the records were read anew
+		s.abandon(o.dead) // again, in case the records were read anew
 		if err := o.apply(ctx, sightings); err != nil || change == nil {
 			return err
 		}
@@ -91,17 +84,24 @@ func (s *session) observeAndUpdate(ctx context.Context, change func() error) err
 	})
 }
 
-func (o *observer) lookEverywhere(ctx context.Context) ([]*sighting, error) {
-	sightings := make([]*sighting, len(o.reach))
+// lookEverywhere recovers from dead builds, and then reads the stores side by side.
+func (o *observer) lookEverywhere(ctx context.Context) (sightings []*sighting, err error) {
+	if o.dead, err = o.deadOwners(ctx); err != nil {
+		return nil, err
+	}
+	o.abandon(o.dead)
+	sightings = make([]*sighting, len(o.reach))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(4, runtime.GOMAXPROCS(0)))
-	for i, d := range o.graph.Datasets {
-		if d.Stored && !o.reach[i].Empty() {
-			group.Go(func() (err error) {
-				sightings[i], err = o.look(ctx, d, o.listings[d.Name])
-				return err
-			})
-		}
+	var taken atomic.Int64
+	for range max(4, runtime.GOMAXPROCS(0)) {
+		group.Go(func() (err error) {
+			for i := taken.Add(1) - 1; i < int64(len(sightings)) && err == nil && ctx.Err() == nil; i = taken.Add(1) - 1 {
+				if d := o.graph.Datasets[i]; d.Stored && !o.reach[i].Empty() {
+					sightings[i], err = o.look(ctx, d, o.listings[d.Name])
+				}
+			}
+			return cmp.Or(err, ctx.Err())
+		})
 	}
 	return sightings, group.Wait()
 }
@@ -166,15 +166,14 @@ func (o *observer) look(ctx context.Context, d *graph.Dataset, groups []store.Gr
 	if seen.Looked = o.reach[d.Index].Subtract(record.Claimed("")); seen.Looked.Empty() {
 		return seen, nil
 	}
-	var err error
+	// No change to a source that nothing reads can make anything stale. What the ledger holds of its
+	// contents is then left as it is, so a checkout of the project that does read it still notices.
+	unsigned := !d.HasJob && !d.HasReaders
 	if groups == nil {
-		if groups, err = o.scan(ctx, config, queryOf(space, seen.Looked)); err != nil {
+		var err error
+		if groups, err = o.scan(ctx, config, queryOf(space, seen.Looked, unsigned)); err != nil {
 			return nil, err
 		}
-	}
-	known, err := o.book.Contents(ctx, d, seen.Looked)
-	if err != nil {
-		return nil, err
 	}
 	entries := map[int64][]store.Entry{}
 	var found partition.Pile
@@ -196,12 +195,14 @@ func (o *observer) look(ctx context.Context, d *graph.Dataset, groups []store.Gr
 	for tuple, ordinal := range empty.Each() {
 		entries[tuple] = append(entries[tuple], store.Entry{Ordinal: ordinal, Signature: emptySignature})
 	}
-	seen.Found = seen.Found.Union(empty)
-	return seen, o.compare(ctx, d, seen, entries, known)
+	if seen.Found = seen.Found.Union(empty); unsigned || seen.Found.Empty() {
+		return seen, nil
+	}
+	return seen, o.compare(ctx, d, seen, entries)
 }
 
-func queryOf(space *partition.Space, s partition.Set) store.Query {
-	query := store.Query{Periods: s.Time(), Keys: make([][]string, len(space.Names))}
+func queryOf(space *partition.Space, s partition.Set, unsigned bool) store.Query {
+	query := store.Query{Unsigned: unsigned, Periods: s.Time(), Keys: make([][]string, len(space.Names))}
 	for key := range query.Keys {
 		for _, digits := range space.Project(key, s.Keys()) {
 			query.Keys[key] = append(query.Keys[key], space.Values[key][digits.Lo:digits.Hi]...)
@@ -211,7 +212,11 @@ func queryOf(space *partition.Space, s partition.Set) store.Query {
 }
 
 // compare finds the partitions whose content has changed. A moved signature is a change unless the digest says otherwise.
-func (o *observer) compare(ctx context.Context, d *graph.Dataset, seen *sighting, entries map[int64][]store.Entry, known map[int64][]ledger.Content) error {
+func (o *observer) compare(ctx context.Context, d *graph.Dataset, seen *sighting, entries map[int64][]store.Entry) error {
+	known, err := o.book.Contents(ctx, d, seen.Found)
+	if err != nil {
+		return err
+	}
 	place, err := o.stores.Store(d.Name)
 	if err != nil {
 		return err

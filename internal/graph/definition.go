@@ -168,4 +168,6 @@ type Problem struct {
 	Path    []string
 	Message string // a whole sentence, which names the dataset
 	Fix     string
+	// Certain is set when the problem follows from names alone, so that no other fault can have caused it.
+	Certain bool
 }

@@ -23,6 +23,8 @@ type node struct {
 	// marks is the ordinals within the dataset's start and end.
 	marks  span.Range
 	values [][]string // sorted, for each key
+	// HasReaders is whether any dataset of the project reads it.
+	HasReaders bool
 }
 
 // Compile checks definitions against each other. It returns either a model or every problem.
@@ -170,7 +172,9 @@ func (n *node) checkKeys(r *report) {
 // find returns the dataset that an input or a member names, or nil after reporting that there is none.
 func (m *Model) find(name string, r *report, path []string) *node {
 	n := m.byName[name]
-	if n == nil {
+	if n != nil {
+		n.HasReaders = true
+	} else {
 		names := make([]string, 0, len(m.byName))
 		for known := range m.byName {
 			names = append(names, known)
@@ -198,8 +202,10 @@ func (m *Model) sort(declared []*node) (problems []Problem) {
 					path = at("inputs", n.Inputs[i].Alias)
 				}
 				cycle := append(slices.Clone(trail[slices.Index(trail, name):]), name)
-				problems = append(problems, Problem{n.Name, path, "these datasets form a cycle: " + strings.Join(cycle, " reads "),
-					fmt.Sprintf("remove one of the inputs, such as %s from %s", name, n.Name)})
+				problems = append(problems, Problem{
+					Dataset: n.Name, Path: path, Certain: true, Message: "these datasets form a cycle: " + strings.Join(cycle, " reads "),
+					Fix: fmt.Sprintf("remove one of the inputs, such as %s from %s", name, n.Name),
+				})
 			case states[in] == 0:
 				visit(in)
 			}

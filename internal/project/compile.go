@@ -34,7 +34,7 @@ func (l *loader) compile() {
 
 func (l *loader) followsFromError(p graph.Problem) bool {
 	e := l.byName[p.Dataset]
-	if e == nil || len(l.errors) == 0 {
+	if e == nil || len(l.errors) == 0 || p.Certain {
 		return false
 	}
 	if len(p.Path) < 2 || p.Path[0] != "inputs" && p.Path[0] != "members" {

@@ -34,14 +34,16 @@ func (c contents) isPartition(marker string) bool {
 type dirEntry struct {
 	name   string
 	folder bool
+	file   bool // known to be a regular file
 }
 
 // inspector reads folders by descriptor, reusing its buffers. It serves one goroutine.
 type inspector struct {
-	buffer  [32 << 10]byte
-	entries []dirEntry // a stack, with one run for each open folder
-	marker  string
-	visit   func(name string, size int64) // of each visible file, if set
+	buffer   [32 << 10]byte
+	entries  []dirEntry // a stack, with one run for each open folder
+	marker   string
+	unsigned bool                          // see Query.Unsigned
+	visit    func(name string, size int64) // of each visible file, if set
 }
 
 var inspectors = sync.Pool{New: func() any { return new(inspector) }}
@@ -50,7 +52,7 @@ var inspectors = sync.Pool{New: func() any { return new(inspector) }}
 func inspect(path, marker string, visit func(name string, size int64)) (contents, error) {
 	in := inspectors.Get().(*inspector)
 	defer inspectors.Put(in)
-	in.marker, in.visit = marker, visit
+	in.marker, in.visit, in.unsigned = marker, visit, false
 	var found contents
 	if err := in.add(&found, unix.AT_FDCWD, dirEntry{name: path}, "", 0); err != nil {
 		return found, pathError("read", path, err)
@@ -92,6 +94,10 @@ var errDeltaTable = errors.New("it holds a Delta table's _delta_log")
 
 // add takes in an entry of the folder parent. inside is its path below the partition's own.
 func (in *inspector) add(found *contents, parent int, e dirEntry, inside string, depth int) error {
+	if e.file && in.unsigned {
+		found.files++
+		return nil
+	}
 	if !e.folder {
 		var stat unix.Stat_t
 		if err := statAt(parent, e.name, &stat); err != nil {

@@ -31,7 +31,7 @@ func readFolder(fd int, buffer []byte, entries []dirEntry) ([]dirEntry, error) {
 		for at := 0; at < n; at += int(binary.NativeEndian.Uint16(buffer[at+direntLength:])) {
 			name := text[at+direntName:]
 			if name = name[:strings.IndexByte(name, 0)]; name != "." && name != ".." {
-				entries = append(entries, dirEntry{name, buffer[at+direntType] == unix.DT_DIR})
+				entries = append(entries, dirEntry{name, buffer[at+direntType] == unix.DT_DIR, buffer[at+direntType] == unix.DT_REG})
 			}
 			last = at
 		}

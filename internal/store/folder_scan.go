@@ -45,7 +45,7 @@ func (f *folderStore) scan(ctx context.Context, q Query) ([]Group, error) {
 	if err := f.refuseTableFormats(); err != nil {
 		return nil, err
 	}
-	w := f.newWalker(f.matcher(q), false)
+	w := f.newWalker(f.matcher(q), q.Unsigned)
 	defer inspectors.Put(w.inspector)
 	if err := w.walk(ctx, root, "", 0, layout.Place{}); err != nil {
 		return nil, err
@@ -89,10 +89,10 @@ type respelling struct {
 	signature uint64
 }
 
-func (f *folderStore) newWalker(m *layout.Matcher, forked bool) *walker {
+func (f *folderStore) newWalker(m *layout.Matcher, unsigned bool) *walker {
 	in := inspectors.Get().(*inspector)
-	in.marker, in.visit = f.marker, nil
-	return &walker{inspector: in, store: f, matcher: m, forked: forked}
+	in.marker, in.visit, in.unsigned = f.marker, nil, unsigned
+	return &walker{inspector: in, store: f, matcher: m}
 }
 
 // walk finds the partitions in an open folder, which is dir below the root.
@@ -126,8 +126,8 @@ func (w *walker) fork(ctx context.Context, fd int, dir string, level int, at lay
 	share := max(1, len(entries)/(16*len(helpers)))
 	var taken atomic.Int64
 	for i := range helpers {
-		h := w.store.newWalker(w.matcher, true)
-		helpers[i] = h
+		h := w.store.newWalker(w.matcher, w.unsigned)
+		helpers[i], h.forked = h, true
 		group.Go(func() error {
 			defer inspectors.Put(h.inspector)
 			// Threads that share a descriptor fight over its reference count.

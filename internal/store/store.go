@@ -26,6 +26,8 @@ type Query struct {
 	Keys [][]string
 	// Known, if set, holds what an earlier scan returned, so that a `file:` that has not changed is not parsed again.
 	Known *Memo
+	// Unsigned says that only existence matters, so that the signatures may mean nothing.
+	Unsigned bool
 }
 
 // Memo is a store's own note between commands, which the engine keeps for it.
