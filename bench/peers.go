@@ -129,7 +129,7 @@ var luigi = cmp.Or(os.Getenv("LUIGI_PYTHON"), "python3") + " flow.py"
 
 // Luigi has no dry run. Its plan here is the walk of requires() and complete() that its
 // worker makes, without the cost of its scheduler.
-const luigiFlow = `import datetime, glob, subprocess, sys
+const luigiFlow = `import datetime, glob, multiprocessing, subprocess, sys
 import luigi
 
 GRAPH = {%s}
@@ -150,6 +150,7 @@ class Day(luigi.Task):
 
 targets = [Day(name, day) for name in GRAPH for day in range(DAYS)]
 if sys.argv[1] == "build":
+    multiprocessing.set_start_method("fork", force=True)
     luigi.build(targets, workers=2, local_scheduler=True, log_level="ERROR")
     print(len(glob.glob("n/*/*.txt")))
 else:

@@ -123,7 +123,7 @@ func (r *round) hasRoom(l *lane) bool {
 
 func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
 	d, record := l.Dataset, r.world.Record(l.Dataset)
-	t := &task{lane: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq}
+	t := &task{lane: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
 	t.Task = job.Task{Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods}}
 	for ordinal := range periods.Set().Values() {
 		t.Partitions = append(t.Partitions, describe(d, tuple, ordinal, r.world.Graph.Now))

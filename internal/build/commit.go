@@ -77,7 +77,7 @@ func (r *round) record(ctx context.Context, l *lane, tasks []*task) error {
 		}
 		entry := ledger.Task{
 			Build: r.result.ID, Dataset: d.Name, Partitions: d.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
-			Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.String(),
+			Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.End(nil),
 		}
 		if t.stopped {
 			entry.Error = "stopped before it finished"
@@ -136,7 +136,7 @@ func (r *round) compare(ctx context.Context, l *lane, tasks []*task, built parti
 			if written.Signature == 0 {
 				empty.Add(partition.One(t.tuple, ordinal))
 			}
-			r.Book.SetContents(d, t.tuple, ledger.Content{Ordinal: ordinal, Signature: written.Signature, Digest: written.Digest, Rows: written.Content})
+			r.Book.SetContents(d, t.tuple, ledger.Content{Ordinal: ordinal, Signature: max(written.Signature, ledger.EmptySignature), Digest: written.Digest, Rows: written.Content})
 		}
 	}
 	record.BuiltEmpty = record.BuiltEmpty.Subtract(built).Union(empty.Set())

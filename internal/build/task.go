@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -31,7 +30,7 @@ type task struct {
 	attempts int
 	started  time.Time
 	spent    time.Duration
-	log      tail
+	log      job.Tail
 	written  []store.Written
 	err      error
 	// stopped is set when the build ended it, so that it has not failed.
@@ -89,34 +88,4 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 		return err
 	}
 	return b.checkpoint("published")
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu      sync.Mutex
-	kept    []byte
-	dropped int
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*logLimit {
-		t.trim()
-	}
-	return len(p), nil
-}
-
-func (t *tail) trim() {
-	excess := max(len(t.kept)-logLimit, 0)
-	t.kept, t.dropped = append(t.kept[:0], t.kept[excess:]...), t.dropped+excess
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.trim(); t.dropped > 0 {
-		return fmt.Sprintf("partita: the first %d bytes are not kept\n%s", t.dropped, t.kept)
-	}
-	return string(t.kept)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -60,6 +61,8 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 		a.next("once it has arrived, %s", a.command("mark", root.Dataset, root.Partition))
 	case root.State == "absent":
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
+	case strings.HasSuffix(c.Reason, plan.Lossy):
+		a.next("restore the input, or do without it: %s", a.command("build", c.Dataset, c.Partition, "--allow-loss"))
 	case c.State == "stale" || c.State == "missing" || c.State == "kept":
 		a.next("%s", a.command("build", c.Dataset, c.Partition))
 	}

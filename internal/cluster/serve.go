@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -54,7 +53,7 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 	}
 	defer h.checkout.giveBack(e)
 	task.Attempt = stagingAttempt(info.WorkflowExecution.RunID, out.Try)
-	var log tail
+	log := job.Tail{Limit: logLimit}
 	began := time.Now()
 	staged, err := e.runner.Run(ctx, task, &log)
 	if err == nil {
@@ -75,7 +74,7 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 	}
 
 	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
-	out.Log = log.end(redact)
+	out.Log = []byte(log.End(redact))
 	if err != nil {
 		message, fix := fault.Split(err)
 		out.Failure = &failure{Kind: fault.KindOf(err), Message: shorten(redact(message)), Fix: shorten(redact(fix))}
@@ -162,34 +161,3 @@ func startHeart(ctx context.Context, stop func()) *heart {
 
 // missed reports whether the process stood still for so long that the task has gone to another worker.
 func (h *heart) missed() bool { return time.Since(*h.last.Load()) > heartbeatTimeout }
-
-// tail keeps the end of a job's output.
-type tail struct {
-	mu      sync.Mutex
-	kept    []byte
-	dropped int
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.kept = append(t.kept, p...); len(t.kept) > 4*logLimit {
-		excess := len(t.kept) - 2*logLimit
-		t.kept, t.dropped = append(t.kept[:0], t.kept[excess:]...), t.dropped+excess
-	}
-	return len(p), nil
-}
-
-// end returns what fits in an outcome. It redacts before it cuts, so that no half of a secret is left.
-func (t *tail) end(redact func(string) string) []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.kept) == 0 {
-		return nil
-	}
-	text := redact(string(t.kept))
-	if excess := max(len(text)-logLimit, 0); t.dropped+excess > 0 {
-		text = fmt.Sprintf("partita: the first %d bytes are not kept\n%s", t.dropped+excess, text[excess:])
-	}
-	return []byte(text)
-}

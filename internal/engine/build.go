@@ -49,7 +49,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		return nil, err
 	}
 	if trusted > 0 {
-		e.warn(fmt.Sprintf("took %d partitions on trust: they were already there, so they count as fresh\n    `partita build --force` rebuilds them", trusted))
+		e.warn(fmt.Sprintf("took %d of the partitions on trust: what was already there counts as fresh\n    `partita build --force` rebuilds it", trusted))
 	}
 	var closers []func() error
 	result, err := build.Run(ctx, build.Site{

@@ -23,9 +23,6 @@ import (
 // One build reads at most this many bytes to take the first digests of partitions that it did not write.
 const firstDigestBudget = 4 << 30
 
-// emptySignature stands for a partition that exists with no rows.
-const emptySignature = 1
-
 // Each empty partition is recorded like any other, so one question may cover only so many.
 const maxEmpty = 5_000_000
 
@@ -96,7 +93,7 @@ func (o *observer) lookEverywhere(ctx context.Context) (sightings []*sighting, e
 	for range max(4, runtime.GOMAXPROCS(0)) {
 		group.Go(func() (err error) {
 			for i := taken.Add(1) - 1; i < int64(len(sightings)) && err == nil && ctx.Err() == nil; i = taken.Add(1) - 1 {
-				if d := o.graph.Datasets[i]; d.Stored && !o.reach[i].Empty() {
+				if d := o.graph.Datasets[i]; d.Stored && (!o.reach[i].Empty() || !o.listings[d.Name].within.Empty()) {
 					sightings[i], err = o.look(ctx, d, o.listings[d.Name])
 				}
 			}
@@ -112,7 +109,7 @@ func (o *observer) apply(ctx context.Context, sightings []*sighting) (err error)
 		seen := sightings[i]
 		// Another process has written the record since, so what looked like news may be its work.
 		if seen != nil && seen.version != o.book.Version(d) {
-			if seen, err = o.look(ctx, d, nil); err != nil {
+			if seen, err = o.look(ctx, d, listing{within: o.listings[d.Name].within}); err != nil {
 				return err
 			}
 		}
@@ -159,16 +156,19 @@ func (s *session) saveMemos(ctx context.Context) {
 }
 
 // look scans the part of one store that the session reaches, unless it is given a listing.
-func (o *observer) look(ctx context.Context, d *graph.Dataset, groups []store.Group) (*sighting, error) {
+func (o *observer) look(ctx context.Context, d *graph.Dataset, listed listing) (*sighting, error) {
 	config, record, space := o.Project.Datasets[d.Name], o.world.Record(d), d.Grid.Space
 	seen := &sighting{version: o.book.Version(d), contents: map[int64][]ledger.Content{}}
+	// A discovered mark moves when its first partition is deleted, which must be noticed although it is no longer expected.
+	unmarked := record.Present.During(listed.within).Subtract(d.Expected)
 	// What a live build has claimed is in flux, and the build will say what became of it.
-	if seen.Looked = o.reach[d.Index].Subtract(record.Claimed("")); seen.Looked.Empty() {
+	if seen.Looked = o.reach[d.Index].Union(unmarked).Subtract(record.Claimed("")); seen.Looked.Empty() {
 		return seen, nil
 	}
 	// No change to a source that nothing reads can make anything stale. What the ledger holds of its
 	// contents is then left as it is, so a checkout of the project that does read it still notices.
 	unsigned := !d.HasJob && !d.HasReaders
+	groups := listed.groups
 	if groups == nil {
 		var err error
 		if groups, err = o.scan(ctx, config, queryOf(space, seen.Looked, unsigned)); err != nil {
@@ -193,7 +193,7 @@ func (o *observer) look(ctx context.Context, d *graph.Dataset, groups []store.Gr
 			WithFix("give a narrower spec, or a later start")
 	}
 	for tuple, ordinal := range empty.Each() {
-		entries[tuple] = append(entries[tuple], store.Entry{Ordinal: ordinal, Signature: emptySignature})
+		entries[tuple] = append(entries[tuple], store.Entry{Ordinal: ordinal, Signature: ledger.EmptySignature})
 	}
 	if seen.Found = seen.Found.Union(empty); unsigned || seen.Found.Empty() {
 		return seen, nil
@@ -236,7 +236,7 @@ func (o *observer) compare(ctx context.Context, d *graph.Dataset, seen *sighting
 			} else {
 				old = ledger.FindContent(known[tuple], entry.Ordinal)
 			}
-			now, moved := old, entry.Signature != max(old.Signature, emptySignature)
+			now, moved := old, old.Signature != 0 && entry.Signature != old.Signature
 			if now.Signature = entry.Signature; digester != nil && (moved && old.Digest != 0 || old.Digest == 0 && o.budget.Load() > 0) {
 				var size int64
 				if now.Digest, size, err = digester.Digest(ctx, keys, entry.Ordinal); err != nil {

@@ -23,7 +23,7 @@ func (s *session) deadOwners(ctx context.Context) (dead []string, err error) {
 			dead = append(dead, claim.Owner)
 			place, err := s.stores.Store(d.Name)
 			if writer, ok := place.(store.Writer); ok && s.Ledger.Writable() == nil {
-				delete(s.listings, d.Name)
+				s.listings[d.Name] = listing{within: s.listings[d.Name].within} // recovery may change what is there
 				err = writer.Recover(ctx, claim.Owner)
 			}
 			if err != nil {

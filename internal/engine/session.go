@@ -29,11 +29,17 @@ type session struct {
 	targets []plan.Target
 	reach   []partition.Set
 	// listings holds the scans made to discover keys, so that no store is read twice.
-	listings map[string][]store.Group
+	listings map[string]listing
 	// memos holds the notes that stores have left, until they are saved.
 	memos sync.Map
 	// introduces is set when a spec's key values may be new to a dataset that discovers them.
 	introduces bool
+}
+
+// listing is all that a store holds within some periods. The zero listing is none.
+type listing struct {
+	groups []store.Group
+	within span.Range
 }
 
 func (e *Engine) newSession(req Request) *session {
@@ -41,7 +47,7 @@ func (e *Engine) newSession(req Request) *session {
 	if req.Columns != nil {
 		p = withColumns(p, req.Columns)
 	}
-	return &session{Engine: e, request: req, stores: store.NewSet(p, e.warn), python: job.NewPython(p.Root), listings: map[string][]store.Group{}}
+	return &session{Engine: e, request: req, stores: store.NewSet(p, e.warn), python: job.NewPython(p.Root), listings: map[string]listing{}}
 }
 
 func withColumns(p *project.Project, columns []string) *project.Project {
@@ -73,7 +79,7 @@ func (s *session) bind(ctx context.Context, names []string) (err error) {
 	}
 	s.graph, err = s.Project.Model.Bind(graph.Binding{
 		Now: s.request.Now, Only: names,
-		Seen: func(name string, within span.Range) ([]map[string]span.Range, error) {
+		Seen: func(name string, within span.Range) (graph.Holdings, error) {
 			return s.discover(ctx, name, within)
 		},
 		Custom: func(file string, ids []string) ([][]string, error) { return s.python.Call(ctx, file, ids) },
@@ -123,44 +129,31 @@ func (s *session) aimAtOne(ctx context.Context) (plan.Target, error) {
 	return s.targets[0], nil
 }
 
-// discover returns the values of each of a dataset's keys that its store, or else the ledger, has partitions of.
-func (s *session) discover(ctx context.Context, name string, within span.Range) ([]map[string]span.Range, error) {
+// discover returns what a dataset's store holds, or with no store what the ledger does.
+func (s *session) discover(ctx context.Context, name string, within span.Range) (seen graph.Holdings, err error) {
 	d := s.Project.Datasets[name]
-	seen := make([]map[string]span.Range, len(d.Keys))
-	for key := range seen {
-		seen[key] = map[string]span.Range{}
-	}
-	note := func(key int, value string, periods span.Set) {
-		if periods = periods.Intersect(within.Set()); len(periods) > 0 {
-			known, found := seen[key][value]
-			seen[key][value] = widen(known, found, periods.Bounds())
-		}
-	}
-	noteAll := func(values []string, periods span.Set) {
-		for key, value := range values {
-			note(key, value, periods)
-		}
-	}
-	if d.Stored && !within.Empty() {
-		query := store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys))}
-		groups, err := s.scan(ctx, d, query)
-		if err != nil {
-			return nil, err
-		}
-		s.listings[name] = append(groups, store.Group{}) // never nil, so that it counts as a listing
-		for _, group := range groups {
-			noteAll(group.Keys, periodsOf(group.Entries))
-		}
-	}
 	if s.introduces && name == s.request.Target {
-		for _, mention := range partition.Mentions(s.request.Spec, d.Calendar, d.Frame, s.request.Now, len(d.Keys)) {
-			note(mention.Key, mention.Value, mention.Periods.Set())
+		seen.Named = partition.Mentions(s.request.Spec, d.Calendar, d.Frame, s.request.Now, len(d.Keys))
+	}
+	if seen.Held, err = s.Ledger.Holdings(ctx, identityOf(d).ID, d.Calendar, len(d.Keys)); err != nil {
+		return seen, err
+	}
+	for i, held := range seen.Held {
+		if seen.Held[i].Periods = held.Periods.Intersect(within.Set()); d.Stored {
+			seen.Held[i].Periods = nil
 		}
 	}
-	if d.Stored {
+	if !d.Stored || within.Empty() {
 		return seen, nil
 	}
-	return seen, s.Ledger.EachPresent(ctx, identityOf(d).ID, d.Calendar, len(d.Keys), noteAll)
+	groups, err := s.scan(ctx, d, store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys))})
+	s.listings[name] = listing{groups, within}
+	for _, group := range groups {
+		if periods := periodsOf(group.Entries).Intersect(within.Set()); len(periods) > 0 {
+			seen.Held = append(seen.Held, graph.Holding{Keys: group.Keys, Periods: periods})
+		}
+	}
+	return seen, err
 }
 
 func periodsOf(entries []store.Entry) span.Set {

@@ -11,7 +11,6 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
-	"github.com/partita-dev/partita/internal/span"
 )
 
 // match returns the names that a target stands for. With no target, jobsOnly leaves out what has no job.
@@ -118,11 +117,4 @@ func Describe(d *graph.Dataset, s partition.Set) string {
 		specs = append(specs, d.Grid.Spec(tuple, periods))
 	}
 	return strings.Join(specs, ",")
-}
-
-func widen(known span.Range, found bool, periods span.Range) span.Range {
-	if !found {
-		return periods
-	}
-	return span.Range{Lo: min(known.Lo, periods.Lo), Hi: max(known.Hi, periods.Hi)}
 }

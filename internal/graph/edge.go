@@ -23,13 +23,14 @@ type Edge struct {
 	keys   *keyMap
 	// scope is the input partitions that can be needed at all.
 	scope      partition.Set
+	periods    span.Set // the part of scope that the rule sets, and not the marks
 	latestKeys []int
 	selective  bool
 	custom     *customRule
 }
 
 func (g *Graph) newEdge(out, in *Dataset, input *Input) *Edge {
-	e := &Edge{Input: input, In: in, Out: out, Clip: span.All, graph: g, scope: in.Expected}
+	e := &Edge{Input: input, In: in, Out: out, Clip: span.All, graph: g, scope: in.Expected, periods: span.All.Set()}
 	if input.Python != "" {
 		e.custom = &customRule{edge: e, graph: g}
 		return e
@@ -47,9 +48,20 @@ func (g *Graph) newEdge(out, in *Dataset, input *Input) *Edge {
 	}
 	if kind == TimeValues {
 		listed, _ := listedPeriods(in.node, input.Time.Values, g.Now) // Compile has read it once
-		e.scope = e.scope.MapTime(listed.Intersect)
+		e.narrow(listed)
 	}
 	return e
+}
+
+func (e *Edge) narrow(periods span.Set) {
+	e.periods, e.scope = periods, e.scope.MapTime(periods.Intersect)
+}
+
+// Unmarked returns the edge with the input's marks ignored, for what was read before they moved.
+func (e *Edge) Unmarked() *Edge {
+	wide := *e
+	wide.scope = partition.Of(e.In.Grid.Space.All().Set(), e.periods)
+	return &wide
 }
 
 func (e *Edge) measureFrom(now int64) {

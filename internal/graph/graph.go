@@ -27,6 +27,8 @@ type Dataset struct {
 	Grid  partition.Grid
 	// Expected is every partition within the marks, past and future.
 	Expected partition.Set
+	// Orphans is the part of Expected that a job holds although its inputs no longer have those key values then.
+	Orphans partition.Set
 	// BegunBefore and DueBefore are the first ordinals that have not begun, and that are not due.
 	BegunBefore, DueBefore int64
 	// Edges are the dataset's inputs, or a composite's members.
@@ -42,9 +44,8 @@ type Binding struct {
 	Now int64
 	// Only, if set, names the datasets to bind. All that they read is bound too.
 	Only []string
-	// Seen returns, for each key of a dataset, each value in storage with the
-	// periods from its first partition to its last. It is called only to discover.
-	Seen   func(name string, within span.Range) ([]map[string]span.Range, error)
+	// Seen says what a dataset holds within some periods. It is called only to discover keys.
+	Seen   func(name string, within span.Range) (Holdings, error)
 	Custom CustomFunc
 }
 
@@ -61,12 +62,13 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		if n.Calendar != nil {
 			d.BegunBefore = max(n.Calendar.At(b.Now)+1, d.DueBefore)
 		}
-		values, err := g.keyValues(d, b)
+		values, held, err := g.keyValues(d, b)
 		if err != nil {
 			return nil, err
 		}
 		d.Grid = partition.Grid{Calendar: n.Calendar, Space: sharedSpace(spaces, n.keyNames(), values)}
 		d.Expected = d.withinMarks()
+		d.adopt(held)
 		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
 		g.join(d)
 	}
@@ -141,7 +143,7 @@ func (g *Graph) newMemberEdge(d *Dataset, member Member) *Edge {
 		e.Clip = member.Marks.instants(d.Frame)
 		periods = periods.Intersect(d.Calendar.Overlapping(e.Clip))
 		if in.Calendar != nil && in.legacy == nil {
-			e.scope = e.scope.During(in.Calendar.Overlapping(e.Clip))
+			e.narrow(in.Calendar.Overlapping(e.Clip).Set())
 		}
 	}
 	e.Serves = partition.Of(tuples, periods.Set())

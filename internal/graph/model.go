@@ -111,7 +111,7 @@ func (m Marks) instants(frame calendar.Frame) span.Range {
 
 // periodsWithin returns the partitions that some marked time holds.
 func (n *node) periodsWithin(instants span.Range) span.Range {
-	if n.Calendar == nil {
+	if n.Calendar == nil && !instants.Empty() {
 		return span.Range{Hi: 1}
 	}
 	periods := n.Calendar.Overlapping(instants)

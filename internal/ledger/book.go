@@ -218,17 +218,24 @@ func (b *Book) reader() querier {
 	return b.ledger.reads
 }
 
-// EachPresent visits the key values and periods of what a dataset's record holds as present, for discovery.
-func (l *Ledger) EachPresent(ctx context.Context, id int64, cal *calendar.Calendar, keys int, visit func(values []string, periods span.Set)) error {
+// Holdings returns what a dataset's record holds as present, and with no periods what it holds as deleted, for discovery.
+func (l *Ledger) Holdings(ctx context.Context, id int64, cal *calendar.Calendar, keys int) (held []graph.Holding, err error) {
 	var blob []byte
-	return l.explain(each(ctx, l.reads, "SELECT record FROM partita_datasets WHERE id = $1", []any{id}, []any{&blob}, func() error {
+	err = each(ctx, l.reads, "SELECT record FROM partita_datasets WHERE id = $1", []any{id}, []any{&blob}, func() error {
 		s, err := decodeStored(blob)
-		for _, g := range s.sets["present"] {
-			periods := g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
+		for i, g := range slices.Concat(s.sets["present"], s.sets["deleted"]) {
+			var periods span.Set
+			if i < len(s.sets["present"]) {
+				periods = g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
+			}
 			for _, text := range g.keys {
-				visit(keyValues(nil, text, keys), periods)
+				// A record of another shape has other keys.
+				if values := keyValues(nil, text, keys); len(values) == keys {
+					held = append(held, graph.Holding{Keys: values, Periods: periods})
+				}
 			}
 		}
 		return err
-	}))
+	})
+	return held, l.explain(err)
 }

@@ -20,6 +20,9 @@ type Content struct {
 	Rows      uint64 // of what a job wrote, in a form that ignores the order of rows
 }
 
+// EmptySignature stands for a partition that exists with no rows.
+const EmptySignature = 1
+
 // One row holds about this many adjacent partitions, so that years are read in a few rows.
 const chunkPartitions = 128
 

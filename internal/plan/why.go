@@ -24,6 +24,9 @@ type Cause struct {
 	Causes []*Cause `json:"causes,omitempty"`
 }
 
+// Lossy ends the reason of a partition that only --allow-loss rebuilds.
+const Lossy = "an input that it read has been deleted"
+
 // History gives Why what a plan does not hold.
 type History interface {
 	// Changes returns a dataset's logged changes, oldest first.
@@ -68,7 +71,7 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	case in(h.Kept):
 		c.State, c.Reason = "kept", "it is protected"
 		if in(h.Lossy) {
-			c.Reason = "an input that it read has been deleted"
+			c.Reason = Lossy
 		}
 	case in(h.Stale):
 		c.State = "stale"

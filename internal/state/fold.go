@@ -24,7 +24,11 @@ func (w *World) newsSince(d *graph.Dataset, cursor int64) (n news) {
 		for _, e := range d.Edges {
 			member := w.newsSince(e.In, cursor)
 			for i, part := range member.parts() {
-				piles[i].Add(e.Link().Affects(*part, d.Expected))
+				if part == &member.removed {
+					piles[i].Add(e.Unmarked().Link().Affects(*part, e.Serves))
+				} else {
+					piles[i].Add(e.Link().Affects(*part, d.Expected))
+				}
 			}
 		}
 	}
@@ -78,7 +82,7 @@ func (w *World) Fold(d *graph.Dataset) {
 
 // linkBefore returns an edge as it was before some partitions were deleted.
 func (w *World) linkBefore(e *graph.Edge, deleted partition.Set) graph.Link {
-	if e.Selective() {
+	if e = e.Unmarked(); e.Selective() {
 		return e.Over(w.Exists(e.In, e.In.Begun()).Union(deleted))
 	}
 	return e.Link()
@@ -90,7 +94,7 @@ func (w *World) Deleted(d *graph.Dataset) (deleted partition.Set) {
 		return w.Record(d).Deleted
 	}
 	for _, e := range d.Edges {
-		deleted = deleted.Union(e.Link().Affects(w.Deleted(e.In), d.Expected))
+		deleted = deleted.Union(e.Unmarked().Link().Affects(w.Deleted(e.In), e.Serves))
 	}
 	return deleted
 }

@@ -128,6 +128,7 @@ func (w *World) guarded(d *graph.Dataset, exists partition.Set) (protected, loss
 			protected = exists.Before(d.EndedBefore(*d.Protect))
 		}
 	}
+	lossy = exists.Intersect(d.Orphans)
 	if lost := exists.Intersect(w.Record(d).Lost); !lost.Empty() {
 		for _, e := range d.Edges {
 			deleted := w.Deleted(e.In)
