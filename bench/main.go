@@ -3,7 +3,7 @@
 //
 //	go run ./bench [-partita BINARY] [WORKLOAD…]
 //
-// It needs ninja and make on PATH, and Luigi in the Python that LUIGI_PYTHON names (default python3).
+// It needs ninja, make and GNU time on PATH, and Luigi in the Python that LUIGI_PYTHON names (default python3).
 // It exits 1 if a target is missed.
 package main
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -32,17 +33,29 @@ type figure struct {
 }
 
 func shell(command string) []byte {
-	var out, complaints bytes.Buffer
-	cmd := exec.Command("sh", "-c", command)
-	cmd.Stdout, cmd.Stderr = &out, &complaints
-	if err := cmd.Run(); err != nil {
-		log.Fatalf("%.200s: %v\n%s", command, err, &complaints)
-	}
+	var out bytes.Buffer
+	shellInto(&out, command)
 	return out.Bytes()
 }
 
+func shellInto(out io.Writer, command string) {
+	var complaints bytes.Buffer
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Stdout, cmd.Stderr = out, &complaints
+	if err := cmd.Run(); err != nil {
+		log.Fatalf("%.200s: %v\n%s", command, err, &complaints)
+	}
+}
+
 // measure prints and returns the median time and the peak memory of each contender, run in turns.
+// Each answer is checked first. The timed runs drop their output, so that holding it is not counted.
 func measure(contenders ...contender) []figure {
+	for _, c := range contenders {
+		shell(c.before)
+		if out := shell(c.command); !c.right(out) {
+			log.Fatalf("%s gave a wrong answer to: %s\n%.600s", c.name, c.command, out)
+		}
+	}
 	times := make([][]float64, len(contenders))
 	figures := make([]figure, len(contenders))
 	for round := range repeats {
@@ -53,11 +66,8 @@ func measure(contenders ...contender) []figure {
 			shell(c.before)
 			// GNU time measures the memory, because a child of this process would inherit its peak.
 			began := time.Now()
-			out := shell("exec env time -f %M -o peak " + c.command)
+			shellInto(io.Discard, "exec env time -f %M -o peak "+c.command)
 			times[i] = append(times[i], time.Since(began).Seconds())
-			if !c.right(out) {
-				log.Fatalf("%s gave a wrong answer to: %s\n%.600s", c.name, c.command, out)
-			}
 			peak, err := os.ReadFile("peak")
 			check(err)
 			kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(peak)), 64)
