@@ -74,11 +74,12 @@ func (l Link) overAllowance(outputs span.Set, lacks, needs *span.Tally) span.Set
 		return over.Set()
 	}
 	for _, r := range outputs {
-		for y, until := r.Lo, r.Lo; y < r.Hi; y = until {
+		for y := r.Lo; y < r.Hi; {
 			// While a window of one width slides over even ground, its counts stay the same.
 			even := min(lacks.EvenUntil(y+shift.Lo), needs.EvenUntil(y+shift.Lo))
-			until = min(max(even-shift.Hi+1, y+1), r.Hi)
+			until := min(max(even-shift.Hi+1, y+1), r.Hi)
 			judge(y, until)
+			y = until
 		}
 	}
 	return over.Set()

@@ -48,7 +48,7 @@ func newComparison(d *project.Dataset, proven map[claim]span.Set) *comparison {
 // that, it explains where the one that holds longest first differs.
 func (c *comparison) findEquivalent() (proposal, *graph.Timing, *Kept) {
 	var closest *graph.Timing
-	differs := int64(span.Min)
+	differs := span.Min
 	for _, p := range c.proposals() {
 		spec := c.dataset.TimeSpec
 		spec.Frame, spec.Window, spec.Legacy = p.frame, &p.window, nil
