@@ -25,7 +25,7 @@ func TestFoldersAsOtherWritersLeaveThem(t *testing.T) {
 	f.expect("2024-03-01|a:b+c", "2024-03-02|a:b+c", "2024-03-03|a:b+c", "2024-03-06|a:b+c")
 	f.mentions(strings.Join(f.warnings, "\n"), "day=7x nearly fits", "month=3/day=1 are one partition")
 	// The Set that reads has not scanned.
-	if got := f.query(Selection{Slices: []Slice{{[]string{"a:b+c"}, f.march(1, 3)}}}, "string_agg(concat(tag, month, day, n), ' ')"); got != "a:b+c311 a:b+c321" {
+	if got := f.query(Selection{Slices: []Slice{{[]string{"a:b+c"}, f.march(1, 3)}}}, "string_agg(concat(tag, month, day, n), ' ' ORDER BY day)"); got != "a:b+c311 a:b+c321" {
 		t.Errorf("got %q", got)
 	}
 }
