@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,22 +23,26 @@ type duckFile struct {
 	engine  *duck.Engine
 	path    string
 	catalog string
-	turn    chan struct{}
 }
 
+// duckTurns holds one turn for each DuckDB file, by its real path. DuckDB's own lock shuts out
+// only other processes, and each build of a server has a DuckDB of its own.
+var duckTurns memoized[string, chan struct{}]
+
 func newDuckFile(engine *duck.Engine, path string) *duckFile {
-	return &duckFile{engine, path, fmt.Sprintf("partita_%x", hashTexts(path)), make(chan struct{}, 1)}
+	return &duckFile{engine, path, fmt.Sprintf("partita_%x", hashTexts(path))}
 }
 
 func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) (err error) {
-	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	if err := prepareFile(d.path, write); err != nil {
 		return err
+	}
+	turn, _ := duckTurns.get(realPath(d.path), func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	s, err := d.engine.Session(ctx, zone.Name())
 	if err != nil {
@@ -54,6 +59,17 @@ func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f f
 		err = detached
 	}
 	return err
+}
+
+// realPath is the same for all names of one file, even before it exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(folder, filepath.Base(path))
+	}
+	return path
 }
 
 // attach waits for other processes to let go of the file, for one timeout at most.
