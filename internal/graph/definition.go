@@ -30,6 +30,10 @@ type Definition struct {
 	Stored bool
 	// HasMarker is true when a stored partition is known to be whole as soon as it exists.
 	HasMarker bool
+	// HoldsRows is true when partitions are groups of rows, so that one that goes has been corrected away.
+	HoldsRows bool
+	// AcceptsAltered is `on_altered: accept`.
+	AcceptsAltered bool
 	// SkipsMissedRuns is `catch_up: false`.
 	SkipsMissedRuns bool
 	// JobChangesForward is `on_job_change: forward`.
