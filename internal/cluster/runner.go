@@ -58,11 +58,11 @@ func processName() string {
 }
 
 func ledgerName(p *project.Project) string {
-	if u, err := url.Parse(p.Ledger); err == nil && p.Ledger != "" {
+	if u, err := url.Parse(p.Ledger); err == nil && p.Ledger != "" && p.LedgerFile() == "" {
 		return u.Host + u.Path + " " + u.Query().Get("search_path")
 	}
 	host, _ := os.Hostname()
-	return host + ":" + p.Root
+	return host + ":" + cmp.Or(p.LedgerFile(), p.Root)
 }
 
 // Close ends the connection. No Run may be in progress.

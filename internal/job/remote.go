@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -47,7 +47,7 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 			addDataset(d)
 			// Such a file tends to be copied along with the project, and not shared.
 			if d.Store.Kind == project.FileStore && d.Job == nil {
-				digest, err := r.digestRows(ctx, d, read.Slices)
+				digest, err := r.digestRows(ctx, task, read)
 				if err != nil {
 					return nil, err
 				}
@@ -58,31 +58,40 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 	return premises, nil
 }
 
-// digestRows hashes some partitions of a `file:`, whose signatures are digests of their rows.
-func (r *Runner) digestRows(ctx context.Context, d *project.Dataset, read []store.Slice) (uint64, error) {
-	file, err := r.stores.Store(d.Name)
-	if err != nil || len(read) == 0 {
+// digestRows hashes the partitions that a task reads of a `file:`, whose signatures are digests of their rows.
+func (r *Runner) digestRows(ctx context.Context, task Task, read Read) (uint64, error) {
+	file, err := r.stores.Store(read.Dataset)
+	if err != nil || len(read.Slices) == 0 {
 		return 0, err
 	}
-	periods := read[0].Periods
-	for _, s := range read {
-		periods.Lo, periods.Hi = min(periods.Lo, s.Periods.Lo), max(periods.Hi, s.Periods.Hi)
+	query := store.Query{Keys: make([][]string, len(read.Slices[0].Keys))}
+	var periods span.Builder
+	for _, s := range read.Slices {
+		periods.Add(s.Periods.Lo, s.Periods.Hi)
+		for i, value := range s.Keys {
+			query.Keys[i] = append(query.Keys[i], value)
+		}
 	}
-	groups, err := file.Scan(ctx, store.Query{Periods: periods.Set(), Keys: make([][]string, len(d.Keys))})
+	query.Periods = periods.Set()
+	for _, values := range query.Keys {
+		slices.Sort(values)
+	}
+	// A query reads its owner's snapshot, and a command the files as they are.
+	reader := r.project.Datasets[task.Dataset]
+	if reader != nil && reader.Job != nil && reader.Job.SQL != "" {
+		query.Owner = task.Attempt.Owner
+	}
+	groups, err := file.Scan(ctx, query)
 	if err != nil {
 		return 0, err
 	}
-	byKeys := make(map[string][]store.Entry, len(groups))
-	for _, g := range groups {
-		byKeys[fmt.Sprintf("%q", g.Keys)] = g.Entries
-	}
 	digest := xxh3.New()
-	for _, s := range read {
-		entries := byKeys[fmt.Sprintf("%q", s.Keys)]
-		from := func(ordinal int64) int {
-			return sort.Search(len(entries), func(i int) bool { return entries[i].Ordinal >= ordinal })
+	for _, s := range read.Slices {
+		var entries []string
+		for _, e := range s.Entries(groups) {
+			entries = append(entries, fmt.Sprintf("{%d %d}", e.Ordinal, e.Signature))
 		}
-		_, _ = fmt.Fprint(digest, entries[from(s.Periods.Lo):from(s.Periods.Hi)]) // a hash takes any write
+		_, _ = fmt.Fprint(digest, entries) // a hash takes any write
 	}
 	return digest.Sum64(), nil
 }

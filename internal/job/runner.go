@@ -133,27 +133,31 @@ func (r *Runner) Publish(ctx context.Context, task Task, staged Staged, stillHel
 
 // confirm describes what a job wrote by itself.
 func (a *attempt) confirm(ctx context.Context) ([]store.Written, error) {
-	written := make([]store.Written, a.Periods.Len())
 	if a.output == nil {
-		return written, nil
+		return make([]store.Written, a.Periods.Len()), nil
 	}
+	a.stores.Rewritten(a.Dataset)
 	groups, err := a.output.Scan(ctx, a.Query())
 	if err != nil {
 		return nil, err
 	}
-	signatures := a.Signatures(groups)
-	if i := slices.Index(signatures, 0); i >= 0 && !a.dataset.Store.EmptyOK {
-		return nil, fault.New(fault.Unmet, "the job succeeded, but the store does not show %s", a.Partitions[i].ID).WithFix("%s", a.absenceFix(i))
+	written := a.Written(groups)
+	absent := slices.Index(written, store.Written{})
+	if absent >= 0 && !a.dataset.Store.EmptyOK {
+		id := a.Partitions[absent].ID
+		return nil, fault.New(fault.Unmet, "the job succeeded, but the store does not show %s", id).
+			WithFix("%s", a.absenceFix(absent))
 	}
+	digester, hasDigests := a.output.(store.Digester)
 	for i := range written {
-		written[i].Signature = signatures[i]
-		if digester, ok := a.output.(store.Digester); ok {
-			if written[i].Digest, _, err = digester.Digest(ctx, a.Keys, a.Periods.Lo+int64(i)); err != nil {
+		if hasDigests {
+			written[i].Digest, _, err = digester.Digest(ctx, a.Keys, a.Periods.Lo+int64(i))
+			if err != nil {
 				return nil, err
 			}
 			written[i].Content = written[i].Digest
 		} else if a.dataset.Store.Kind == project.FileStore {
-			written[i].Content = signatures[i] // a digest of its rows
+			written[i].Content = written[i].Signature // a digest of its rows
 		}
 	}
 	return written, nil

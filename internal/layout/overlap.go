@@ -27,17 +27,21 @@ func (t *Template) Overlaps(other *Template) bool {
 	return true
 }
 
-// levels returns the whole path as segments. The first tells relative paths from absolute ones and from S3.
+// levels returns the whole path as segments.
 func (t *Template) levels() []segment {
-	root := t.root
-	if root != "." && !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "s3://") {
-		root = "./" + root
-	}
 	var levels []segment
-	for name := range strings.SplitSeq(strings.TrimSuffix(root, "/"), "/") {
+	for _, name := range rootNames(t.root) {
 		levels = append(levels, segment{{field: literal, text: name}})
 	}
 	return append(levels, t.segments...)
+}
+
+// rootNames splits a root into names. The first tells relative paths from absolute ones and from S3.
+func rootNames(root string) []string {
+	if root != "." && !strings.HasPrefix(root, "/") && !strings.HasPrefix(root, "s3://") {
+		root = "./" + root
+	}
+	return strings.Split(strings.TrimSuffix(root, "/"), "/")
 }
 
 // In a shape, these stand for any digit and for any text. No path holds them.

@@ -14,6 +14,9 @@ const NullValue = "__HIVE_DEFAULT_PARTITION__"
 // StagingPrefix starts the names under which jobs stage their output. No partition's name does.
 const StagingPrefix = ".partita-"
 
+// AlteredFolder, in a root, holds the copies of partitions that were set aside.
+const AlteredFolder = StagingPrefix + "altered"
+
 // Render returns a partition's path below the root.
 func (t *Template) Render(keys []string, ordinal int64) string {
 	numbers := t.numbersOf(ordinal)

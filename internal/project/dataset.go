@@ -9,7 +9,7 @@ import (
 var datasetKeys = []string{
 	"grain", "keys", "inputs", "path", "run", "sql", "schedule", "start", "end", "file", "table", "members",
 	"description", "owner", "labels", "timezone", "week_start", "day_start", "expect", "retention", "deadline",
-	"data_window", "window", "catch_up", "protect", "on_job_change",
+	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
 }
@@ -49,6 +49,7 @@ func (e *entry) readDataset() {
 	e.readMembers()
 	e.readStore()
 	e.readJob()
+	e.readAltered()
 }
 
 // readLabels takes a mapping, or a list of tags.

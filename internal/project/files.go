@@ -13,6 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zeebo/xxh3"
+
+	"github.com/partita-dev/partita/internal/layout"
 )
 
 func (r reader) failToRead(f field, name string, err error) {
@@ -51,7 +53,8 @@ func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 // part of a job, running it would change it.
 func isScratch(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		if part == ".partita" || part == ".git" || part == "__pycache__" || part == ".DS_Store" {
+		switch part {
+		case ".partita", layout.AlteredFolder, ".git", "__pycache__", ".DS_Store":
 			return true
 		}
 	}
@@ -133,7 +136,7 @@ func (r reader) digest(f field, name string) uint64 {
 	if known {
 		return sum
 	}
-	sum, err := hashFile(file)
+	sum, err := HashFile(file)
 	if err != nil {
 		r.failToRead(f, name, err)
 		return 0
@@ -142,7 +145,8 @@ func (r reader) digest(f field, name string) uint64 {
 	return sum
 }
 
-func hashFile(name string) (uint64, error) {
+// HashFile hashes the content of a file that is part of a job.
+func HashFile(name string) (uint64, error) {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return 0, errors.New("it is not a regular file")
 	}

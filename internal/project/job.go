@@ -1,14 +1,9 @@
 package project
 
 import (
-	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/sqlscan"
@@ -47,7 +42,8 @@ func (e *entry) readJob() {
 		}
 		e.checkQuery(&job)
 	}
-	job.Hash = e.hash(&job)
+	e.readIngredients(&job)
+	job.Hash = job.hash(nil)
 	e.dataset.Job, e.dataset.HasJob = &job, true
 }
 
@@ -86,6 +82,9 @@ func (e *entry) checkQuery(job *Job) {
 	if job.Direct {
 		e.fail(e.settings.get("writes").node, "writes: direct is for commands; a query's result always replaces its partition", "remove writes")
 	}
+	if job.SQL != "" && sqlscan.Normalize(job.SQL) == "" {
+		e.fail(e.query.node, "the query is empty", "write a SELECT statement")
+	}
 	_, err := sqlscan.Fill(job.SQL, func(macro string) (string, bool) {
 		known := slices.Contains([]string{"dstart", "dend", "start", "end"}, strings.ToLower(macro))
 		for _, key := range e.dataset.Keys {
@@ -98,40 +97,14 @@ func (e *entry) checkQuery(job *Job) {
 	}
 }
 
-// hash is kept in the ledger, so its recipe must not change: that would make every partition stale.
-func (e *entry) hash(job *Job) uint64 {
-	recipe := "run\x00" + strings.TrimSpace(job.Run)
-	if !e.query.absent() {
-		query := sqlscan.Normalize(job.SQL)
-		if query == "" && job.SQL != "" {
-			e.fail(e.query.node, "the query is empty", "write a SELECT statement")
-		}
-		recipe = "sql\x00" + query
-		if format := e.dataset.Store.Format; format != "parquet" && "."+format != path.Ext(e.dataset.Store.Location) {
-			recipe += "\x00" + format
-		}
+// readAltered reads on_altered, whose default depends on the job.
+func (e *entry) readAltered() {
+	d, f := e.dataset, e.settings.get("on_altered")
+	choice := e.choice(f, "accept", "rebuild")
+	d.AcceptsAltered = choice == "accept" || choice == "" && d.Job != nil && d.Job.Direct
+	kind := d.Store.Kind
+	if choice == "rebuild" && (kind == FileStore || kind == DruidStore || kind == ProbeStore) {
+		e.failf(f.node, "remove on_altered, and use `partita restate` for what is to be rebuilt",
+			"on_altered cannot be rebuild with %s:, where nothing can be set aside first", storeKeys[kind])
 	}
-	files := map[string]uint64{}
-	if job.Assets != "" {
-		assets := e.settings.get("assets")
-		for _, name := range e.folderFiles(assets, job.Assets) {
-			// The job sees a copy, so where the folder lies is no part of it.
-			files["assets "+name] = e.digest(assets, path.Join(job.Assets, name))
-		}
-	}
-	for _, watch := range e.items(e.settings.get("watch")) {
-		for _, name := range e.watchedFiles(watch) {
-			files["watch "+name] = e.digest(watch, name)
-		}
-	}
-	for _, input := range e.dataset.Inputs {
-		if input.Python != "" {
-			files["python "+input.Alias] = e.digests[e.absolute(input.Python)]
-		}
-	}
-	text := []byte(recipe)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		text = fmt.Appendf(text, "\x00%s\x00%x", name, files[name])
-	}
-	return xxh3.Hash(text)
 }

@@ -25,7 +25,7 @@ type Project struct {
 	// It is a function because finding them costs time that other commands need not spend.
 	Warnings func() []*fault.Error
 
-	Ledger   string // a PostgreSQL URL, or "" for SQLite under .partita
+	Ledger   string // a PostgreSQL URL, the absolute path of an SQLite file, or "" for one under .partita
 	Executor *Executor
 	Notify   []string // webhook URLs
 	History  History
@@ -80,6 +80,8 @@ type Store struct {
 	Kind StoreKind
 	// Location is the value of path, file, table, druid or probe.
 	Location string
+	// Written is Location as it was typed, before ${VAR} was replaced.
+	Written string
 	// Connection is the URL of the named connection. It may hold a password.
 	Connection    string
 	Marker        string
@@ -113,4 +115,14 @@ type Job struct {
 	// graph hashes: the command or the query (less comments and layout), the
 	// output's format, and the files under sql_file, assets, watch and python.
 	Hash uint64
+	// Files are those under watch and assets.
+	Files []JobFile
+
+	ingredients ingredients
+}
+
+// JobFile is a file that is part of a job, as it was when the project was loaded.
+type JobFile struct {
+	Path   string // absolute
+	Digest uint64 // what HashFile gave
 }

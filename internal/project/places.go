@@ -101,6 +101,11 @@ func (c *claim) checkOwnFiles() {
 	top, _, _ := strings.Cut(c.rest, "/")
 	if top == ".partita" || c.rest == FileName || strings.HasPrefix(c.file+"/", c.rest+"/") {
 		c.fail(c.place.node, "building it would replace the project's own files", "give it a place of its own, such as out/"+c.dataset.Name)
+		return
+	}
+	ledger := c.project.LedgerFile()
+	if ledger != "" && c.project.pattern(c.dataset, true).Holds(c.project.Resolve(ledger)) {
+		c.fail(c.place.node, "building it would replace the ledger", "move the ledger out of the dataset's place")
 	}
 }
 

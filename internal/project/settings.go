@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"net/url"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -50,14 +49,6 @@ func (r reader) readURL(f field, keys []string) (string, bool) {
 		r.fail(f.node, f.name()+" has no URL", "write {"+keys[0]+": URL}")
 	}
 	return "", false
-}
-
-func (r reader) readLedger(f field) {
-	address, ok := r.readURL(f, urlKeys)
-	if ok && address != "" && !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
-		r.fail(f.node, "ledger is not a PostgreSQL URL", "write postgres://USER@HOST/DATABASE, or leave it out for SQLite under .partita")
-	}
-	r.project.Ledger = address
 }
 
 func (r reader) readExecutor(f field) {

@@ -44,6 +44,7 @@ func (e *entry) readStore() {
 			e.fail(place.node, place.name()+" is empty once its variables are replaced", "give the variable a value")
 		} else if ok {
 			e.place = place
+			s.Written = place.node.Value
 		}
 	}
 	e.checkStoreOptions()
@@ -63,6 +64,7 @@ func (e *entry) readStore() {
 	e.readConnection(place)
 	s.Identity = e.identity(*s)
 	e.dataset.Stored, e.dataset.HasMarker = s.Kind != NoStore, s.Marker != ""
+	e.dataset.HoldsRows = s.Kind == FileStore || s.Kind == TableStore
 }
 
 func (e *entry) checkStoreOptions() {

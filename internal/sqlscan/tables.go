@@ -7,10 +7,7 @@ import "strings"
 // table functions, files, the table that a statement writes, and any name that follows the comment
 // /* @ignoreupstream */.
 func Tables(query string, dialect Dialect) []string {
-	s := scanner{tokens: tokenize(query, dialect), dialect: dialect, scope: &scope{query: true}}
-	for s.i < len(s.tokens) {
-		s.step()
-	}
+	s := scan(query, dialect)
 	var names []string
 	seen := map[string]bool{}
 	for i, r := range s.references {
@@ -20,6 +17,15 @@ func Tables(query string, dialect Dialect) []string {
 		}
 	}
 	return names
+}
+
+func scan(query string, dialect Dialect) *scanner {
+	s := &scanner{tokens: tokenize(query, dialect), dialect: dialect}
+	s.scope, s.given = &scope{query: true}, map[string]bool{}
+	for s.i < len(s.tokens) {
+		s.step()
+	}
+	return s
 }
 
 // scope is what is known inside one pair of brackets, or in one statement outside any.
@@ -45,6 +51,8 @@ type reference struct {
 	name  string
 	head  string // the first part of a dotted name, in lower case
 	scope *scope
+	// first and end bound its tokens.
+	first, end int
 }
 
 type scanner struct {
@@ -53,6 +61,7 @@ type scanner struct {
 	i          int
 	scope      *scope
 	references []reference
+	given      map[string]bool // the aliases and CTEs, in lower case
 }
 
 func (s *scanner) step() {
@@ -68,6 +77,7 @@ func (s *scanner) step() {
 		return
 	case wantAlias && t.isName():
 		sc.alias(t.name(), -1)
+		s.given[strings.ToLower(t.name())] = true
 	}
 	s.i++
 }
@@ -225,6 +235,7 @@ func (s *scanner) cteHeader(i int) bool {
 		return false
 	}
 	s.i, s.scope.defining = i, name.name()
+	s.given[strings.ToLower(name.name())] = true
 	if s.scope.recursive {
 		s.scope.define(name.name())
 	}
@@ -244,7 +255,7 @@ func (s *scanner) skipColumns(i int) int {
 
 // table reads the name at hand, which stands where a table may.
 func (s *scanner) table() {
-	sc, first := s.scope, s.at(s.i)
+	sc, first, start := s.scope, s.at(s.i), s.i
 	parts := []string{s.namePart()}
 	for s.at(s.i).isSymbol('.') && (s.at(s.i+1).isName() || s.at(s.i+1).kind == macro) {
 		s.i++
@@ -265,7 +276,7 @@ func (s *scanner) table() {
 	name := strings.Join(parts, ".")
 	index := -1
 	if !first.ignored && (len(parts) > 1 || !sc.isCTE(name)) {
-		r := reference{name: name, scope: sc}
+		r := reference{name: name, scope: sc, first: start, end: s.i}
 		if len(parts) > 1 {
 			r.head = strings.ToLower(parts[0])
 		}
@@ -274,6 +285,7 @@ func (s *scanner) table() {
 	}
 	if next := s.at(s.i); next.isWord("as") && s.at(s.i+1).isName() {
 		sc.alias(s.at(s.i+1).name(), index)
+		s.given[strings.ToLower(s.at(s.i+1).name())] = true
 		s.i += 2
 		sc.wantAlias = false
 	} else {

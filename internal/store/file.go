@@ -30,11 +30,33 @@ const (
 type fileStore struct {
 	base
 
+	settings func() string // a hash of those by which the files are read
+
 	mu      sync.Mutex
-	current *fileData
-	owner   string // the build for which current was last checked
+	current *fileData            // the files as they were last read
+	pinned  map[string]*fileData // by owner
 	// resident is each version of the files whose rows are in DuckDB.
 	resident []*fileData
+}
+
+func newFileStore(b base) *fileStore {
+	f := &fileStore{base: b, pinned: map[string]*fileData{}}
+	f.settings = sync.OnceValue(f.hashSettings)
+	return f
+}
+
+func (f *fileStore) hashSettings() string {
+	const readerVersion = "2"
+	s, cal := f.dataset.Store, f.dataset.Calendar
+	texts := []string{readerVersion, s.Format, s.TimeColumn, s.TimeFormat, f.zone().Name()}
+	if cal != nil {
+		texts = append(texts, cal.Fingerprint(), cal.ID(0))
+	}
+	for _, k := range f.dataset.Keys {
+		texts = append(texts, fmt.Sprint(k.Name, k.Discover, len(k.Values)))
+		texts = append(texts, k.Values...)
+	}
+	return fmt.Sprint(hashTexts(texts...))
 }
 
 // fileSummary is all that Scan needs, and what a Memo holds.
@@ -47,14 +69,16 @@ type fileSummary struct {
 // fileData is the files as they were read once.
 type fileData struct {
 	fileSummary
-	paths   []string
-	holds   []collector // which partitions each path has rows of
-	columns []string
-	blank   []string // the columns that have no value, and so no type
-	keys    []string // the key columns, as the files spell them
+	paths    []string
+	groupsOf [][]Group // which partitions each path has rows of
+	columns  []string
+	blank    []string // the columns that have no value, and so no type
+	keys     []string // the key columns, as the files spell them
 	// load puts the rows in table. It is nil once they are there, or if there are no columns.
-	load  func(context.Context, *duck.Session, duck.Table) error
-	table duck.Table
+	load func(context.Context, *duck.Session, duck.Table) error
+	// rereads is true when load opens the files again, and so may find others.
+	rereads bool
+	table   duck.Table
 	// readers counts the sessions that may be reading table.
 	readers int
 }
@@ -66,28 +90,33 @@ func (f *fileStore) Locate([]string, int64) string { return f.set.absolute(f.dat
 func (f *fileStore) Scan(ctx context.Context, q Query) ([]Group, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	summary, err := f.summary(ctx, q.Known)
+	summary, err := f.summary(ctx, q)
 	if err != nil {
 		return nil, f.failed(err)
 	}
 	for _, warning := range summary.Warnings {
 		f.warn(warning, "%s", warning)
 	}
-	return slices.DeleteFunc(slices.Clone(summary.Groups), func(g Group) bool { return !q.admitsAll(g.Keys) }), nil
+	return q.pick(nil, summary.Groups, 0), nil
 }
 
 func (f *fileStore) failed(err error) error { return f.failure("read "+f.dataset.Store.Location, err) }
 
-func (f *fileStore) summary(ctx context.Context, memo *Memo) (*fileSummary, error) {
+func (f *fileStore) summary(ctx context.Context, q Query) (*fileSummary, error) {
+	if q.Owner != "" {
+		data, err := f.snapshot(ctx, q.Owner)
+		if err != nil {
+			return nil, confine(err)
+		}
+		return &data.fileSummary, nil
+	}
+	memo := q.Known
 	paths, stamp, err := f.stamp()
 	if err != nil {
 		return nil, err
 	}
 	var known fileSummary
 	if memo != nil && gob.NewDecoder(bytes.NewReader(memo.Data)).Decode(&known) == nil && known.Stamp == stamp {
-		if f.current != nil && f.current.Stamp != stamp {
-			f.current = nil
-		}
 		return &known, nil
 	}
 	if err := f.refresh(ctx, paths, stamp); err != nil {
@@ -108,27 +137,21 @@ func (f *fileStore) stamp() (paths []string, stamp uint64, err error) {
 	if paths, err = f.list(); err != nil {
 		return nil, 0, err
 	}
-	const readerVersion = "1"
-	s := f.dataset.Store
-	texts := []string{readerVersion, s.Format, s.TimeColumn, s.TimeFormat, f.zone().Name()}
-	if cal := f.dataset.Calendar; cal != nil {
-		texts = append(texts, cal.Fingerprint(), cal.ID(0))
-	}
-	for _, k := range f.dataset.Keys {
-		texts = append(append(texts, fmt.Sprint(k.Name, k.Discover, len(k.Values))), k.Values...)
-	}
+	texts := []string{f.settings()}
 	for _, path := range paths {
 		var stat unix.Stat_t
 		if err := statAt(unix.AT_FDCWD, path, &stat); err != nil {
 			return nil, 0, pathError("open", f.set.relative(path), err)
 		}
 		if stat.Mode&unix.S_IFMT != unix.S_IFREG {
-			return nil, 0, fault.Storagef("it is not a file").WithFix("for the files in a folder, write a pattern such as %s/*.csv, or use path:", s.Location)
+			return nil, 0, fault.Storagef("it is not a file").WithFix("for the files in a folder, write a pattern such as %s/*.csv, or use path:", f.dataset.Store.Location)
 		}
 		texts = append(texts, fmt.Sprint(path, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()))
 	}
 	return paths, hashTexts(texts...), nil
 }
+
+func isPattern(location string) bool { return strings.ContainsAny(location, "*?[{") }
 
 func (f *fileStore) list() ([]string, error) {
 	location := f.dataset.Store.Location
@@ -137,7 +160,7 @@ func (f *fileStore) list() ([]string, error) {
 	switch {
 	case err == nil:
 		return []string{plain}, nil
-	case strings.ContainsAny(location, "*?[{"):
+	case isPattern(location):
 	case gone(err) && (f.dataset.Job != nil || (f.dataset.Calendar == nil && len(f.dataset.Keys) == 0)):
 		return nil, nil // the file is the one partition, or is yet to be built
 	default:
@@ -146,13 +169,15 @@ func (f *fileStore) list() ([]string, error) {
 	// Only the user's own text is a pattern: the project's folder may have brackets in its name.
 	dir, pattern := doublestar.SplitPattern(filepath.Clean(location))
 	dir = f.set.absolute(dir)
-	names, err := globFiles(dir, pattern)
+	matches, err := globFiles(dir, pattern)
 	if err != nil {
 		return nil, err
 	}
 	var paths []string
-	for _, name := range names {
-		if !slices.ContainsFunc(strings.Split(name, "/"), layout.Hidden) || layout.Hidden(pattern) {
+	for _, name := range matches {
+		names := strings.Split(name, "/")
+		wanted := !slices.ContainsFunc(names, layout.Hidden) || layout.Hidden(pattern)
+		if wanted && !slices.Contains(names, layout.AlteredFolder) {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
@@ -191,47 +216,22 @@ func (f *fileStore) refresh(ctx context.Context, paths []string, stamp uint64) e
 	return nil
 }
 
-// dataFor looks at the files again only when a new build asks. The caller holds mu.
-func (f *fileStore) dataFor(ctx context.Context, owner string) (*fileData, error) {
-	if f.current != nil && f.owner == owner {
-		return f.current, nil
-	}
-	paths, stamp, err := f.stamp()
-	if err == nil {
-		err = f.refresh(ctx, paths, stamp)
-	}
-	if err != nil {
-		return nil, f.failed(err)
-	}
-	f.owner = owner
-	return f.current, nil
-}
-
-// Locations implements Lister. It names each file that has rows of the selection, once.
+// Locations implements Lister. A command opens the files as they are now, so no snapshot serves it.
 func (f *fileStore) Locations(ctx context.Context, sel Selection) ([]string, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	data, err := f.dataFor(ctx, sel.Owner)
+	data, err := f.latest(ctx)
 	if err != nil {
-		return nil, err
+		return nil, f.failed(confine(err))
 	}
-	var paths []string
-	for i, path := range data.paths {
-		if slices.ContainsFunc(sel.Slices, func(s Slice) bool {
-			g := data.holds[i].groups[joinKeys(s.Keys)]
-			return g != nil && slices.ContainsFunc(g.Entries, func(e Entry) bool { return s.Periods.Lo <= e.Ordinal && e.Ordinal < s.Periods.Hi })
-		}) {
-			paths = append(paths, path)
-		}
-	}
-	return paths, nil
+	return data.holding(sel.Slices), nil
 }
 
 // Rows implements Readable.
 func (f *fileStore) Rows(ctx context.Context, s *duck.Session, sel Selection) (string, error) {
 	data, err := f.loaded(ctx, s, sel.Owner)
 	if err != nil || len(data.columns) == 0 {
-		return "", err
+		return "", f.failed(confine(err))
 	}
 	condition := selecting(sel.Slices, func(values []string) (terms []string) {
 		for i, value := range values {
@@ -255,38 +255,4 @@ func (f *fileStore) Rows(ctx context.Context, s *duck.Session, sel Selection) (s
 		return value + " AS " + duck.Name(name)
 	})
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, data.table, condition), nil
-}
-
-func (f *fileStore) loaded(ctx context.Context, s *duck.Session, owner string) (*fileData, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	data, err := f.dataFor(ctx, owner)
-	if err != nil {
-		return nil, err
-	}
-	if data.load != nil {
-		table := s.NewTable()
-		if err := data.load(ctx, s, table); err != nil {
-			s.Drop(table)
-			return nil, f.failed(err)
-		}
-		data.table, data.load, f.resident = table, nil, append(f.resident, data)
-	}
-	data.readers++
-	s.Defer(func() { f.release(s, data) })
-	return data, nil
-}
-
-// release ends a session's use of some rows, and frees those of old versions that no one reads.
-func (f *fileStore) release(s *duck.Session, data *fileData) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	data.readers--
-	f.resident = slices.DeleteFunc(f.resident, func(old *fileData) bool {
-		unused := old != f.current && old.readers == 0
-		if unused {
-			s.Drop(old.table)
-		}
-		return unused
-	})
 }

@@ -17,6 +17,7 @@ func globFiles(dir, pattern string) ([]string, error) {
 type fileReader struct {
 	base
 	data       *fileData
+	holds      []collector // which partitions each file has rows of
 	declared   [][]string
 	noTime     strayRows
 	undeclared strayRows
@@ -46,7 +47,8 @@ func (s *strayRows) warning(reason string) []string {
 }
 
 func newFileReader(b base, paths []string) *fileReader {
-	return &fileReader{base: b, declared: b.declaredValues(), data: &fileData{paths: paths, holds: make([]collector, len(paths))}}
+	holds := make([]collector, len(paths))
+	return &fileReader{base: b, declared: b.declaredValues(), data: &fileData{paths: paths}, holds: holds}
 }
 
 // admit reports whether count rows with this time and these keys are in a partition, and counts them if not.
@@ -66,8 +68,9 @@ func (r *fileReader) admit(at tabular.Time, spelling string, keys []string, coun
 
 func (r *fileReader) finish(stamp uint64) *fileData {
 	var all collector
-	for i := range r.data.holds {
-		all.absorb(&r.data.holds[i])
+	for i := range r.holds {
+		all.absorb(&r.holds[i])
+		r.data.groupsOf = append(r.data.groupsOf, r.holds[i].sorted())
 	}
 	if r.dataset.Calendar == nil && len(r.dataset.Keys) == 0 && r.dataset.Store.EmptyOK && len(r.data.paths) > 0 {
 		all.add(nil, 0, 0)

@@ -41,7 +41,7 @@ func (r *fileReader) readText() error {
 	}
 	for i, file := range files {
 		r.conform(file, kinds)
-		r.digestRows(file, &r.data.holds[i])
+		r.digestRows(file, &r.holds[i])
 	}
 	for i, kind := range kinds {
 		if kind == tabular.Empty {
@@ -176,7 +176,7 @@ func (r *fileReader) digestRows(file *textFile, into *collector) {
 		}
 		ordinal, _ := r.place(file.times[row])
 		// Hashing the sum again ties the values to their row.
-		into.add(file.keysOf(file.Rows[row], keys), ordinal, xxh3.HashStringSeed("row", sum))
+		into.addEntry(file.keysOf(file.Rows[row], keys), Entry{ordinal, xxh3.HashStringSeed("row", sum), 1})
 	}
 }
 

@@ -55,13 +55,13 @@ func (r *fileReader) readTyped(ctx context.Context, format string) error {
 		where := func() string { return "in " + r.set.relative(r.data.paths[g.file]) }
 		if r.admit(times[i], g.fields[0], g.fields[1:], g.count, where) {
 			ordinal, _ := r.place(times[i])
-			r.data.holds[g.file].add(g.fields[1:], ordinal, g.digest)
+			r.holds[g.file].addEntry(g.fields[1:], Entry{ordinal, g.digest, g.count})
 			if !seen[g.fields[0]] {
 				seen[g.fields[0]], t.spellings = true, append(t.spellings, spelling{g.fields[0], times[i]})
 			}
 		}
 	}
-	r.data.load = t.load
+	r.data.load, r.data.rereads = t.load, true
 	return nil
 }
 

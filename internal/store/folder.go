@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"github.com/partita-dev/partita/internal/duck"
-	"github.com/partita-dev/partita/internal/span"
 )
 
 // digestLimit is the size above which a partition is judged by its signature alone.
@@ -22,7 +22,10 @@ const digestLimit = 64 << 20
 // folderStore is a local `path:`.
 type folderStore struct {
 	pathStore
-	root string // absolute
+	root   string // absolute
+	walked atomic.Bool
+	// finishRemovals deletes what a removal that was cut short left.
+	finishRemovals sync.Once
 }
 
 func newFolderStore(b base) (Store, error) {
@@ -41,20 +44,31 @@ func (f *folderStore) Locate(keys []string, ordinal int64) string {
 
 // Locations implements Lister.
 func (f *folderStore) Locations(ctx context.Context, sel Selection) ([]string, error) {
-	var paths []string
+	var all []string
 	for _, s := range sel.Slices {
-		scanned := false
-		for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
-			path := f.Locate(s.Keys, ordinal)
-			// A worker has not scanned, and so has not learnt how other writers spell the paths.
-			if !scanned && (unix.Access(path, unix.F_OK) != nil || f.mayHaveMoved(s.Keys, ordinal)) {
-				if _, err := f.Scan(ctx, s.Query()); err != nil {
-					return nil, err
-				}
-				scanned, path = true, f.Locate(s.Keys, ordinal)
-			}
-			paths = append(paths, path)
+		paths, err := f.places(ctx, s)
+		if err != nil {
+			return nil, f.confine(err)
 		}
+		all = append(all, paths...)
+	}
+	return all, nil
+}
+
+// places returns where each of a slice's partitions is, or would be.
+func (f *folderStore) places(ctx context.Context, s Slice) ([]string, error) {
+	var paths []string
+	scanned := false
+	for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
+		path := f.Locate(s.Keys, ordinal)
+		// A worker has not scanned, and so has not learnt how other writers spell the paths.
+		if !scanned && (unix.Access(path, unix.F_OK) != nil || f.mayHaveMoved(s.Keys, ordinal)) {
+			if _, err := f.Scan(ctx, s.Query()); err != nil {
+				return nil, err
+			}
+			scanned, path = true, f.Locate(s.Keys, ordinal)
+		}
+		paths = append(paths, path)
 	}
 	return paths, nil
 }
@@ -68,7 +82,7 @@ func (f *folderStore) mayHaveMoved(keys []string, ordinal int64) bool {
 // Rows implements Readable.
 func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel Selection) (string, error) {
 	query, err := f.selectFiles(ctx, f, sel, func(s Slice) ([]partitionFile, error) {
-		paths, err := f.Locations(ctx, Selection{Slices: []Slice{s}})
+		paths, err := f.places(ctx, s)
 		var all []partitionFile
 		for i := 0; i < len(paths) && err == nil; i++ {
 			var files []dataFile
@@ -87,7 +101,7 @@ func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel Selection) 
 
 // Digest implements Digester.
 func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error) {
-	paths, err := f.Locations(ctx, Selection{Slices: []Slice{{keys, span.Range{Lo: ordinal, Hi: ordinal + 1}}}})
+	paths, err := f.places(ctx, single(keys, ordinal))
 	if err != nil {
 		return 0, 0, err
 	}

@@ -40,16 +40,17 @@ type dirEntry struct {
 // inspector reads folders by descriptor, reusing its buffers. It serves one goroutine.
 type inspector struct {
 	buffer   [32 << 10]byte
-	entries  []dirEntry // a stack, with one run for each open folder
+	entries  []dirEntry  // a stack, with one run for each open folder
+	stat     unix.Stat_t // of the file at hand
 	marker   string
-	unsigned bool                          // see Query.Unsigned
-	visit    func(name string, size int64) // of each visible file, if set
+	unsigned bool                                 // see Query.Unsigned
+	visit    func(name string, stat *unix.Stat_t) // of each visible file, if set
 }
 
 var inspectors = sync.Pool{New: func() any { return new(inspector) }}
 
 // inspect looks at the file or folder at a path.
-func inspect(path, marker string, visit func(name string, size int64)) (contents, error) {
+func inspect(path, marker string, visit func(name string, stat *unix.Stat_t)) (contents, error) {
 	in := inspectors.Get().(*inspector)
 	defer inspectors.Put(in)
 	in.marker, in.visit, in.unsigned = marker, visit, false
@@ -99,15 +100,15 @@ func (in *inspector) add(found *contents, parent int, e dirEntry, inside string,
 		return nil
 	}
 	if !e.folder {
-		var stat unix.Stat_t
-		if err := statAt(parent, e.name, &stat); err != nil {
+		stat := &in.stat
+		if err := statAt(parent, e.name, stat); err != nil {
 			return unlessGone(err)
 		}
 		if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 			found.files++
 			found.signature += xxh3.HashStringSeed(inside+".", uint64(stat.Mtim.Nano())*0x9E3779B97F4A7C15+uint64(stat.Size))
 			if in.visit != nil {
-				in.visit(inside, stat.Size)
+				in.visit(inside, stat)
 			}
 			return nil
 		}

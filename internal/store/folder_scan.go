@@ -27,10 +27,20 @@ const (
 // Scan implements Store.
 func (f *folderStore) Scan(ctx context.Context, q Query) ([]Group, error) {
 	groups, err := f.scan(ctx, q)
+	if q.Owner != "" {
+		err = f.confine(err)
+	}
 	return groups, f.failure("read "+f.template.Root(), err)
 }
 
 func (f *folderStore) scan(ctx context.Context, q Query) ([]Group, error) {
+	// The first scan of a command walks, to warn of names that nearly fit and refuse table formats.
+	if f.walked.Load() || q.Owner != "" {
+		groups, ok := f.lookUp(q)
+		if ok {
+			return groups, nil
+		}
+	}
 	root, err := openFolder(unix.AT_FDCWD, f.root)
 	if errors.Is(err, unix.ENOENT) {
 		if _, err := os.Lstat(f.root); err == nil {
@@ -51,6 +61,7 @@ func (f *folderStore) scan(ctx context.Context, q Query) ([]Group, error) {
 		return nil, err
 	}
 	f.settleSpellings(w)
+	f.walked.Store(true)
 	return w.found.sorted(), nil
 }
 

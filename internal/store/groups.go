@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -52,6 +53,49 @@ func (s Slice) Signatures(groups []Group) []uint64 {
 	return signatures
 }
 
+// Written returns what groups say of each of a slice's partitions: zero for one that is not there.
+func (s Slice) Written(groups []Group) []Written {
+	written := make([]Written, s.Periods.Len())
+	for _, e := range s.Entries(groups) {
+		written[e.Ordinal-s.Periods.Lo] = Written{Signature: e.Signature, Rows: e.Rows}
+	}
+	return written
+}
+
+// Entries returns the slice's partitions among groups that are in the order of their key values.
+func (s Slice) Entries(groups []Group) []Entry {
+	at, found := slices.BinarySearchFunc(groups, s.Keys, func(g Group, keys []string) int {
+		return slices.Compare(g.Keys, keys)
+	})
+	if !found {
+		return nil
+	}
+	entries := groups[at].Entries
+	from := func(ordinal int64) int {
+		return sort.Search(len(entries), func(i int) bool { return entries[i].Ordinal >= ordinal })
+	}
+	return entries[from(s.Periods.Lo):from(s.Periods.Hi)]
+}
+
+// pick appends those of some sorted groups that the query admits. They all agree on the keys before key.
+func (q Query) pick(picked, groups []Group, key int) []Group {
+	if key >= len(q.Keys) || q.Keys[key] == nil || len(q.Keys[key]) >= len(groups) {
+		for _, g := range groups {
+			if q.admitsAll(g.Keys) {
+				picked = append(picked, g)
+			}
+		}
+		return picked
+	}
+	for _, value := range q.Keys[key] {
+		lo := sort.Search(len(groups), func(i int) bool { return groups[i].Keys[key] >= value })
+		hi := sort.Search(len(groups), func(i int) bool { return groups[i].Keys[key] > value })
+		picked = q.pick(picked, groups[lo:hi], key+1)
+		groups = groups[hi:]
+	}
+	return picked
+}
+
 // partitionKey identifies a partition in a map.
 type partitionKey struct {
 	keys    string
@@ -70,12 +114,23 @@ type collector struct {
 }
 
 func (c *collector) add(keys []string, ordinal int64, signature uint64) {
+	c.addEntry(keys, Entry{Ordinal: ordinal, Signature: signature})
+}
+
+func (c *collector) addEntry(keys []string, e Entry) {
 	g := c.group(keys)
-	if n := len(g.Entries); n > 0 && g.Entries[n-1].Ordinal == ordinal {
-		g.Entries[n-1].Signature += signature
-	} else {
-		g.Entries = append(g.Entries, Entry{ordinal, signature})
+	g.Entries = appendMerged(g.Entries, e)
+}
+
+// appendMerged adds e to the last entry if they are pieces of one partition.
+func appendMerged(entries []Entry, e Entry) []Entry {
+	last := len(entries) - 1
+	if last < 0 || entries[last].Ordinal != e.Ordinal {
+		return append(entries, e)
 	}
+	entries[last].Signature += e.Signature
+	entries[last].Rows += e.Rows
+	return entries
 }
 
 func (c *collector) group(keys []string) *Group {
@@ -107,11 +162,7 @@ func (c *collector) sorted() []Group {
 		slices.SortFunc(g.Entries, func(a, b Entry) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 		merged := g.Entries[:0]
 		for _, e := range g.Entries {
-			if n := len(merged); n > 0 && merged[n-1].Ordinal == e.Ordinal {
-				merged[n-1].Signature += e.Signature
-			} else {
-				merged = append(merged, e)
-			}
+			merged = appendMerged(merged, e)
 		}
 		for i := range merged {
 			merged[i].Signature = nonZero(merged[i].Signature)

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
 )
@@ -27,6 +29,8 @@ type pathStore struct {
 	// respelled maps a partitionKey to the path below the root at which a scan
 	// found it, where that is not the template's own spelling.
 	respelled sync.Map
+	// hasTwoSpellings is set once a scan has found a partition in two places.
+	hasTwoSpellings atomic.Bool
 	// sample is the last partition from which a view of no partitions took its columns.
 	sample atomic.Pointer[Slice]
 }
@@ -77,6 +81,7 @@ func (p *pathStore) warnOfNearMiss(path string) {
 }
 
 func (p *pathStore) warnOfTwoSpellings(used, ignored string) {
+	p.hasTwoSpellings.Store(true)
 	p.warn("two spellings", "%s and %s are one partition; only the first is read", used, ignored)
 }
 
@@ -161,8 +166,8 @@ type dataFile struct {
 // dataFiles lists a local partition's visible files, by name.
 func dataFiles(path, marker string) ([]dataFile, contents, error) {
 	var files []dataFile
-	found, err := inspect(path, marker, func(name string, size int64) {
-		files = append(files, dataFile{filepath.Join(path, name), name, size})
+	found, err := inspect(path, marker, func(name string, stat *unix.Stat_t) {
+		files = append(files, dataFile{filepath.Join(path, name), name, stat.Size})
 	})
 	slices.SortFunc(files, func(a, b dataFile) int { return strings.Compare(a.name, b.name) })
 	return files, found, err

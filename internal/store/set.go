@@ -71,7 +71,7 @@ func (s *Set) Store(name string) (Store, error) {
 			}
 			return newFolderStore(b)
 		case project.FileStore:
-			return &fileStore{base: b}, nil
+			return newFileStore(b), nil
 		case project.TableStore:
 			return newTableStore(b)
 		case project.DruidStore:

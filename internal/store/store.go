@@ -1,7 +1,7 @@
 // Package store finds, reads and replaces partitions where they live.
 //
-// Every failure is a *fault.Error with no secret in it. Its kind is Storage,
-// or Unmet where a job's output is at fault.
+// Every failure is a *fault.Error with no secret in it. Its kind is Storage when the
+// store is down, and Unmet when only one task's files, key values or output are at fault.
 package store
 
 import (
@@ -28,6 +28,9 @@ type Query struct {
 	Known *Memo
 	// Unsigned says that only existence matters, so that the signatures may mean nothing.
 	Unsigned bool
+	// Owner, if set, is the build on behalf of whose task the question is asked. A `file:` then answers
+	// from the snapshot that Rows serves to that owner, and a file that cannot be read is Unmet.
+	Owner string
 }
 
 // Memo is a store's own note between commands, which the engine keeps for it.
@@ -40,6 +43,8 @@ type Entry struct {
 	// Signature is cheap to get, and moves whenever the content may have: names,
 	// sizes and times, ETags, a digest of rows, a row count, a version. It is never 0.
 	Signature uint64
+	// Rows counts the rows of a partition of a `file:` or a `table:`. It is 0 elsewhere.
+	Rows int64
 }
 
 // Group is the partitions of one tuple of key values, in ascending order.
@@ -50,17 +55,53 @@ type Group struct {
 
 // Store is what every kind of store can do.
 type Store interface {
-	// Scan lists what exists, one group for each tuple of key values.
+	// Scan lists what exists, one group for each tuple of key values, in their order.
 	// A store that cannot be read whole is an error, never a shorter list.
 	Scan(ctx context.Context, q Query) ([]Group, error)
 	// Locate returns where a partition is or would be, for jobs and for people.
 	Locate(keys []string, ordinal int64) string
+	// Traits says what the store can promise.
+	Traits() Traits
+}
+
+// Activity is what shows of the work done on some files, whatever their content.
+type Activity struct {
+	Times uint64 // a hash of their inodes, mtimes and ctimes
+	Sizes uint64 // a hash of their names, sizes and counts of links
+}
+
+// Watcher is a store that can tell that files were written, even if they were then put back.
+type Watcher interface {
+	// Activity looks at a selection's data files, and at nothing else. One that is missing is no error.
+	Activity(ctx context.Context, sel Selection) (Activity, error)
+}
+
+// Keeper is a store that can save a partition before it is replaced.
+type Keeper interface {
+	// SetAside makes a durable copy of a partition, where no reader looks and nothing
+	// deletes it. where is for people, and is "" if nothing is there to copy.
+	SetAside(ctx context.Context, keys []string, ordinal int64) (where string, err error)
+}
+
+// Remover is a store whose partitions Partita can delete.
+type Remover interface {
+	// Remove deletes partitions, and never through a link. Writer.Sync makes that durable.
+	Remove(ctx context.Context, s Slice) error
+}
+
+// Tidier is a store that can find what a job wrote before its path was edited.
+type Tidier interface {
+	// Leftovers returns the files in places of the earlier templates that nothing in the
+	// project could use, relative to the project or as URLs. When in doubt, it leaves a file out.
+	Leftovers(ctx context.Context, earlier []string) ([]string, error)
+	// RemoveLeftovers deletes files that Leftovers returned, and the folders that this empties.
+	RemoveLeftovers(ctx context.Context, files []string) error
 }
 
 // Digester is a store whose signatures can move while the content stays the same.
 type Digester interface {
 	// Digest hashes a partition's bytes, and returns how many it read. The
-	// digest is 0 when the partition is gone or larger than the stated limit.
+	// digest is 0 when the partition is gone, may not be read, or is larger than the stated limit.
 	Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error)
 }
 
@@ -71,6 +112,7 @@ type Written struct {
 	// Content tells whether a rebuild changed anything: a query's rows in any
 	// order, or else Digest. It is 0 when unknown, which counts as a change.
 	Content uint64
+	Rows    int64 // what Scan will say
 }
 
 // Attempt names one try at one task, uniquely: Owner is the build, and has only letters and digits.

@@ -170,7 +170,8 @@ func (o *openTable) scan(ctx context.Context, q Query) (groups []Group, rows int
 	}
 	var found collector
 	for key, total := range totals {
-		found.add(total.keys, key.ordinal, hashTexts(strconv.FormatInt(total.count, 10), total.updated))
+		signature := hashTexts(strconv.FormatInt(total.count, 10), total.updated)
+		found.addEntry(total.keys, Entry{key.ordinal, signature, total.count})
 	}
 	return found.sorted(), rows, nil
 }

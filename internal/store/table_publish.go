@@ -109,11 +109,7 @@ func (o *openTable) replace(ctx context.Context, target Target, staged string, c
 		return nil, fault.New(fault.Unmet, "of the result's %d rows, the table %s would show %d in the task's partitions", inserted, o.dataset.Store.Location, found).
 			WithFix("give its partition columns types that can hold the dataset's times and key values; the table is unchanged")
 	}
-	written := make([]Written, target.Periods.Len())
-	for i, signature := range target.Signatures(groups) {
-		written[i].Signature = signature
-	}
-	return written, nil
+	return target.Written(groups), nil
 }
 
 // insertion copies the staged rows by name, and fills in the partition columns that they lack.

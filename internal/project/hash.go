@@ -1,0 +1,108 @@
+package project
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/partita-dev/partita/internal/sqlscan"
+)
+
+// ingredients is what a job's hash covers beside its text.
+type ingredients struct {
+	format  string            // how a query's format enters the hash, if it does
+	files   map[string]uint64 // by "assets NAME" or "watch NAME"
+	pythons map[string]uint64 // by the input's alias
+}
+
+var inputVariable = regexp.MustCompile(`\bPARTITA_INPUT_\w+`)
+
+// HashWith returns the Hash that the job would have if each input that is now
+// called by a key of aliases were called by its value.
+func (j *Job) HashWith(aliases map[string]string) uint64 {
+	if len(aliases) == 0 {
+		return j.Hash
+	}
+	return j.hash(aliases)
+}
+
+// hash is kept in the ledger, so its recipe must not change: that would make every partition stale.
+func (j *Job) hash(aliases map[string]string) uint64 {
+	command, query := j.Run, j.SQL
+	if len(aliases) > 0 {
+		command = renameVariables(command, aliases)
+		query = sqlscan.Rename(query, aliases)
+	}
+	text := []byte("run\x00" + strings.TrimSpace(command))
+	if j.SQL != "" {
+		text = []byte("sql\x00" + sqlscan.Normalize(query) + j.ingredients.format)
+	}
+	files := map[string]uint64{}
+	maps.Copy(files, j.ingredients.files)
+	for alias, digest := range j.ingredients.pythons {
+		other, renamed := aliases[alias]
+		if renamed {
+			alias = other
+		}
+		files["python "+alias] = digest
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		text = fmt.Appendf(text, "\x00%s\x00%x", name, files[name])
+	}
+	return xxh3.Hash(text)
+}
+
+func renameVariables(command string, aliases map[string]string) string {
+	const prefix = "PARTITA_INPUT_"
+	return inputVariable.ReplaceAllStringFunc(command, func(variable string) string {
+		for alias, other := range aliases {
+			if variable == prefix+EnvironmentName(alias) {
+				return prefix + EnvironmentName(other)
+			}
+		}
+		return variable
+	})
+}
+
+// readIngredients hashes the files that are part of the job.
+func (e *entry) readIngredients(job *Job) {
+	job.ingredients = ingredients{files: map[string]uint64{}, pythons: map[string]uint64{}}
+	format := e.dataset.Store.Format
+	if format != "parquet" && "."+format != path.Ext(e.dataset.Store.Location) {
+		job.ingredients.format = "\x00" + format
+	}
+	if job.Assets != "" {
+		assets := e.settings.get("assets")
+		for _, name := range e.folderFiles(assets, job.Assets) {
+			// The job sees a copy, so where the folder lies is no part of it.
+			e.addFile(job, assets, "assets "+name, path.Join(job.Assets, name))
+		}
+	}
+	for _, watch := range e.items(e.settings.get("watch")) {
+		for _, name := range e.watchedFiles(watch) {
+			e.addFile(job, watch, "watch "+name, name)
+		}
+	}
+	for _, input := range e.dataset.Inputs {
+		if input.Python != "" {
+			job.ingredients.pythons[input.Alias] = e.digests[e.absolute(input.Python)]
+		}
+	}
+}
+
+// addFile makes a file part of a job, under a label.
+func (e *entry) addFile(job *Job, setting field, label, name string) {
+	file := e.absolute(name)
+	_, known := job.ingredients.files[label]
+	if known || e.project.IsLedgerFile(file) {
+		return
+	}
+	digest := e.digest(setting, name)
+	job.ingredients.files[label] = digest
+	job.Files = append(job.Files, JobFile{file, digest})
+}

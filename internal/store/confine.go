@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/partita-dev/partita/internal/fault"
+)
+
+// confine holds an error about local files against the task that met it, unless the
+// machine or the disk is at fault. It passes nil through.
+func confine(err error) error {
+	if err == nil || isBreakdown(err) {
+		return err
+	}
+	return unmet(err)
+}
+
+// unmet gives an error the kind Unmet.
+func unmet(err error) error {
+	message, fix := fault.Split(err)
+	return fault.New(fault.Unmet, "%s", message).WithFix("%s", fix)
+}
+
+// isBreakdown reports whether an error would meet any other file too.
+func isBreakdown(err error) bool {
+	breakdowns := []error{
+		unix.ENOSPC, unix.EDQUOT, unix.EROFS, unix.EIO, unix.ESTALE, unix.ENOTCONN, unix.ETIMEDOUT, unix.EHOSTDOWN,
+		unix.EMFILE, unix.ENFILE, unix.ENOMEM, context.Canceled, context.DeadlineExceeded,
+	}
+	if isAny(err, breakdowns...) {
+		return true
+	}
+	// DuckDB passes on only the words.
+	message := err.Error()
+	return strings.Contains(message, "No space left on device") || strings.Contains(message, "cannot start DuckDB")
+}
+
+// confine leaves an error as it is when the root itself cannot be read.
+func (f *folderStore) confine(err error) error {
+	if err == nil {
+		return nil
+	}
+	root, failed := openFolder(unix.AT_FDCWD, f.root)
+	if failed == nil {
+		closeFolder(root)
+	} else if !isAny(failed, unix.ENOENT) {
+		return err
+	}
+	return confine(err)
+}
