@@ -1,0 +1,3 @@
+-- The count of one day.
+select count(*) as n
+from store.folder
