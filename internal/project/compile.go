@@ -87,6 +87,7 @@ func child(node *yaml.Node, name string) (key, value *yaml.Node) {
 
 func (l *loader) findWarnings() []*fault.Error {
 	l.warnOfUnknownTables()
+	l.warnOfUnwatchedFiles()
 	for _, doubt := range l.project.Model.Doubts() {
 		l.warnings = append(l.warnings, l.place(doubt))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
 // Data tells which files are, or may be, the data of a project's datasets.
@@ -86,5 +87,17 @@ func (p *Project) Resolve(name string) string {
 	return filepath.Join(p.Resolve(filepath.Dir(name)), filepath.Base(name))
 }
 
-// OwnFiles returns the files that make up the project.
-func (p *Project) OwnFiles() []string { return p.Files }
+// OwnFiles returns the files that loading read, and the scripts that jobs and probes name, watched or not.
+func (p *Project) OwnFiles() []string {
+	files := slices.Clone(p.Files)
+	for _, d := range p.Datasets {
+		if d.Store.Kind == ProbeStore {
+			files = append(files, findScripts(p, d.Store.Location)...)
+		}
+		if d.Job != nil {
+			files = append(files, findScripts(p, d.Job.Run)...)
+			files = append(files, sqlscan.Files(d.Job.SQL)...)
+		}
+	}
+	return files
+}

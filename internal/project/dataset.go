@@ -23,6 +23,7 @@ type entry struct {
 
 	query         field    // sql or sql_file
 	place         field    // the key that names its store, if that could be read
+	autoWatch     field    // the word auto under watch
 	unknownTables []string // what the query reads that is no dataset
 
 	badShape   bool     // its time or its keys could not be read

@@ -18,6 +18,11 @@ var badProjects = []struct {
 	files files
 }{
 	{text: "", want: []string{"partita.yaml:1:1: the project has no datasets"}},
+	{text: head + "  d: {probe: x, run: x, on_altered: rebuild}", want: []string{"nothing can be set aside"}},
+	{text: head + "ledger: sqlite:a.db", want: []string{"nor a file's path"}},
+	{text: head + "ledger: host=db dbname=x", want: []string{"nor a file's path"}},
+	{text: head + "ledger: .", want: []string{"ledger names a folder"}},
+	{text: head + "  d: {path: out, run: x}\nledger: out/l.db", want: []string{"would replace the ledger"}},
 	{text: "- a", want: []string{"1:1: the file must be a mapping"}},
 	{text: head + "  d: {grian: day, inputs: [raw]}", want: []string{`partita.yaml:4:7: d: unknown key "grian" … did you mean grain?`}},
 	{text: head + "  d: {command: x}", want: []string{"did you mean run?"}},

@@ -67,26 +67,33 @@ func (r reader) matchFiles(f field, pattern string) []string {
 	if !isGlob(pattern) {
 		return []string{pattern}
 	}
-	base, rest := doublestar.SplitPattern(pattern)
-	matches, err := doublestar.Glob(os.DirFS(r.absolute(base)), rest,
-		doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	names, err := r.glob(pattern)
 	if err != nil {
 		r.failToRead(f, pattern, err)
-		return nil
+	} else if len(names) == 0 {
+		r.warn(f.node, f.name()+": no file matches "+pattern,
+			"check the pattern; paths are relative to the project's root")
 	}
-	var names []string
+	return names
+}
+
+func (l *loader) glob(pattern string) (names []string, err error) {
+	base, rest := doublestar.SplitPattern(pattern)
+	matches, err := doublestar.Glob(os.DirFS(l.absolute(base)), rest,
+		doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return nil, err
+	}
 	for _, match := range matches {
 		// As in a shell, * passes over hidden files, such as those that editors leave.
 		hidden := strings.HasPrefix(path.Base(match), ".") && !strings.HasPrefix(path.Base(rest), ".")
-		if name := path.Join(base, match); !hidden && !isScratch(match) && !r.isFolder(name) {
+		name := path.Join(base, match)
+		if !hidden && !isScratch(match) && !l.isFolder(name) {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 {
-		r.warn(f.node, f.name()+": no file matches "+pattern, "check the pattern; paths are relative to the project's root")
-	}
 	slices.Sort(names)
-	return names
+	return names, nil
 }
 
 func (l *loader) isFolder(name string) bool {

@@ -84,6 +84,10 @@ func (e *entry) readIngredients(job *Job) {
 		}
 	}
 	for _, watch := range e.items(e.settings.get("watch")) {
+		if e.isAuto(watch) {
+			e.autoWatch = watch
+			continue
+		}
 		for _, name := range e.watchedFiles(watch) {
 			e.addFile(job, watch, "watch "+name, name)
 		}

@@ -55,6 +55,7 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 		for _, e := range l.entries {
 			e.readDataset()
 		}
+		l.watchNamedFiles()
 		l.findQueryInputs()
 		l.compile()
 		l.checkPlaces()

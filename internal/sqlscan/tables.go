@@ -21,7 +21,7 @@ func Tables(query string, dialect Dialect) []string {
 
 func scan(query string, dialect Dialect) *scanner {
 	s := &scanner{tokens: tokenize(query, dialect), dialect: dialect}
-	s.scope, s.given = &scope{query: true}, map[string]bool{}
+	s.scope, s.given, s.literalTables = &scope{query: true}, map[string]bool{}, map[int]bool{}
 	for s.i < len(s.tokens) {
 		s.step()
 	}
@@ -62,6 +62,8 @@ type scanner struct {
 	scope      *scope
 	references []reference
 	given      map[string]bool // the aliases and CTEs, in lower case
+	// literalTables holds the index of each string that stands where a table may.
+	literalTables map[int]bool
 }
 
 func (s *scanner) step() {
@@ -75,6 +77,8 @@ func (s *scanner) step() {
 	case wantTable && (t.isName() || t.kind == macro):
 		s.table()
 		return
+	case wantTable && t.kind == text:
+		s.literalTables[s.i] = true
 	case wantAlias && t.isName():
 		sc.alias(t.name(), -1)
 		s.given[strings.ToLower(t.name())] = true

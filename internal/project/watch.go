@@ -1,0 +1,92 @@
+package project
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/sqlscan"
+)
+
+// isAuto reports whether an entry of `watch` is the word auto, and not a file or folder of that name.
+func (r reader) isAuto(watch field) bool {
+	return watch.word() == "auto" && !r.isFolder(watch.node.Value) && !isRegular(r.absolute(watch.node.Value))
+}
+
+// watchNamedFiles completes the jobs that have `watch: auto`. It needs every dataset's store.
+func (l *loader) watchNamedFiles() {
+	isData := l.dataTest()
+	for _, e := range l.entries {
+		if e.autoWatch.absent() {
+			continue
+		}
+		job := e.dataset.Job
+		for _, name := range e.namedFiles(isData) {
+			e.addFile(job, e.autoWatch, "watch "+name, name)
+		}
+		job.Hash = job.hash(nil)
+	}
+}
+
+// warnOfUnwatchedFiles covers the jobs that say nothing of `watch`.
+func (l *loader) warnOfUnwatchedFiles() {
+	const mostWarnings = 10 // for one job, whose pattern may match thousands
+	isData := l.dataTest()
+	for _, e := range l.entries {
+		job := e.dataset.Job
+		if job == nil || !e.settings.get("watch").absent() {
+			continue
+		}
+		work := e.query
+		if work.absent() {
+			work = e.settings.get("run")
+		}
+		names := slices.DeleteFunc(e.namedFiles(isData), func(name string) bool {
+			return slices.ContainsFunc(job.Files, func(f JobFile) bool { return f.Path == e.absolute(name) })
+		})
+		for _, name := range names[:min(len(names), mostWarnings)] {
+			e.warn(work.node, "the job uses "+name+", but an edit of that file makes nothing stale",
+				"add watch: auto, which counts once as a change of the job; or watch: [] to leave it so")
+		}
+	}
+}
+
+// dataTest returns a test of whether a file is some dataset's data. It remembers, since many jobs share a script.
+func (l *loader) dataTest() func(name string) bool {
+	data := sync.OnceValue(func() *Data { return l.project.data(true) })
+	answers := map[string]bool{}
+	return func(name string) bool {
+		answer, known := answers[name]
+		if !known {
+			answer = data().Holds(l.project.Resolve(name))
+			answers[name] = answer
+		}
+		return answer
+	}
+}
+
+// namedFiles returns the scripts that a job's command names, or the files that its query reads, in order.
+func (e *entry) namedFiles(isData func(name string) bool) []string {
+	job := e.dataset.Job
+	names := findScripts(e.project, job.Run)
+	for _, pattern := range sqlscan.Files(job.SQL) {
+		names = append(names, e.existingFiles(pattern)...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return isScratch(name) || isData(name)
+	})
+}
+
+// existingFiles returns the files that a query's pattern matches. What is wrong with it is for the query to report.
+func (e *entry) existingFiles(pattern string) []string {
+	if strings.Contains(pattern, "://") {
+		return nil
+	}
+	names := []string{path.Clean(pattern)}
+	if isGlob(pattern) && !isRegular(e.absolute(pattern)) {
+		names, _ = e.glob(names[0])
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !isRegular(e.absolute(name)) })
+}
