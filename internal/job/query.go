@@ -7,6 +7,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -32,7 +33,13 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	if err != nil {
 		return nil, err
 	}
-	views, err := a.views(func(s store.Readable, sel store.Selection) (string, error) { return s.Rows(ctx, session, sel) })
+	if a.hasStatements() {
+		return nil, a.runStatements(ctx, session, query)
+	}
+	all := func(string) bool { return true }
+	views, err := a.views(all, func(_ string, s store.Readable, sel store.Selection) (string, error) {
+		return s.Rows(ctx, session, sel)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +84,8 @@ func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]ui
 		}
 		var views []view
 		for _, input := range a.Inputs {
-			if len(input.Reads) != 1 {
+			// A view would hide a table from a statement that only maintains it, such as ANALYZE.
+			if len(input.Reads) != 1 || a.hasStatements() && !a.reads(input.Alias) {
 				continue
 			}
 			s, err := a.stores.Store(input.Reads[0].Dataset)
@@ -90,13 +98,16 @@ func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]ui
 				return "", err
 			}
 		}
+		if a.hasStatements() {
+			return createViews("CREATE", views) + query, nil
+		}
 		return withViews(views, query), nil
 	}
 	if table, ok := a.output.(store.TableWriter); ok {
 		return table.StageQuery(ctx, a.target(), compose)
 	}
 	if a.output == nil {
-		return nil, connection.Exec(ctx, compose)
+		return nil, connection.Exec(ctx, sqlscan.Attached(a.dataset.Job.SQL), compose)
 	}
 	session, err := a.stores.Duck().Session(ctx, store.Zone(a.project, a.dataset).Name())
 	if err != nil {
@@ -115,10 +126,16 @@ func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]ui
 	return content, store.QueryFailure(err)
 }
 
-// views returns one view for each input that has rows to read. A composite's is the union of its members'.
-func (a *attempt) views(rows store.RowsFunc) ([]view, error) {
+// rowsFunc returns a SELECT of some partitions of a dataset.
+type rowsFunc func(dataset string, s store.Readable, sel store.Selection) (string, error)
+
+// views returns one view for each wanted input that has rows to read. A composite's is the union of its members'.
+func (a *attempt) views(wanted func(alias string) bool, rows rowsFunc) ([]view, error) {
 	var views []view
 	for _, input := range a.Inputs {
+		if !wanted(input.Alias) {
+			continue
+		}
 		var selects []string
 		readable := len(input.Reads) == 0
 		for _, read := range input.Reads {
@@ -134,7 +151,7 @@ func (a *attempt) views(rows store.RowsFunc) ([]view, error) {
 				}
 				continue
 			}
-			text, err := rows(source, a.selection(read))
+			text, err := rows(read.Dataset, source, a.selection(read))
 			if err != nil {
 				return nil, err
 			}

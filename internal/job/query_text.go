@@ -82,20 +82,24 @@ type view struct {
 	guessed []string
 }
 
+func (v view) query() string {
+	if v.rows != "" {
+		return v.rows
+	}
+	columns := v.guessed
+	if len(columns) == 0 {
+		columns = []string{"partita_empty"}
+	}
+	return "SELECT " + duck.List(columns, func(c string) string { return "NULL AS " + duck.Name(c) }) + " WHERE 1 = 0"
+}
+
 // withViews puts a query under its views, all on its first line, so that the database's line numbers hold.
 func withViews(views []view, query string) string {
 	if len(views) == 0 {
 		return query + "\n"
 	}
-	return "WITH " + duck.List(views, func(v view) string {
-		if v.rows == "" {
-			if len(v.guessed) == 0 {
-				v.guessed = []string{"partita_empty"}
-			}
-			v.rows = "SELECT " + duck.List(v.guessed, func(c string) string { return "NULL AS " + duck.Name(c) }) + " WHERE 1 = 0"
-		}
-		return duck.Name(v.name) + " AS (" + v.rows + ")"
-	}) + " SELECT * FROM (" + query + "\n) AS partita_result"
+	list := duck.List(views, func(v view) string { return duck.Name(v.name) + " AS (" + v.query() + ")" })
+	return "WITH " + list + " SELECT * FROM (" + query + "\n) AS partita_result"
 }
 
 // guessColumns gives the views that have no known columns those that DuckDB

@@ -69,10 +69,13 @@ func (a *attempt) selection(read Read) store.Selection {
 // Run makes one attempt at a task and stages its output, writing what the job
 // prints to log. It enforces the job's timeout, and ends the job's whole process
 // group when ctx ends. On failure nothing staged is left, and the error is a
-// *fault.Error: Unmet when the job failed, Storage when a store did.
+// *fault.Error: Unmet when only this task is at fault, Storage when a store is down.
 func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Staged, err error) {
 	a, err := r.attempt(task)
 	if err != nil {
+		return staged, err
+	}
+	if err := a.checkKeys(); err != nil {
 		return staged, err
 	}
 	job, limited := a.dataset.Job, ctx

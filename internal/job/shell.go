@@ -54,7 +54,11 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 			return err
 		}
 		defer os.RemoveAll(c.Assets) //nolint:errcheck // Close removes what is left
-		if err := a.renderAssets(c.Assets); err != nil {
+		err := a.renderAssets(c.Assets)
+		if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
+			return fault.New(fault.Unmet, "cannot read the assets in %s: %w", a.dataset.Job.Assets, err)
+		}
+		if err != nil {
 			return err
 		}
 	}

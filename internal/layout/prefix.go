@@ -26,6 +26,9 @@ func (t *Template) Prefixes(periods span.Range, values [][]string) []string {
 	return p.distinct()
 }
 
+// longestValueInPrefix keeps an impossible value from making a prefix that a server refuses.
+const longestValueInPrefix = 100
+
 type prefixes struct {
 	texts       []string
 	first, last numbers
@@ -52,6 +55,9 @@ func (p *prefixes) addPart(next part, values [][]string) bool {
 		odd := strings.IndexFunc(value, func(c rune) bool {
 			return c > 'z' || byte(c) == next.separator || (!isDigit(byte(c)) && !isLetter(byte(c)) && c != '-' && c != '_')
 		})
+		if len(value) > longestValueInPrefix && (odd < 0 || odd > longestValueInPrefix) {
+			odd = longestValueInPrefix
+		}
 		if odd >= 0 {
 			value = value[:odd]
 		}

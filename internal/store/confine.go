@@ -38,6 +38,9 @@ func isBreakdown(err error) bool {
 	return strings.Contains(message, "No space left on device") || strings.Contains(message, "cannot start DuckDB")
 }
 
+// isUnreadable reports whether an error is about one file or folder that is there.
+func isUnreadable(err error) bool { return isAny(err, unix.EACCES, unix.EPERM, unix.ELOOP) }
+
 // confine leaves an error as it is when the root itself cannot be read.
 func (f *folderStore) confine(err error) error {
 	if err == nil {

@@ -155,6 +155,12 @@ var backends = map[string]func(*fixture) backend{
 	},
 }
 
+var traits = map[string]Traits{
+	"folder": {AtomicReplace: true}, "postgres": {AtomicReplace: true}, "sqlite": {AtomicReplace: true},
+	"duckdb": {AtomicReplace: true}, "s3": {ExactSignatures: true}, "file": {ExactSignatures: true},
+	"probe": {ExactSignatures: true}, "druid": {ExactSignatures: true},
+}
+
 func TestConformance(t *testing.T) {
 	for name, setUp := range backends {
 		t.Run(name, func(t *testing.T) {
@@ -187,6 +193,12 @@ func TestConformance(t *testing.T) {
 			if f.must(err); one.Signatures(groups)[0] != before["2024-03-10|"+awkward] {
 				t.Error("a narrow scan gives another signature than a wide one")
 			}
+			if (one.Entries(groups)[0].Rows == 1) != f.project.Datasets["d"].HoldsRows {
+				t.Errorf("it counts the rows of %v", groups)
+			}
+			if s.Traits() != traits[name] {
+				t.Errorf("its traits are %+v", s.Traits())
+			}
 			if _, ok := s.(Readable); ok {
 				checkReading(f)
 			}
@@ -194,6 +206,7 @@ func TestConformance(t *testing.T) {
 			if b.leftovers != nil {
 				f.declare(settings+", sql: select 1", b.url)
 				checkWriting(f, b, ids)
+				checkKeeping(f, append(ids, "2024-03-22|"+awkward))
 			}
 		})
 	}

@@ -62,23 +62,26 @@ func (c *Connection) Fetch(ctx context.Context, s *duck.Session, compose Compose
 	return rows, err
 }
 
-// Exec runs a query for its effect.
-func (c *Connection) Exec(ctx context.Context, compose Composer) error {
-	return c.run(ctx, true, compose, func(conn *sql.Conn, query string) error { return QueryFailure(execute(ctx, conn, query)) })
-}
-
 func (c *Connection) run(ctx context.Context, write bool, compose Composer, f func(conn *sql.Conn, query string) error) error {
-	err := c.db.use(ctx, c.zone(), write, func(conn *sql.Conn) error {
-		query, err := compose(func(s Readable, sel Selection) (string, error) { return s.(*tableStore).rowsOn(ctx, conn, sel) })
+	return c.blame(c.db.use(ctx, c.zone(), write, func(conn *sql.Conn) error {
+		query, err := compose(rowsOn(ctx, conn))
 		if err != nil {
 			return err
 		}
 		return f(conn, query)
-	})
+	}))
+}
+
+// blame passes on as they are the errors that are not the database's fault.
+func (c *Connection) blame(err error) error {
 	if errors.Is(err, ErrNoColumns) || fault.KindOf(err) == fault.Unmet {
 		return err
 	}
 	return c.failure("run its query", err)
+}
+
+func rowsOn(ctx context.Context, conn *sql.Conn) RowsFunc {
+	return func(s Readable, sel Selection) (string, error) { return s.(*tableStore).rowsOn(ctx, conn, sel) }
 }
 
 func (t *tableStore) rowsOn(ctx context.Context, conn *sql.Conn, sel Selection) (string, error) {

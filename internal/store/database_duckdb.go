@@ -37,13 +37,11 @@ func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f f
 	if err := prepareFile(d.path, write); err != nil {
 		return err
 	}
-	turn, _ := duckTurns.get(realPath(d.path), func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	done, err := takeTurns(ctx, d.path)
+	if err != nil {
+		return err
 	}
+	defer done()
 	s, err := d.engine.Session(ctx, zone.Name())
 	if err != nil {
 		return err

@@ -144,7 +144,8 @@ func (f *fileStore) stamp() (paths []string, stamp uint64, err error) {
 			return nil, 0, pathError("open", f.set.relative(path), err)
 		}
 		if stat.Mode&unix.S_IFMT != unix.S_IFREG {
-			return nil, 0, fault.Storagef("it is not a file").WithFix("for the files in a folder, write a pattern such as %s/*.csv, or use path:", f.dataset.Store.Location)
+			return nil, 0, fault.Storagef("it is not a file").WithFix(
+				"for the files in a folder, write a pattern such as %s/*.csv, or use path:", f.dataset.Store.Location)
 		}
 		texts = append(texts, fmt.Sprint(path, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()))
 	}

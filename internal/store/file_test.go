@@ -123,6 +123,7 @@ func TestOldRowsOfAFileLeaveMemoryWithTheirLastReader(t *testing.T) {
 	if amount := number(slow, "SELECT amount::INTEGER FROM ("+oldRows+")"); amount != 1 {
 		t.Errorf("the first reader now sees %d", amount)
 	}
+	set.Unpin("1")
 	slow.Release()
 	last, err := set.Duck().Session(t.Context(), "UTC")
 	f.must(err)

@@ -50,6 +50,11 @@ func (f *folderStore) Locations(ctx context.Context, sel Selection) ([]string, e
 		if err != nil {
 			return nil, f.confine(err)
 		}
+		for _, path := range paths {
+			if err := unix.Access(path, unix.R_OK); err != nil {
+				return nil, f.failure("read "+f.set.relative(path), f.confine(err))
+			}
+		}
 		all = append(all, paths...)
 	}
 	return all, nil
@@ -96,20 +101,23 @@ func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel Selection) 
 		}
 		return all, err
 	})
-	return query, f.failure("read "+f.template.Root(), err)
+	return query, f.failure("read "+f.template.Root(), f.confine(err))
 }
 
 // Digest implements Digester.
 func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error) {
 	paths, err := f.places(ctx, single(keys, ordinal))
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, f.confine(err)
 	}
 	files, found, err := dataFiles(paths[0], f.marker)
 	if err == nil && (found.files > 0 || found.folder) {
 		digest, size, err = digestFiles(files)
 	}
-	return digest, size, f.failure("read "+f.set.relative(paths[0]), unlessGone(err))
+	if gone(err) || isUnreadable(err) {
+		return 0, 0, nil // only the tasks that read it need fail
+	}
+	return digest, size, f.failure("read "+f.set.relative(paths[0]), err)
 }
 
 type hasher struct {

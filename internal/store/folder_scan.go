@@ -187,7 +187,13 @@ func (w *walker) enter(ctx context.Context, parent int, dir string, level int, a
 		return w.walk(ctx, fd, below, level+1, place)
 	}
 	var found contents
-	if err := w.add(&found, parent, e, "", 0); err != nil {
+	err := w.add(&found, parent, e, "", 0)
+	if isUnreadable(err) && f.buildsAlone() && hasEntry(parent, e.name) {
+		// What Partita published is whole, so it exists even if it cannot be looked into.
+		f.warn("unreadable", "cannot read %s: %v", path.Join(f.template.Root(), dir, e.name), err)
+		found, err = contents{signature: hashTexts("unreadable"), files: 1, marked: true}, nil
+	}
+	if err != nil {
 		return w.failed(path.Join(dir, e.name), err)
 	}
 	switch {
@@ -198,6 +204,11 @@ func (w *walker) enter(ctx context.Context, parent int, dir string, level int, a
 		w.found.add(place.Keys, place.Ordinal, found.signature)
 	}
 	return nil
+}
+
+func hasEntry(folder int, name string) bool {
+	var stat unix.Stat_t
+	return unix.Fstatat(folder, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil
 }
 
 func (w *walker) failed(below string, err error) error {

@@ -21,24 +21,50 @@ const (
 
 // Stage implements Stager. Staging in the root keeps the output on the partitions' file system.
 func (f *folderStore) Stage(t Target) ([]Output, error) {
+	if err := f.checkNames(t.Keys, t.Periods.Lo); err != nil {
+		return nil, err
+	}
 	outputs, err := f.stageIn(f.root, t)
 	return outputs, f.failure("write to "+f.template.Root(), err)
 }
 
 // Seal implements Stager.
-func (f *folderStore) Seal(_ context.Context, t Target) error { return f.sealIn(f.root, t) }
+func (f *folderStore) Seal(_ context.Context, t Target) error {
+	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
+		err := f.checkLinks(filepath.Join(f.root, f.stagedName(t, ordinal)), f.Locate(t.Keys, ordinal))
+		if err != nil {
+			return f.failure("use the job's output", confine(err))
+		}
+	}
+	return f.sealIn(f.root, t)
+}
+
+// checkNames refuses key values that make a name too long for a file system.
+func (f *folderStore) checkNames(keys []string, ordinal int64) error {
+	const longestName = 255
+	for name := range strings.SplitSeq(f.below(keys, ordinal), "/") {
+		if len(name) > longestName {
+			return tooLong(name, longestName)
+		}
+	}
+	return nil
+}
 
 // Direct implements Stager.
 func (f *folderStore) Direct(keys []string, ordinal int64) (string, error) {
+	if err := f.checkNames(keys, ordinal); err != nil {
+		return "", err
+	}
 	path := f.Locate(keys, ordinal)
 	folder := path
 	if f.extension != "" {
 		folder = filepath.Dir(path)
 	}
-	if err := os.MkdirAll(folder, 0o777); !errors.Is(err, unix.ENOTDIR) {
-		return path, f.failure("write to "+f.template.Root(), err)
+	err := os.MkdirAll(folder, 0o777)
+	if errors.Is(err, unix.ENOTDIR) && exists(path) {
+		return path, nil // the job made the partition a file last time
 	}
-	return path, nil // the job made the partition a file last time
+	return path, f.failure("write to "+f.set.relative(path), f.confine(err))
 }
 
 // Publish implements Writer.
@@ -52,6 +78,9 @@ func (f *folderStore) Publish(_ context.Context, t Target, stillHeld func() erro
 				return nil, err
 			}
 			err = f.replace(staged, below)
+		}
+		if err != nil && exists(staged) { // otherwise the fault is not the place's
+			err = f.confine(err)
 		}
 		if err != nil {
 			return nil, f.failure("publish "+filepath.Join(f.template.Root(), below), err)
@@ -82,8 +111,10 @@ func (f *folderStore) describe(staged string) (w Written, err error) {
 func (f *folderStore) replace(staged, below string) error {
 	place := filepath.Join(f.root, below)
 	err := unix.Rename(staged, place)
-	if errors.Is(err, unix.ENOENT) {
-		if err = os.MkdirAll(filepath.Dir(place), 0o777); err == nil {
+	// A removal may take away an empty parent between the two steps.
+	for tries := 3; tries > 0 && errors.Is(err, unix.ENOENT); tries-- {
+		err = os.MkdirAll(filepath.Dir(place), 0o777)
+		if err == nil {
 			err = unix.Rename(staged, place)
 		}
 	}

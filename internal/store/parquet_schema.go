@@ -19,7 +19,8 @@ func parquetSchema(file dataFile) ([]byte, error) {
 	}
 	end := len(tail) - trailer
 	if end < 0 || !bytes.HasSuffix(tail, []byte("PAR1")) || int64(binary.LittleEndian.Uint32(tail[end:])) > file.size-trailer {
-		return nil, fault.Storagef("%s is not a whole Parquet file", file.path).WithFix("if it is still being written, give the dataset a marker:")
+		return nil, fault.New(fault.Unmet, "%s is not a whole Parquet file", file.path).
+			WithFix("if it is still being written, give the dataset a marker:")
 	}
 	length := int(binary.LittleEndian.Uint32(tail[end:]))
 	footer := tail[max(0, end-length):end]

@@ -90,6 +90,11 @@ func tableFormatError(where, format string) error {
 		WithFix("use probe: with a command that asks the table")
 }
 
+func tooLong(name string, limit int) error {
+	return fault.New(fault.Unmet, "%.60q… is too long for a path, where the limit is %d bytes", name, limit).
+		WithFix("shorten the key's value where it comes from")
+}
+
 // stagedName is unique to one partition of one attempt, and hidden from readers.
 func (p *pathStore) stagedName(t Target, ordinal int64) string {
 	return fmt.Sprintf("%s%d%s", attemptPrefix(t.Attempt), ordinal-t.Periods.Lo, p.extension)
@@ -130,14 +135,14 @@ func (p *pathStore) sealIn(dir string, t Target) error {
 		path := filepath.Join(dir, p.stagedName(t, ordinal))
 		found, err := inspect(path, p.marker, nil)
 		if err != nil {
-			return p.failure("read the job's output", err)
+			return p.failure("read the job's output", confine(err))
 		}
 		if found.files == 0 && !found.success && !found.marked {
 			return p.emptyOutput(t, ordinal)
 		}
 		if found.folder && p.marker != "" && !found.marked {
 			if err := os.WriteFile(filepath.Join(path, p.marker), nil, 0o666); err != nil {
-				return p.failure("write the marker", err)
+				return p.failure("write the marker", confine(err))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -108,7 +109,9 @@ func (p *pathStore) selectNothing(ctx context.Context, store Store, fetch func(S
 			if tried++; tried > samplesTried {
 				return "", nil
 			}
-			if query, err := like(Slice{g.Keys, span.Range{Lo: e.Ordinal, Hi: e.Ordinal + 1}}); query != "" || err != nil {
+			// A bad file that the task does not read is no reason to fail it.
+			query, err := like(single(g.Keys, e.Ordinal))
+			if query != "" || err != nil && fault.KindOf(err) != fault.Unmet && !isUnreadable(err) && !gone(err) {
 				return query, err
 			}
 		}

@@ -191,7 +191,7 @@ func (s *bucketStore) findAll(ctx context.Context, slice Slice) ([]*bucketPartit
 		for i := 0; i < len(partitions) && partitions[i].Ordinal == ordinal; i++ {
 			ordinal++
 		}
-		err = fault.Storagef("%s is no longer there", s.Locate(slice.Keys, ordinal))
+		err = fault.New(fault.Unmet, "%s is no longer there", s.Locate(slice.Keys, ordinal))
 	}
 	return partitions, err
 }
@@ -218,6 +218,7 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel Selec
 		object
 		path string
 	}
+	var origins []string // each local copy, then its URL
 	query, err := s.selectFiles(ctx, s, sel, func(slice Slice) ([]partitionFile, error) {
 		partitions, err := s.findAll(ctx, slice)
 		if err != nil {
@@ -235,9 +236,20 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel Selec
 				session.Defer(func() { _ = os.Remove(local) }) // Close removes what is left
 				files = append(files, partitionFile{dataFile{local, name, o.size}, p.Keys, p.Ordinal})
 				transfers = append(transfers, transfer{o, local})
+				origins = append(origins, local, s.url(o.key))
 			}
 		}
-		return files, inParallel(ctx, transfers, func(ctx context.Context, t transfer) error { return s.bucket.download(ctx, t.object, t.path) })
+		return files, inParallel(ctx, transfers, func(ctx context.Context, t transfer) error {
+			err := s.bucket.download(ctx, t.object, t.path)
+			if isAboutOneObject(err) {
+				return fault.New(fault.Unmet, "%s: %w", s.url(t.key), err)
+			}
+			return err
+		})
 	})
+	if fault.KindOf(err) == fault.Unmet {
+		message, fix := fault.Split(err)
+		err = fault.New(fault.Unmet, "%s", strings.NewReplacer(origins...).Replace(message)).WithFix("%s", fix)
+	}
 	return query, s.failure("read "+s.template.Root(), err)
 }

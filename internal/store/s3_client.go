@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,10 +73,18 @@ func (b bucket) call(ctx context.Context, factor time.Duration, f func(context.C
 	switch refusal.ErrorCode() {
 	case "AccessDenied", "Forbidden", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
 		failure.Fix = "check the AWS keys, and that they may list and read the bucket, and write to it for an output"
+	case "KeyTooLongError":
+		failure.Kind, failure.Fix = fault.Unmet, "shorten the key's value, or the names of the job's files"
 	case "NoSuchBucket", "PermanentRedirect":
 		failure.Fix = "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL"
 	}
 	return failure
+}
+
+// isAboutOneObject reports whether a server that has just listed an object refuses to give it.
+func isAboutOneObject(err error) bool {
+	refusal, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.Contains([]string{"NoSuchKey", "AccessDenied", "InvalidObjectState"}, refusal.ErrorCode())
 }
 
 // list visits the objects under a prefix in order, a thousand to a request.
@@ -119,7 +128,7 @@ func (b bucket) objects(ctx context.Context, prefix string) (all []object, err e
 func (b bucket) upload(ctx context.Context, key, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return confine(err)
 	}
 	info, err := file.Stat()
 	if err == nil && info.Size() > largestObject {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
@@ -15,6 +16,9 @@ import (
 
 // Stage implements Stager. The job writes locally, and Seal uploads.
 func (s *bucketStore) Stage(t Target) ([]Output, error) {
+	if err := s.checkKey(t.Keys, t.Periods.Lo); err != nil {
+		return nil, err
+	}
 	dir, err := s.set.outbox()
 	if err != nil {
 		return nil, s.failure("make a temporary folder", err)
@@ -25,7 +29,20 @@ func (s *bucketStore) Stage(t Target) ([]Output, error) {
 
 // Direct implements Stager.
 func (s *bucketStore) Direct(keys []string, ordinal int64) (string, error) {
-	return s.Locate(keys, ordinal), nil
+	return s.Locate(keys, ordinal), s.checkKey(keys, ordinal)
+}
+
+// checkKey refuses key values that S3 cannot have in an object's key.
+func (s *bucketStore) checkKey(keys []string, ordinal int64) error {
+	const longestKey = 1024
+	key := s.prefix + s.below(keys, ordinal)
+	if len(key) > longestKey {
+		return tooLong(key, longestKey)
+	}
+	if !utf8.ValidString(key) {
+		return fault.New(fault.Unmet, "%q is not UTF-8, as a path in S3 must be", key)
+	}
+	return nil
 }
 
 // Seal implements Stager.
@@ -50,16 +67,22 @@ func (s *bucketStore) uploadStaged(ctx context.Context, local string) error {
 	var files []string
 	visible := 0
 	err := filepath.WalkDir(local, func(file string, e fs.DirEntry, err error) error {
-		if err == nil && !e.IsDir() {
-			files = append(files, file)
-			if isData(strings.TrimPrefix(file, local)) {
-				visible++
-			}
+		if err != nil || e.IsDir() {
+			return err
 		}
-		return err
+		inside := strings.TrimPrefix(file, local)
+		info, err := os.Stat(file)
+		if err != nil || !info.Mode().IsRegular() {
+			return fault.New(fault.Unmet, "PARTITA_OUT%s is neither a file nor a link to one", inside)
+		}
+		files = append(files, file)
+		if isData(inside) {
+			visible++
+		}
+		return nil
 	})
 	if err != nil {
-		return err
+		return confine(err)
 	}
 	if visible > 1 && s.marker == "" {
 		return fault.New(fault.Unmet, "the job wrote %d files, and S3 cannot make them appear together", visible).WithFix("add marker: _SUCCESS to the dataset")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
@@ -112,7 +113,7 @@ func (o *openTable) scan(ctx context.Context, q Query) (groups []Group, rows int
 	for i, position := range o.keys {
 		value := o.keyText(position)
 		grouping = append(grouping, value)
-		if i < len(q.Keys) && len(q.Keys[i]) == 1 {
+		if i < len(q.Keys) && len(q.Keys[i]) == 1 && isText(q.Keys[i][0]) {
 			conditions = append(conditions, value+" = "+duck.Text(q.Keys[i][0]))
 		}
 	}
@@ -175,6 +176,9 @@ func (o *openTable) scan(ctx context.Context, q Query) (groups []Group, rows int
 	}
 	return found.sorted(), rows, nil
 }
+
+// isText reports whether a value can be spelt in a query.
+func isText(value string) bool { return utf8.ValidString(value) && !strings.Contains(value, "\x00") }
 
 // hasBlankKey reports whether a key is null or empty where the project does not declare that value.
 func (o *openTable) hasBlankKey(keys []string) bool {

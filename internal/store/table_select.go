@@ -38,6 +38,9 @@ func (o *openTable) spellings(ctx context.Context) ([]spelling, error) {
 func (o *openTable) condition(sel []Slice, clip span.Set, spellings []spelling) string {
 	hasKeys := func(values []string) (terms []string) {
 		for i, value := range values {
+			if !isText(value) {
+				return []string{"1 = 0"}
+			}
 			text := o.keyText(o.keys[i])
 			if value == "" {
 				text = "coalesce(" + text + ", '')"
