@@ -1,12 +1,16 @@
 package cluster
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/store"
@@ -26,13 +30,45 @@ type edition struct {
 	project *project.Project
 	stores  *store.Set
 	runner  *job.Runner
+	watches map[string]*job.Watch // by dataset
 	stamp   string
 	users   int // guarded by checkout.mu
 }
 
 func (c *checkout) open(p *project.Project) *edition {
 	stores := store.NewSet(p, c.warn)
-	return &edition{project: p, stores: stores, runner: job.NewRunner(p, stores), stamp: stampFiles(p.Files)}
+	e := &edition{project: p, stores: stores, runner: job.NewRunner(p, stores), stamp: stampFiles(p.Files)}
+	e.watches = map[string]*job.Watch{}
+	for name, d := range p.Datasets {
+		if d.Job != nil {
+			e.watches[name] = job.NewWatch(d.Job)
+		}
+	}
+	return e
+}
+
+// run is Runner.Run, but fails if a file of the job changes meanwhile, which the coordinator cannot see.
+func (e *edition) run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error) {
+	watch := e.watches[task.Dataset]
+	if watch == nil {
+		return e.runner.Run(ctx, task, log)
+	}
+	before, edited := watch.Look()
+	after := before
+	var staged job.Staged
+	if edited == "" {
+		var err error
+		staged, err = e.runner.Run(ctx, task, log)
+		if err != nil {
+			return staged, err
+		}
+		after, edited = watch.Look()
+	}
+	if edited != "" || after != before {
+		what := cmp.Or(edited, "a file that is part of the job")
+		return staged, fault.New(fault.Unmet, "%s changed while the job ran", what).WithFix("build again")
+	}
+	return staged, nil
 }
 
 func (e *edition) close() error { return errors.Join(e.runner.Close(), e.stores.Close()) }

@@ -41,6 +41,8 @@ type dispatch struct {
 	order order
 	id    string
 	runID string // of the run in hand
+
+	refusedBy []string // the workers that have refused the task
 }
 
 // see sees the task through to a worker's answer.
@@ -60,7 +62,7 @@ func (d *dispatch) see(ctx context.Context) (outcome, error) {
 			return outcome{}, d.server.failed(err)
 		default:
 			out, err := d.await(ctx)
-			if again := errors.Is(err, errForgotten) || d.watch.anotherMayTake(ctx, d.task.Dataset, out); !again {
+			if !errors.Is(err, errForgotten) && !d.anotherMayTake(ctx, out) {
 				return out, err
 			}
 		}

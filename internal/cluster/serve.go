@@ -13,6 +13,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // A worker that refuses a task is slow to say so, or it would take most tasks from those that can do them.
@@ -42,7 +43,7 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 		return out, errLetGo
 	}
 
-	task, e, err := h.accept(ctx, o)
+	task, e, err := h.accept(ctx, o, stagingAttempt(info.WorkflowExecution.RunID, out.Try))
 	if err != nil {
 		message, _ := fault.Split(err)
 		out.Failure = &failure{Kind: fault.Storage, Message: "refuses the task: " + message, Refused: true,
@@ -52,10 +53,10 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 		return out, nil
 	}
 	defer h.checkout.giveBack(e)
-	task.Attempt = stagingAttempt(info.WorkflowExecution.RunID, out.Try)
+	defer e.stores.Unpin(task.Attempt.Owner)
 	log := job.Tail{Limit: logLimit}
 	began := time.Now()
-	staged, err := e.runner.Run(ctx, task, &log)
+	staged, err := e.run(ctx, task, &log)
 	if err == nil {
 		out.Content = staged.Content
 		out.Signature, err = e.runner.Inspect(ctx, task)
@@ -86,13 +87,14 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 }
 
 // accept returns an order's task and an edition of the project in which to run it, or why there is none.
-func (h *host) accept(ctx context.Context, o order) (task job.Task, e *edition, err error) {
+func (h *host) accept(ctx context.Context, o order, attempt store.Attempt) (task job.Task, e *edition, err error) {
 	if o.Protocol != protocolVersion {
 		return task, nil, fmt.Errorf("it speaks protocol %d, and the coordinator %d", protocolVersion, o.Protocol)
 	}
 	if task, err = o.task(); err != nil {
 		return task, nil, err
 	}
+	task.Attempt = attempt // so that a query reads the very rows that were agreed on
 	for _, reload := range []bool{false, true} {
 		if e, err = h.checkout.borrow(reload); err != nil {
 			return task, nil, fmt.Errorf("its copy of the project does not load: %w", err)
@@ -100,12 +102,20 @@ func (h *host) accept(ctx context.Context, o order) (task job.Task, e *edition, 
 		if err = e.agrees(ctx, task, o.Premises); err == nil {
 			return task, e, nil
 		}
+		e.stores.Unpin(attempt.Owner)
 		h.checkout.giveBack(e)
 	}
 	return task, nil, err
 }
 
 func (e *edition) agrees(ctx context.Context, task job.Task, theirs []job.Premise) error {
+	watch := e.watches[task.Dataset]
+	if watch != nil {
+		_, edited := watch.Look()
+		if edited != "" {
+			return fmt.Errorf("%s has changed since it loaded the project", edited)
+		}
+	}
 	ours, err := e.runner.Premises(ctx, task)
 	if err != nil {
 		return err

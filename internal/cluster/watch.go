@@ -37,7 +37,7 @@ type watch struct {
 
 	mu       sync.Mutex
 	heard    time.Time
-	refusals map[refusal]bool
+	refusals map[refusal]bool // those that were warned of
 }
 
 type refusal struct{ worker, dataset string }
@@ -128,21 +128,30 @@ func (w *watch) rollCallFails() bool {
 	return err == nil && temporal.IsTimeoutError(run.Get(ctx, nil))
 }
 
-// anotherMayTake reports whether an outcome is a refusal, and some worker on the queue has yet to refuse the dataset.
-func (w *watch) anotherMayTake(ctx context.Context, dataset string, out outcome) bool {
+// anotherMayTake reports whether an outcome is a refusal, and some worker on the queue has yet to refuse the task.
+// A worker that refused one task may well take the next, which reads other rows.
+func (d *dispatch) anotherMayTake(ctx context.Context, out outcome) bool {
 	if out.Failure == nil || !out.Failure.Refused {
 		return false
 	}
-	workers := w.workers(ctx)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	told := w.refusals[refusal{out.Worker, dataset}]
-	w.refusals[refusal{out.Worker, dataset}] = true
-	hope := slices.ContainsFunc(workers, func(name string) bool { return !w.refusals[refusal{name, dataset}] })
-	if hope && !told {
-		w.warn(fmt.Sprintf("the worker %s %s; the other workers are asked\n    %s", out.Worker, out.Failure.Message, out.Failure.Fix))
+	d.refusedBy = append(d.refusedBy, out.Worker)
+	workers := d.watch.workers(ctx)
+	hope := slices.ContainsFunc(workers, func(name string) bool { return !slices.Contains(d.refusedBy, name) })
+	if hope {
+		d.watch.warnOfRefusal(d.task.Dataset, out)
 	}
 	return hope
+}
+
+func (w *watch) warnOfRefusal(dataset string, out outcome) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.refusals[refusal{out.Worker, dataset}] {
+		return
+	}
+	w.refusals[refusal{out.Worker, dataset}] = true
+	w.warn(fmt.Sprintf("the worker %s %s; the other workers are asked\n    %s",
+		out.Worker, out.Failure.Message, out.Failure.Fix))
 }
 
 // outlast returns once the server answers or ctx ends. It tells of an outage, and fails if one passes the limit.
