@@ -25,7 +25,7 @@ linters:
             - {pkg: net/http, desc: the core does no I/O}
             - {pkg: database, desc: the core does no I/O}
         below-build:
-          files: ["**/internal/{project,store,ledger,job,layout,tabular,duck,sqlscan,yamldoc,proc,scratch}/*.go", "!$test"]
+          files: ["**/internal/{project,fingerprint,store,ledger,job,layout,tabular,duck,sqlscan,yamldoc,proc,scratch}/*.go", "!$test"]
           deny:
             - {pkg: github.com/partita-dev/partita/internal/build, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/cluster, desc: imports point down}

@@ -5,8 +5,9 @@
 //
 //  1. Ready partitions are claimed, durably.
 //  2. The job stages its output under a name unique to the attempt.
-//  3. The output is published, each partition whole.
-//  4. The data is synced, and then the results are committed and the claim ended, in groups.
+//  3. Its inputs are looked at again, and altered content that it would replace is set aside.
+//  4. The output is published, each partition whole.
+//  5. The data is synced, and then the results are committed and the claim ended, in groups.
 package build
 
 import (
@@ -28,11 +29,19 @@ import (
 	"github.com/partita-dev/partita/internal/store"
 )
 
-// Runner runs tasks, here or on other machines.
+// Runner runs tasks, here or on other machines. Its methods are called from many goroutines.
 type Runner interface {
 	Run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error)
 	Publish(ctx context.Context, task job.Task, staged job.Staged, stillHeld func() error) ([]store.Written, error)
 	Discard(ctx context.Context, task job.Task, staged job.Staged) error
+}
+
+// Stores is a project's stores. Its methods are called from many goroutines.
+type Stores interface {
+	// Store returns nil for a dataset that has none.
+	Store(dataset string) (store.Store, error)
+	// Unpin lets a build's next tasks read each `file:` as it is now.
+	Unpin(owner string)
 }
 
 // Options are the choices of whoever asks for a build.
@@ -74,12 +83,14 @@ type DatasetProgress struct {
 	Spent time.Duration `json:"-"`
 }
 
-// Site is what a build works with.
-type Site struct {
+// Setup is what a build works with.
+type Setup struct {
 	Project *project.Project
+	// Loaded is when the project was read. Of two versions of a job, the one read later is the newer.
+	Loaded  time.Time
 	Ledger  *ledger.Ledger
 	Book    *ledger.Book
-	Stores  *store.Set
+	Stores  Stores
 	Targets []plan.Target
 	Reach   []partition.Set
 	Flags   plan.Options
@@ -87,7 +98,7 @@ type Site struct {
 	Runner func() (Runner, error)
 	// Recover ends the claims of builds that have died, and reports whether there were any.
 	Recover func(ctx context.Context) (bool, error)
-	// Warn, if set, is told why the build stands still.
+	// Warn is told what the user should know at once, on one goroutine.
 	Warn func(string)
 }
 
@@ -95,11 +106,22 @@ type Site struct {
 type Result struct {
 	ID                                      int64 // 0 if there was nothing to run
 	Built, Failed, Blocked, Waiting, Absent []partition.Set
+	// Disturbed was built while an input or a watched file changed, and is left stale.
+	Disturbed []partition.Set
+	// SetAside says where altered content went before it was replaced.
+	SetAside []Copy
 	// Plan is the last plan: what is left, and why.
 	Plan *plan.Plan
 	// Failures holds the first few failed tasks.
 	Failures    []ledger.Task
 	Interrupted bool
+}
+
+// Copy is a partition's content that was set aside.
+type Copy struct {
+	Dataset   string `json:"dataset"`
+	Partition string `json:"partition"`
+	Where     string `json:"where"`
 }
 
 const keptFailures = 20
@@ -108,43 +130,61 @@ const keptFailures = 20
 func (r *Result) OK() bool { return len(r.Failures) == 0 && !r.Interrupted && !r.Plan.Unmet() }
 
 type builder struct {
-	Site
-	Options
+	setup   Setup
+	options Options
 	world   *state.World
-	result  *Result
 	owner   string
-	runner  Runner
+	result  *Result
+	// datasets goes by Dataset.Index.
+	datasets []datasetState
+
+	// These are set once there is anything to run.
+	runner     Runner
+	provenance ledger.Provenance
+
 	serial  atomic.Int64
-	counts  []DatasetProgress
 	crashed atomic.Pointer[error]
 }
 
-// Run builds the site's targets. It plans again from its results until nothing is left.
+// Run builds the targets. It plans again from its results until nothing is left.
 // With an error, the result still says what was done.
-func Run(ctx context.Context, site Site, options Options) (*Result, error) {
-	n := len(site.Reach)
-	sets := func() []partition.Set { return make([]partition.Set, n) }
-	b := &builder{
-		Site: site, Options: options, world: site.Book.World, owner: rand.Text()[:16], counts: make([]DatasetProgress, n),
-		result: &Result{Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets()},
-	}
-	b.NewestFirst = b.NewestFirst || b.Background
-	b.Flags.Done, b.Flags.Failed = b.result.Built, b.result.Failed
-	defer b.Pool.announce(b, nil)
+func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
+	options.NewestFirst = options.NewestFirst || options.Background
+	b := newBuilder(setup, options)
+	defer options.Pool.announce(b, nil)
 	err := b.rounds(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
+	err = cmp.Or(err, b.troubles())
 	b.result.Interrupted = b.result.Interrupted || ctx.Err() != nil
-	if lease := b.Book.Fence; lease != nil {
-		defer lease.Release()
-		if b.crashed.Load() == nil && b.result.ID != 0 {
-			history := b.Project.History
-			ended := b.Ledger.EndBuild(context.WithoutCancel(ctx), b.result.ID, b.outcome(err), history.Builds, time.Duration(history.Days)*24*time.Hour)
-			err = cmp.Or(err, ended)
-		}
+	lease := setup.Book.Fence
+	if lease == nil {
+		return b.result, err
+	}
+	defer lease.Release()
+	if b.crashed.Load() == nil && b.result.ID != 0 {
+		history := setup.Project.History
+		age := time.Duration(history.Days) * 24 * time.Hour
+		err = cmp.Or(err, setup.Ledger.EndBuild(context.WithoutCancel(ctx), b.result.ID, b.outcome(err), history.Builds, age))
 	}
 	return b.result, err
+}
+
+func newBuilder(setup Setup, options Options) *builder {
+	n := len(setup.Reach)
+	sets := func() []partition.Set { return make([]partition.Set, n) }
+	b := &builder{
+		setup: setup, options: options, world: setup.Book.World, owner: rand.Text()[:16], datasets: make([]datasetState, n),
+		result: &Result{Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets(), Disturbed: sets()},
+	}
+	for i, d := range b.world.Graph.Datasets {
+		r := b.world.Record(d)
+		if r.Claimed("").Equal(r.Claimed(r.Author.Owner)) {
+			b.datasets[i].pastAuthor = r.Author.Owner
+		}
+	}
+	return b
 }
 
 func (b *builder) outcome(err error) string {
@@ -160,18 +200,24 @@ func (b *builder) outcome(err error) string {
 }
 
 func (b *builder) rounds(ctx context.Context) error {
-	for progressed := true; ; {
+	progressed := true
+	for {
 		tasks := b.plan()
-		if err := b.world.Graph.Err(); err != nil || tasks == 0 || !progressed || b.result.Interrupted {
+		if err := b.world.Graph.Err(); err != nil {
 			return err
+		}
+		if tasks == 0 || !progressed || b.result.Interrupted {
+			return nil
 		}
 		if b.runner == nil {
 			if err := b.begin(ctx, tasks); err != nil {
 				return err
 			}
 		}
+		b.setup.Stores.Unpin(b.owner)
 		var err error
-		if progressed, err = newRound(b).run(ctx); err != nil {
+		progressed, err = newRound(b).run(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -179,54 +225,74 @@ func (b *builder) rounds(ctx context.Context) error {
 
 // plan draws up the next round, and returns about how many tasks it has.
 func (b *builder) plan() (tasks int64) {
-	if b.Background {
-		b.Flags.Leave = make([]partition.Set, len(b.Reach))
-		for _, d := range b.world.Graph.Datasets {
-			b.Flags.Leave[d.Index] = b.leftAlone(d)
-		}
-	}
 	r := b.result
-	r.Plan = plan.New(b.world, b.Targets, b.Reach, b.Flags)
+	r.Plan = plan.New(b.world, b.setup.Targets, b.setup.Reach, b.flags())
+	if b.yield(r.Plan) {
+		r.Plan = plan.New(b.world, b.setup.Targets, b.setup.Reach, b.flags())
+	}
 	for i, step := range r.Plan.Steps {
 		settled := partition.Union(r.Built[i].Subtract(step.Blocked).Subtract(step.Waiting), r.Failed[i], step.Build)
 		r.Blocked[i] = r.Blocked[i].Union(step.Blocked).Subtract(settled)
 		r.Waiting[i] = r.Waiting[i].Union(step.Waiting).Subtract(settled).Subtract(r.Blocked[i])
-		if r.Absent[i] = r.Absent[i].Union(step.Absent); !step.Build.Empty() {
-			tasks += Tasks(step.Build, b.Project.Datasets[b.world.Graph.Datasets[i].Name])
+		r.Absent[i] = r.Absent[i].Union(step.Absent)
+		if !step.Build.Empty() {
+			tasks += Tasks(step.Build, b.config(b.world.Graph.Datasets[i]))
 		}
 	}
 	return tasks
 }
 
+// flags adds to the user's flags what this build has learnt.
+func (b *builder) flags() plan.Options {
+	flags, n := b.setup.Flags, len(b.datasets)
+	flags.Done = b.result.Built
+	flags.Failed, flags.Leave, flags.Spare = make([]partition.Set, n), make([]partition.Set, n), make([]partition.Set, n)
+	for i, d := range b.world.Graph.Datasets {
+		own := &b.datasets[i]
+		flags.Failed[i] = b.result.Failed[i].Subtract(own.unreached)
+		flags.Leave[i] = b.leftAlone(d)
+		flags.Spare[i] = b.result.Disturbed[i].Union(own.overbuilt())
+	}
+	return flags
+}
+
 func (b *builder) leftAlone(d *graph.Dataset) partition.Set {
+	own := &b.datasets[d.Index]
+	if own.halted {
+		return d.Begun()
+	}
+	if !b.options.Background {
+		return own.unreached
+	}
 	r := b.world.Record(d)
 	if r.Paused {
 		return d.Begun()
 	}
-	left := r.Claimed(b.owner).Union(b.Pool.plannedByOthers(b, d))
-	if r.FailedJob == b.world.Stamps[d.Index].Job {
-		left = left.Union(r.Failed.Subtract(b.result.Failed[d.Index]))
-	}
-	return left
+	failedBefore := b.world.Failed(d, b.setup.Reach[d.Index]).Subtract(b.result.Failed[d.Index])
+	return partition.Union(own.unreached, r.Claimed(b.owner), b.options.Pool.plannedByOthers(b, d), failedBefore)
 }
 
+func (b *builder) config(d *graph.Dataset) *project.Dataset { return b.setup.Project.Datasets[d.Name] }
+
 func (b *builder) begin(ctx context.Context, tasks int64) (err error) {
-	if b.Confirm != nil {
-		if err := b.Confirm(tasks); err != nil {
+	if b.options.Confirm != nil {
+		if err := b.options.Confirm(tasks); err != nil {
 			return err
 		}
 	}
-	if b.runner, err = b.Runner(); err != nil {
+	b.provenance = provenanceOf(ctx, b.setup.Project.Root)
+	b.runner, err = b.setup.Runner()
+	if err != nil {
 		return err
 	}
-	b.Book.Fence, err = b.Ledger.Hold(ctx, b.owner)
+	b.setup.Book.Fence, err = b.setup.Ledger.Hold(ctx, b.owner)
 	return err
 }
 
 // checkpoint returns the injected crash, once there has been one.
 func (b *builder) checkpoint(step string) error {
-	if b.Checkpoint != nil && b.crashed.Load() == nil {
-		if err := b.Checkpoint(step); err != nil {
+	if b.options.Checkpoint != nil && b.crashed.Load() == nil {
+		if err := b.options.Checkpoint(step); err != nil {
 			b.crashed.Store(&err)
 		}
 	}

@@ -2,6 +2,7 @@ package build
 
 import (
 	"container/heap"
+	"context"
 	"fmt"
 
 	"github.com/partita-dev/partita/internal/graph"
@@ -33,9 +34,9 @@ func Tasks(s partition.Set, d *project.Dataset) (tasks int64) {
 	return tasks
 }
 
-// offer is a lane's next task.
+// offer is a backlog's next task.
 type offer struct {
-	lane    *lane
+	backlog *backlog
 	free    partition.Set
 	tuple   int64
 	periods span.Range
@@ -49,15 +50,16 @@ func (o offers) Swap(i, j int) { o[i], o[j] = o[j], o[i] }
 func (o *offers) Push(x any)   { *o = append(*o, x.(*offer)) }
 func (o *offers) Pop() any     { *o = (*o)[:len(*o)-1]; return nil }
 func (o offers) Less(i, j int) bool {
-	return o[i].rank < o[j].rank || o[i].rank == o[j].rank && o[i].lane.Index < o[j].lane.Index
+	return o[i].rank < o[j].rank || o[i].rank == o[j].rank && o[i].backlog.Index < o[j].backlog.Index
 }
 
 // cut picks the oldest or the newest of the offer's free partitions. It is false if there are none.
 func (o *offer) cut(newestFirst bool, now int64) bool {
-	l := o.lane
+	l := o.backlog
 	for i, band := range o.free {
 		next := band.Time[0]
-		if next.Hi = min(next.Hi, next.Lo+l.batch); newestFirst {
+		next.Hi = min(next.Hi, next.Lo+l.batch)
+		if newestFirst {
 			next = band.Time[len(band.Time)-1]
 			next.Lo = max(next.Lo, next.Hi-l.batch)
 		}
@@ -65,7 +67,8 @@ func (o *offer) cut(newestFirst bool, now int64) bool {
 			o.tuple, o.periods = band.Keys.Lo, next
 		}
 	}
-	if o.rank = now; l.Calendar != nil {
+	o.rank = now
+	if l.Calendar != nil {
 		o.rank = l.Calendar.Start(o.periods.Hi)
 	}
 	if newestFirst {
@@ -74,160 +77,165 @@ func (o *offer) cut(newestFirst bool, now int64) bool {
 	return !o.free.Empty()
 }
 
-// claim cuts tasks from the ready partitions until the queue is as long as it should be.
-func (r *round) claim() (tasks []*task) {
+// claim cuts tasks from the ready partitions until the queue is as long as it should be, and claims them.
+func (r *round) claim(ctx context.Context) (tasks []*task, err error) {
+	newestFirst, now := r.options.NewestFirst, r.world.Graph.Now
 	var open offers
 	for _, l := range r.active {
-		if r.Background && r.world.Record(l.Dataset).Paused {
-			l.ready, l.pending = nil, nil
+		if l.ready.Empty() {
+			continue
 		}
-		if !l.ready.Empty() {
-			if o := (&offer{lane: l, free: r.free(l)}); o.cut(r.NewestFirst, r.world.Graph.Now) {
-				open = append(open, o)
-			}
+		if o := (&offer{backlog: l, free: r.free(l)}); o.cut(newestFirst, now) {
+			open = append(open, o)
 		}
 	}
 	heap.Init(&open)
 	for len(open) > 0 {
 		o := open[0]
-		if !r.hasRoom(o.lane) {
+		if !r.hasRoom(o.backlog) {
 			heap.Pop(&open)
 			continue
 		}
-		t := r.newTask(o.lane, o.tuple, o.periods)
-		tasks, o.free = append(tasks, t), o.free.Subtract(t.set)
-		if o.cut(r.NewestFirst, r.world.Graph.Now) {
+		t := r.newTask(o.backlog, o.tuple, o.periods)
+		tasks = append(tasks, t)
+		o.free = o.free.Subtract(t.set)
+		if o.cut(newestFirst, now) {
 			heap.Fix(&open, 0)
 		} else {
 			heap.Pop(&open)
 		}
 	}
-	return tasks
+	byBacklog := groupBy(tasks, func(t *task) *backlog { return t.backlog })
+	for _, l := range r.active {
+		if err := r.claimTogether(ctx, l, byBacklog[l]); err != nil {
+			return tasks, err
+		}
+	}
+	return tasks, nil
 }
 
-// hasRoom keeps a lane from filling the queue with tasks that cannot start.
-func (r *round) hasRoom(l *lane) bool {
-	// A spare slot may take an idle lane's task, however full slow lanes keep the queue.
-	if l.inFlight == 0 && r.Pool.spare > 0 && (!l.job.Direct || r.inFlight < r.Pool.size+r.Pool.spare) {
+func groupBy[K comparable](tasks []*task, key func(*task) K) map[K][]*task {
+	groups := map[K][]*task{}
+	for _, t := range tasks {
+		groups[key(t)] = append(groups[key(t)], t)
+	}
+	return groups
+}
+
+// hasRoom keeps a dataset from filling the queue with tasks that cannot start.
+func (r *round) hasRoom(l *backlog) bool {
+	// A spare slot may take an idle dataset's task, however full slow ones keep the queue.
+	if l.inFlight == 0 && r.pool.spare > 0 && (!l.job.Direct || r.inFlight < r.pool.size+r.pool.spare) {
 		return true
 	}
-	if r.inFlight >= r.Pool.size+r.ahead {
+	if r.inFlight >= r.pool.size+r.ahead {
 		return false
 	}
 	limit := l.job.Concurrency
 	if l.job.Direct { // its partition is incomplete from the claim on, so claim only what starts at once
-		return r.inFlight < r.Pool.size && (limit == 0 || l.inFlight < limit)
+		return r.inFlight < r.pool.size && (limit == 0 || l.inFlight < limit)
 	}
 	return limit == 0 || l.inFlight < limit+r.ahead/2
 }
 
-func (r *round) newTask(l *lane, tuple int64, periods span.Range) *task {
-	d, record := l.Dataset, r.world.Record(l.Dataset)
-	t := &task{lane: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
+func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
+	d := l.Dataset
+	t := &task{backlog: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
 	t.Task = job.Task{Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods}}
 	for ordinal := range periods.Set().Values() {
 		t.Partitions = append(t.Partitions, describe(d, tuple, ordinal, r.world.Graph.Now))
 	}
-	for _, e := range d.Edges {
-		var reads reading
-		state.ByReader(d, t.set, func(part partition.Set, early bool) {
-			reads.add(r.world, e.In, r.world.Link(e, early).Needs(part), early, nil)
-		})
-		t.Inputs = append(t.Inputs, job.Input{Alias: e.Alias, Reads: reads.list()})
-	}
-	t.Basis = r.basis(t)
-	if r.Background {
+	if r.options.Background {
 		t.priority = t.Partitions[len(t.Partitions)-1].RunAt
 	}
-	record.Claim(r.owner, t.set)
-	if l.job.Direct {
-		t.wasWhole = t.set.Subtract(record.Incomplete)
-		record.Incomplete = record.Incomplete.Union(t.set)
-	}
-	l.ready = l.ready.Subtract(t.set)
 	l.inFlight++
 	r.inFlight++
 	return t
 }
 
+// claimTogether tells some tasks of one dataset what to read and what to expect, and claims their partitions.
+func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
+	var pile partition.Pile
+	for _, t := range tasks {
+		pile.Add(t.set)
+	}
+	d, claimed := l.Dataset, pile.Set()
+	inputs, err := r.setup.Book.InputContents(ctx, d, claimed)
+	if err != nil {
+		return err
+	}
+	record := r.world.Record(d)
+	own, err := r.setup.Book.Contents(ctx, d, claimed.Intersect(record.Present))
+	if err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		r.giveInputs(t, inputs)
+		t.Basis = r.basis(t)
+		t.replaces = !t.set.Intersect(record.Present).Empty()
+		if t.replaces && d.Stored {
+			t.old = oldContents(t, record, own)
+		}
+	}
+	reading := r.world.Claim(d, r.owner, claimed, l.job.Direct)
+	for _, t := range tasks {
+		t.reading = reading
+	}
+	r.world.Lead(d, r.author(d))
+	l.ready = l.ready.Subtract(claimed)
+	return nil
+}
+
+func (r *round) giveInputs(t *task, contents func(*graph.Dataset) state.Contents) {
+	d := t.backlog.Dataset
+	for _, e := range d.Edges {
+		var own reads
+		state.ByReader(d, t.set, func(part partition.Set, early bool) {
+			own.add(r.world, e.In, r.world.Link(e, early).Needs(part), early, nil)
+		})
+		list := own.list()
+		t.Inputs = append(t.Inputs, job.Input{Alias: e.Alias, Reads: list})
+		for i, read := range own {
+			if read.dataset.Stored && !read.set.Empty() {
+				t.expected = append(t.expected, expect(list[i], read.set, contents(read.dataset), e.IgnoreChange))
+			}
+		}
+	}
+	if !state.HasBasis(d) {
+		return
+	}
+	for tuple, ordinal := range t.set.Each() {
+		basis, _ := r.world.Basis(d, partition.One(tuple, ordinal), contents)
+		t.bases = append(t.bases, basis)
+	}
+}
+
 // basis is a task's Basis. What was forced or restated has none, as its reason to run lies outside the ledger.
 func (r *round) basis(t *task) string {
-	d := t.lane.Dataset
-	if !t.set.Intersect(t.lane.forced).Empty() || !t.set.Intersect(r.world.Record(d).Restated).Empty() {
+	d, book := t.backlog.Dataset, r.setup.Book
+	if !t.set.Intersect(t.backlog.forced).Empty() || !t.set.Intersect(r.world.Record(d).Restated).Empty() {
 		return ""
 	}
-	basis := fmt.Sprintf("%x.%d", r.world.Stamps[d.Index].Job, r.Book.LastInputChange(d))
+	basis := fmt.Sprintf("%x.%d", r.author(d).Job, book.LastInputChange(d))
 	for _, input := range t.Inputs {
 		for _, read := range input.Reads {
-			// Such an input is not replaced in one step, so even a rebuild that changed nothing may have been read half done.
-			if in := r.Project.Datasets[read.Dataset]; in.Job != nil && (in.Job.Direct || in.Store.Marker != "") {
-				basis += fmt.Sprint(".", r.Book.Version(r.world.Graph.Dataset(read.Dataset)))
+			// Even a rebuild that changed nothing may have been read half done.
+			if in := r.world.Graph.Dataset(read.Dataset); r.writtenInPlace(in) {
+				basis += fmt.Sprint(".", book.Version(in))
 			}
 		}
 	}
 	return basis
 }
 
-func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {
-	instant := span.Range{Lo: now, Hi: now}
-	p := job.Partition{ID: d.Grid.ID(tuple, ordinal), Span: instant, Window: instant, RunAt: now}
-	switch {
-	case d.Calendar != nil:
-		p.Span, p.Window = d.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1}), d.Window(ordinal)
-		if p.RunAt = p.Span.Hi; d.Ticks != nil {
-			p.RunAt = d.DueAt(ordinal)
-		}
-	case d.Ticks != nil:
-		p.Window, p.RunAt = d.Window(d.Ticks.At(now)), d.Ticks.Start(d.Ticks.At(now))
+// writtenInPlace reports whether a reader can see a dataset's partition half written by its job.
+func (b *builder) writtenInPlace(d *graph.Dataset) bool {
+	if !d.HasJob || !d.Stored {
+		return false
 	}
-	return p
-}
-
-// reading gathers what a task reads under one name, by dataset.
-type reading []read
-
-type read struct {
-	dataset *graph.Dataset
-	set     partition.Set
-	clip    span.Set
-}
-
-// add adds those of some needed partitions that are there. A composite's stand for its members',
-// cut to the time that they serve. A composite partition that is not whole is left out whole.
-func (r *reading) add(w *state.World, d *graph.Dataset, needs partition.Set, early bool, clip span.Set) {
-	needs = w.Visible(d, needs, early)
-	if !d.Composite() {
-		for i, known := range *r {
-			if known.dataset == d {
-				(*r)[i] = read{d, known.set.Union(needs), known.clip.Union(clip)}
-				return
-			}
-		}
-		*r = append(*r, read{d, needs, clip})
-		return
-	}
-	for _, e := range d.Edges {
-		var served span.Set
-		if d.Calendar != nil {
-			if served = needs.Intersect(e.Serves).Time().Map(d.Calendar.Start).Intersect(e.Clip.Set()); clip != nil {
-				served = served.Intersect(clip)
-			}
-		}
-		owed := w.Link(e, early).Needs(needs)
-		if d.Calendar != nil && len(served) == 0 {
-			owed = nil
-		}
-		r.add(w, e.In, owed, early, served)
-	}
-}
-
-func (r reading) list() []job.Read {
-	reads := make([]job.Read, len(r))
-	for i, one := range r {
-		reads[i] = job.Read{Dataset: one.dataset.Name, Clip: one.clip}
-		for tuple, periods := range one.set.Runs() {
-			reads[i].Slices = append(reads[i].Slices, store.Slice{Keys: one.dataset.Grid.Space.Tuple(tuple), Periods: periods})
-		}
-	}
-	return reads
+	place, err := b.setup.Stores.Store(d.Name)
+	return err != nil || b.config(d).Job.Direct || !place.Traits().AtomicReplace
 }

@@ -2,8 +2,11 @@ package build
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/state"
@@ -12,134 +15,247 @@ import (
 
 // commit makes a group of results durable, and claims the next tasks in the same transaction.
 func (r *round) commit(ctx context.Context, finished []*task, claimMore bool) (claimed []*task, err error) {
-	byLane := map[*lane][]*task{}
-	for _, t := range finished {
-		t.lane.inFlight--
-		byLane[t.lane] = append(byLane[t.lane], t)
+	byBacklog := groupBy(finished, func(t *task) *backlog { return t.backlog })
+	for l, tasks := range byBacklog {
+		l.inFlight -= len(tasks)
+		r.sync(ctx, l, tasks)
 	}
-	for l := range byLane {
-		if err := r.sync(ctx, l); err != nil {
-			return nil, err
-		}
+	for _, t := range finished {
+		r.tellCopies(t.copies)
 	}
 	if err := r.checkpoint("synced"); err != nil {
 		return nil, err
 	}
-	err = r.Book.Update(ctx, func() (err error) {
+	book := r.setup.Book
+	err = book.Update(ctx, func() (err error) {
 		if r.result.ID == 0 {
-			if r.result.ID, err = r.Book.StartBuild(ctx, r.owner, r.Command); err != nil {
+			r.result.ID, err = book.StartBuild(ctx, r.owner, r.options.Command, r.provenance)
+			if err != nil {
 				return err
 			}
 		}
 		for _, l := range r.active {
-			if tasks := byLane[l]; tasks != nil {
-				if err := r.record(ctx, l, tasks); err != nil {
-					return err
-				}
+			if err := r.record(ctx, l, byBacklog[l]); err != nil {
+				return err
 			}
 		}
-		if r.advance(); claimMore {
-			claimed = r.claim()
+		if err := r.advance(ctx); err != nil {
+			return err
 		}
-		if r.inFlight == 0 { // the next plan must see all that this round has made stale
-			for _, d := range r.world.Graph.Datasets {
-				r.world.Fold(d)
-			}
+		if claimMore {
+			claimed, err = r.claim(ctx)
+		}
+		if err == nil && r.inFlight == 0 {
+			err = r.settle(ctx)
+		}
+		if err != nil {
+			return err
 		}
 		return r.checkpoint("recording")
 	})
 	return claimed, err
 }
 
-func (r *round) sync(ctx context.Context, l *lane) error {
-	s, err := r.Stores.Store(l.Name)
-	if writer, ok := s.(store.Writer); ok {
-		return writer.Sync(ctx)
-	}
-	return err
-}
-
-// record writes the outcomes of some tasks of one lane into the book.
-func (r *round) record(ctx context.Context, l *lane, tasks []*task) error {
-	d, record, counts := l.Dataset, r.world.Record(l.Dataset), &r.counts[l.Index]
-	r.world.Fold(d) // while the claims stand, so that a change during a task is not lost
-	var all, built, failed partition.Pile
-	for _, t := range tasks {
-		all.Add(t.set)
-		switch {
-		case t.attempts == 0:
-			record.Incomplete = record.Incomplete.Subtract(t.wasWhole)
-			continue
-		case t.err == nil:
-			built.Add(t.set)
-		case t.touched:
-			record.Interrupted = record.Interrupted.Union(t.set)
-		}
-		entry := ledger.Task{
-			Build: r.result.ID, Dataset: d.Name, Partitions: d.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
-			Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.End(nil),
-		}
-		if t.stopped {
-			entry.Error = "stopped before it finished"
-		} else if t.err != nil {
-			entry.Error = t.err.Error()
-			r.noteFailure(t, entry, &failed)
-		}
-		counts.Spent, r.ran = counts.Spent+t.spent, true
-		if err := r.Book.AddTask(ctx, d, t.tuple, t.Periods, r.serial.Add(1), entry); err != nil {
+// settle lets the next plan see all that this round has made stale, and all that it has put right.
+func (r *round) settle(ctx context.Context) error {
+	for i, d := range r.world.Graph.Datasets {
+		r.world.Fold(d)
+		if err := r.setup.Book.Recheck(ctx, d, r.world.Record(d).Unchecked.Intersect(r.setup.Reach[i])); err != nil {
 			return err
 		}
 	}
-	succeeded := built.Set()
-	same, err := r.compare(ctx, l, tasks, succeeded)
-	if err != nil {
-		return err
-	}
-	r.world.Returned(d, same)
-	r.world.Log(d, state.Rebuilt, succeeded.Subtract(same))
-	r.world.Built(d, succeeded)
-	record.Fail(failed.Set(), r.world.Stamps[d.Index])
-	record.Release(r.owner, all.Set())
-	l.finish(succeeded)
-	r.result.Built[d.Index] = r.result.Built[d.Index].Union(succeeded)
-	r.result.Failed[d.Index] = r.result.Failed[d.Index].Union(failed.Set())
-	counts.Built, counts.Failed = counts.Built+succeeded.Count(), counts.Failed+failed.Set().Count()
-	return r.Book.CountBuilt(ctx, r.result.ID, succeeded.Count(), failed.Set().Count())
+	return nil
 }
 
-// noteFailure counts a job's failure. A store's is the whole build's, and is not held against the partition.
-func (r *round) noteFailure(t *task, entry ledger.Task, failed *partition.Pile) {
-	if fault.KindOf(t.err) != fault.Unmet {
+// sync makes what some tasks published durable. If it cannot, they have failed.
+func (r *round) sync(ctx context.Context, l *backlog, tasks []*task) {
+	s, err := r.setup.Stores.Store(l.Name)
+	if writer, ok := s.(store.Writer); ok {
+		err = writer.Sync(ctx)
+	}
+	for _, t := range tasks {
+		if err != nil && t.succeeded() {
+			t.err = err
+		}
+	}
+}
+
+func (t *task) succeeded() bool { return t.attempts > 0 && t.err == nil }
+
+// record writes the outcomes of some tasks of one dataset into the book.
+func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
+	var built, failed int64
+	for _, t := range tasks {
+		if t.edited != "" {
+			l.state.halt(fault.New(fault.Unmet, "stopped building %s, because %s was edited", l.Name, t.edited).
+				WithFix("build again, to run the job as it is now"))
+		}
+		if t.attempts == 0 {
+			continue
+		}
+		r.outdated = true
+		entry := r.entryOf(t)
+		switch {
+		case t.err == nil:
+			built += t.set.Count()
+			l.state.failuresInARow, l.state.failingFor = 0, 0
+		case !t.stopped:
+			failed += t.set.Count()
+			r.noteFailure(t, entry)
+		}
+		if err := r.setup.Book.AddTask(ctx, l.Dataset, t.tuple, t.Periods, r.serial.Add(1), entry); err != nil {
+			return err
+		}
+		l.state.counts.Spent += t.spent
+	}
+	l.state.counts.Built += built
+	l.state.counts.Failed += failed
+	for len(tasks) > 0 {
+		reading := tasks[0].reading
+		together := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.reading != reading })
+		tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t.reading == reading })
+		if err := r.finish(ctx, l, together); err != nil {
+			return err
+		}
+	}
+	return r.setup.Book.CountBuilt(ctx, r.result.ID, built, failed)
+}
+
+func (r *round) entryOf(t *task) ledger.Task {
+	entry := ledger.Task{
+		Build: r.result.ID, Dataset: t.Dataset, Partitions: t.backlog.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
+		Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.End(nil),
+	}
+	if t.stopped {
+		entry.Error = "stopped before it finished"
+	} else if t.err != nil {
+		entry.Error = t.err.Error()
+	}
+	return entry
+}
+
+// noteFailure counts a failed task. Only a job's own failure is held against its partitions.
+func (r *round) noteFailure(t *task, entry ledger.Task) {
+	i := t.backlog.Index
+	r.result.Failed[i] = r.result.Failed[i].Union(t.set)
+	if !t.jobFailed() {
+		t.backlog.state.noteUnreached(t)
 		return
 	}
-	failed.Add(t.set)
-	if r.failures = append(r.failures, entry); len(r.result.Failures) < keptFailures {
+	r.failures = append(r.failures, entry)
+	if len(r.result.Failures) < keptFailures {
 		r.result.Failures = append(r.result.Failures, entry)
 	}
 }
 
-// compare records what some tasks wrote, and returns the partitions that came out as they were: the early cutoff.
-func (r *round) compare(ctx context.Context, l *lane, tasks []*task, built partition.Set) (partition.Set, error) {
-	if !l.Stored {
-		return nil, nil
-	}
-	d, record := l.Dataset, r.world.Record(l.Dataset)
-	known, err := r.Book.Contents(ctx, d, built.Intersect(record.Present.Union(record.Deleted)))
-	var same, empty partition.Pile
+func (t *task) jobFailed() bool {
+	return t.err != nil && !t.stopped && fault.KindOf(t.err) == fault.Unmet
+}
+
+// setOf returns the partitions of those of some tasks that pass a test.
+func setOf(tasks []*task, test func(*task) bool) partition.Set {
+	var pile partition.Pile
 	for _, t := range tasks {
-		for i := 0; t.err == nil && i < len(t.written); i++ {
-			ordinal, written := t.Periods.Lo+int64(i), t.written[i]
-			old := ledger.FindContent(known[t.tuple], ordinal)
-			if written.Content != 0 && written.Content == old.Rows || written.Digest != 0 && written.Digest == old.Digest {
-				same.Add(partition.One(t.tuple, ordinal))
-			}
-			if written.Signature == 0 {
-				empty.Add(partition.One(t.tuple, ordinal))
-			}
-			r.Book.SetContents(d, t.tuple, ledger.Content{Ordinal: ordinal, Signature: max(written.Signature, ledger.EmptySignature), Digest: written.Digest, Rows: written.Content})
+		if test(t) {
+			pile.Add(t.set)
 		}
 	}
-	record.BuiltEmpty = record.BuiltEmpty.Subtract(built).Union(empty.Set())
-	record.Observed = record.Observed.Union(built)
-	return same.Set(), err
+	return pile.Set()
+}
+
+// finish ends the claim on some tasks that were claimed together.
+func (r *round) finish(ctx context.Context, l *backlog, tasks []*task) error {
+	d := l.Dataset
+	o := state.Outcome{
+		Ended:       setOf(tasks, func(*task) bool { return true }),
+		Unstarted:   setOf(tasks, func(t *task) bool { return !t.ran }),
+		Failed:      setOf(tasks, (*task).jobFailed),
+		Interrupted: setOf(tasks, func(t *task) bool { return t.err != nil && t.touched }),
+		Built:       setOf(tasks, (*task).succeeded),
+		Disturbed:   setOf(tasks, func(t *task) bool { return t.succeeded() && t.disturbed }),
+		InPlace:     r.writtenInPlace(d),
+	}
+	o.Diminished = o.Built.Intersect(l.irreplaceable)
+	r.result.Disturbed[d.Index] = r.result.Disturbed[d.Index].Union(o.Disturbed)
+	o.Disturbed = o.Disturbed.Union(r.readersOf(l, o.Built, func(in *graph.Dataset) partition.Set {
+		theirs := r.world.Record(in).Claimed(r.owner)
+		if theirs.Empty() || !r.writtenInPlace(in) {
+			return nil
+		}
+		return theirs
+	}))
+	if err := r.recordContents(ctx, l, tasks, &o); err != nil {
+		return err
+	}
+	r.world.Finish(d, r.owner, tasks[0].reading, o)
+	l.finish(o.Built)
+	l.state.noteWritten(o.Built)
+	r.result.Built[d.Index] = r.result.Built[d.Index].Union(o.Built)
+	return nil
+}
+
+// recordContents records what some tasks wrote, and notes the partitions that came out as they were: the early cutoff.
+func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*task, o *state.Outcome) error {
+	d, book := l.Dataset, r.setup.Book
+	if !d.Stored && !state.HasBasis(d) {
+		return nil
+	}
+	// What a task may have left half written is no one's alteration.
+	halfWritten := o.Interrupted
+	if l.job.Direct {
+		halfWritten = o.Ended.Subtract(o.Unstarted).Subtract(o.Built)
+	}
+	if err := book.ForgetWritten(ctx, d, halfWritten); err != nil {
+		return err
+	}
+	record := r.world.Record(d)
+	known, err := book.Contents(ctx, d, o.Built.Intersect(record.Present.Union(record.Gone)))
+	if err != nil {
+		return err
+	}
+	place, err := r.setup.Stores.Store(d.Name)
+	if err != nil && !o.Built.Empty() {
+		return err
+	}
+	var same, empty partition.Pile
+	contents := state.Contents{}
+	for _, t := range tasks {
+		for i := 0; t.succeeded() && i < len(t.written); i++ {
+			ordinal := t.Periods.Lo + int64(i)
+			content, unchanged := known.Find(t.tuple, ordinal).Replace(t.writtenAt(i), EvidenceOf(place), rand.Uint64())
+			contents[t.tuple] = append(contents[t.tuple], content)
+			if unchanged {
+				same.Add(partition.One(t.tuple, ordinal))
+			}
+			if d.Stored && t.written[i].Signature == 0 {
+				empty.Add(partition.One(t.tuple, ordinal))
+			}
+		}
+	}
+	book.SetContents(d, contents)
+	o.Same, o.Empty = same.Set(), empty.Set()
+	return nil
+}
+
+func (t *task) writtenAt(i int) state.Written {
+	w := t.written[i]
+	written := state.Written{Signs: state.Signs{Signature: w.Signature, Digest: w.Digest, Rows: w.Rows}, Result: w.Content}
+	if t.bases != nil && !t.disturbed {
+		written.Basis = t.bases[i]
+	}
+	return written
+}
+
+// EvidenceOf says how a store's partitions can be compared. The store may be nil.
+func EvidenceOf(s store.Store) state.Evidence {
+	if _, digests := s.(store.Digester); digests {
+		return state.ByDigest
+	}
+	if s != nil && s.Traits().ExactSignatures {
+		return state.BySignature
+	}
+	return state.ByCount
 }

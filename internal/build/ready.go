@@ -1,6 +1,7 @@
 package build
 
 import (
+	"context"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
@@ -9,98 +10,153 @@ import (
 	"github.com/partita-dev/partita/internal/state"
 )
 
-// lane is one dataset's part in a round.
-type lane struct {
+// backlog is one dataset's part in a round.
+type backlog struct {
 	*graph.Dataset
 	job   *project.Job
 	batch int64
+	state *datasetState
 
 	unfinished partition.Set // planned, and neither built nor found fresh; what failed stays here
 	pending    partition.Set // some of its inputs are unfinished
 	ready      partition.Set // its inputs are finished, and it is not yet claimed
-	forced     partition.Set
 	finished   partition.Set // since readers last looked
 	inFlight   int
+
+	// These are the plan's.
+	forced, unlocked, irreplaceable partition.Set
 }
 
-func (l *lane) finish(s partition.Set) {
-	l.unfinished, l.finished = l.unfinished.Subtract(s), l.finished.Union(s)
+func (l *backlog) finish(s partition.Set) {
+	l.unfinished = l.unfinished.Subtract(s)
+	l.finished = l.finished.Union(s)
 }
 
-// advance moves to ready whatever no longer waits for an input, and lets go of what turns out to be fresh.
+// advance moves to ready whatever no longer waits for an input, and lets go of what turns out to need no task.
 // "Ready" and "dirty" are separate questions: the second is asked only once the first is settled.
-func (r *round) advance() {
+func (r *round) advance(ctx context.Context) error {
 	for _, l := range r.active {
-		// A dataset that reads itself may free its own next partition by skipping one.
-		for own := l.finished; !l.pending.Empty() || !l.ready.Empty(); {
-			r.world.Fold(l.Dataset)
-			r.promote(l, own)
-			exists := r.world.Exists(l.Dataset, l.ready).Subtract(l.forced).Subtract(r.world.Record(l.Dataset).Claimed(""))
-			if own = exists.Subtract(r.world.Dirty(l.Dataset, exists)); own.Empty() {
-				break
-			}
-			l.ready, l.unfinished = l.ready.Subtract(own), l.unfinished.Subtract(own)
-			r.skipped.Add(own)
-			r.counts[l.Index].Skipped += own.Count()
-			if state.SelfEdges(l.Dataset) == nil {
-				break
-			}
+		if !l.pending.Empty() || !l.ready.Empty() {
+			r.haltIfSuperseded(l.Dataset)
 		}
-		l.finished = l.finished.Union(r.skipped.Set())
-		r.skipped = partition.Pile{}
+		if l.state.halted || r.options.Background && r.world.Record(l.Dataset).Paused {
+			r.outdated = r.outdated || !l.pending.Empty() || !l.ready.Empty()
+			l.ready, l.pending = nil, nil
+		}
+		if err := r.advanceOne(ctx, l); err != nil {
+			return err
+		}
 	}
 	for _, l := range r.active {
 		l.finished = nil
 	}
 	r.begun = true
+	return nil
 }
 
-// promote moves partitions from pending to ready. own is what the lane itself has just finished.
-func (r *round) promote(l *lane, own partition.Set) {
-	candidates := l.pending
-	if r.begun {
-		candidates = nil
-		for _, e := range l.Edges {
-			candidates = candidates.Union(r.readersOf(e, l.pending, func(in *graph.Dataset) partition.Set {
-				if in == l.Dataset {
-					return own
-				}
-				return r.lanes[in.Index].finished
-			}))
+func (r *round) advanceOne(ctx context.Context, l *backlog) error {
+	var skipped partition.Pile
+	// A dataset that reads itself may free its own next partition by skipping one.
+	for own := l.finished; !l.pending.Empty() || !l.ready.Empty(); {
+		r.world.Fold(l.Dataset)
+		promoted := r.promote(l, own)
+		r.holdBackStarved(l)
+		record := r.world.Record(l.Dataset)
+		existing := r.world.Exists(l.Dataset, l.ready).Subtract(record.Claimed(""))
+		suspect := r.world.Suspect(l.Dataset, existing.Intersect(promoted.Union(record.Unchecked)))
+		if err := r.setup.Book.Recheck(ctx, l.Dataset, suspect); err != nil {
+			return err
+		}
+		own = r.needless(l, existing)
+		l.ready = l.ready.Subtract(own)
+		l.unfinished = l.unfinished.Subtract(own)
+		l.state.counts.Skipped += own.Count()
+		skipped.Add(own)
+		if own.Empty() || state.SelfEdges(l.Dataset) == nil {
+			break
 		}
 	}
-	for _, e := range l.Edges {
-		candidates = candidates.Subtract(r.readersOf(e, candidates, func(in *graph.Dataset) partition.Set { return r.lanes[in.Index].unfinished }))
-	}
-	l.pending, l.ready = l.pending.Subtract(candidates), l.ready.Union(candidates)
+	l.finished = l.finished.Union(skipped.Set())
+	return nil
 }
 
-// readersOf returns the outputs, among some, that read through an edge any of the partitions that `of` picks.
-// What latest, all and as_of read is not known until all work on their input is done, so for them any work counts.
-func (r *round) readersOf(e *graph.Edge, among partition.Set, of func(*graph.Dataset) partition.Set) partition.Set {
+// needless returns those of some existing partitions that have turned out fresh, or have come to be kept.
+func (r *round) needless(l *backlog, existing partition.Set) partition.Set {
+	if existing.Empty() {
+		return nil
+	}
+	unforced := existing.Subtract(l.forced)
+	fresh := unforced.Subtract(r.world.Dirty(l.Dataset, unforced))
+	protected, bereft := r.world.Guarded(l.Dataset, existing.Subtract(fresh))
+	if r.setup.Flags.AllowLoss {
+		bereft = bereft.Subtract(l.unlocked)
+	}
+	return partition.Union(fresh, protected.Subtract(l.unlocked), bereft)
+}
+
+// promote moves partitions from pending to ready, and returns them. own is what the dataset itself has just finished.
+func (r *round) promote(l *backlog, own partition.Set) partition.Set {
+	finished := func(in *graph.Dataset) partition.Set {
+		if in == l.Dataset {
+			return own
+		}
+		return r.backlogs[in.Index].finished
+	}
+	unfinished := func(in *graph.Dataset) partition.Set { return r.backlogs[in.Index].unfinished }
+	candidates := l.pending
+	if r.begun {
+		candidates = r.readersOf(l, l.pending, finished)
+	}
+	candidates = candidates.Subtract(r.readersOf(l, candidates, unfinished))
+	l.pending = l.pending.Subtract(candidates)
+	l.ready = l.ready.Union(candidates)
+	return candidates
+}
+
+// lackingNow returns a dataset's partitions that have gone or were left half written.
+func (r *round) lackingNow(d *graph.Dataset) partition.Set {
+	record := r.world.Record(d)
+	return record.Gone.Union(record.Incomplete.Subtract(record.Claimed("")))
+}
+
+// holdBackStarved leaves to the next plan what needs a partition that another process has found gone since this one.
+func (r *round) holdBackStarved(l *backlog) {
+	starved := r.readersOf(l, l.ready, func(in *graph.Dataset) partition.Set {
+		return r.lackingNow(in).Subtract(r.lacking[in.Index])
+	})
+	l.ready = l.ready.Subtract(starved)
+	r.outdated = r.outdated || !starved.Empty()
+}
+
+// readersOf returns the outputs, among some, that read any of the partitions that pick chooses.
+// What latest, all and as_of read is not known until all work on their input is done, so for them any counts.
+func (r *round) readersOf(l *backlog, among partition.Set, pick func(*graph.Dataset) partition.Set) (readers partition.Set) {
+	if among.Empty() {
+		return nil
+	}
 	var picked func(d *graph.Dataset) partition.Set
 	picked = func(d *graph.Dataset) (s partition.Set) {
 		if !d.Composite() {
-			return of(d)
+			return pick(d)
 		}
 		for _, member := range d.Edges {
 			s = s.Union(member.Link().Affects(picked(member.In), d.Expected))
 		}
 		return s
 	}
-	if among.Empty() {
-		return nil
+	for _, e := range l.Edges {
+		inputs := picked(e.In)
+		if e.Selective() && !inputs.Empty() {
+			return among
+		}
+		readers = readers.Union(r.world.Affects(e, inputs, among))
 	}
-	inputs := picked(e.In)
-	if e.Selective() && !inputs.Empty() {
-		return among
-	}
-	return r.world.Affects(e, inputs, among)
+	return readers
 }
 
-// free returns the ready partitions that no other build is in the way of: it is not
-// writing them or what they read, and none of its tasks is reading them.
-func (r *round) free(l *lane) partition.Set {
+// free returns the ready partitions that no other build is in the way of: it is not writing them or what they read,
+// and none of its tasks that this graph knows of is reading them.
+func (r *round) free(l *backlog) partition.Set {
 	theirs := func(d *graph.Dataset) partition.Set { return r.world.Record(d).Claimed(r.owner) }
 	var read func(d *graph.Dataset) partition.Set
 	read = func(d *graph.Dataset) (s partition.Set) {
@@ -114,13 +170,10 @@ func (r *round) free(l *lane) partition.Set {
 		return s
 	}
 	free := l.ready.Subtract(theirs(l.Dataset)).Subtract(read(l.Dataset))
-	for _, e := range l.Edges {
-		free = free.Subtract(r.readersOf(e, free, theirs))
-	}
-	return free
+	return free.Subtract(r.readersOf(l, free, theirs))
 }
 
-// anyReady reports whether a lane has work that only other builds can be holding up.
+// anyReady reports whether a dataset has work that only other builds can be holding up.
 func (r *round) anyReady() bool {
-	return slices.ContainsFunc(r.active, func(l *lane) bool { return !l.ready.Empty() })
+	return slices.ContainsFunc(r.active, func(l *backlog) bool { return !l.ready.Empty() })
 }

@@ -1,11 +1,10 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
 )
@@ -24,32 +23,50 @@ const (
 // round carries out one plan.
 type round struct {
 	*builder
-	lanes  []lane  // by Dataset.Index
-	active []*lane // those with work, inputs first
-	begun  bool
+	pool     *Pool
+	backlogs []backlog  // by Dataset.Index
+	active   []*backlog // those with work, inputs first
+	begun    bool
+	// lacking is, by Dataset.Index, what the plan knew to be gone or incomplete.
+	lacking []partition.Set
 
 	inFlight int
 	// ahead is how many tasks to claim beyond the pool's size: as many as finish between two commits.
 	ahead    int
 	done     chan *task
-	skipped  partition.Pile
 	failures []ledger.Task // since the last report
-	ran      bool
+	// outdated is set once something has happened that the plan did not foresee.
+	outdated bool
 	// idlePolls counts the times that other builds left it nothing to do.
 	idlePolls int
 }
 
 func newRound(b *builder) *round {
-	r := &round{builder: b, lanes: make([]lane, len(b.Reach)), done: make(chan *task, b.Pool.size+maxAhead)}
-	for i, step := range b.result.Plan.Steps {
+	n, pool, p := len(b.datasets), b.options.Pool, b.result.Plan
+	r := &round{builder: b, pool: pool, backlogs: make([]backlog, n), lacking: make([]partition.Set, n)}
+	r.done = make(chan *task, pool.size+pool.spare+maxAhead)
+	for i, d := range b.world.Graph.Datasets {
+		r.lacking[i] = r.lackingNow(d)
+		step := p.Steps[i]
 		if step.Build.Empty() {
 			continue
 		}
-		d := b.world.Graph.Datasets[i]
-		config, counts := b.Project.Datasets[d.Name], &b.counts[i]
-		r.lanes[i] = lane{Dataset: d, job: config.Job, batch: batchOf(config), unfinished: step.Build, pending: step.Build, forced: step.Forced}
-		r.active = append(r.active, &r.lanes[i])
-		counts.Name, counts.Total = d.Name, counts.Built+counts.Skipped+counts.Failed+step.Build.Count()
+		config, own := b.config(d), &b.datasets[i]
+		if own.watch == nil {
+			own.watch = job.NewWatch(config.Job)
+		}
+		irreplaceable := p.Health[i].Irreplaceable
+		if b.setup.Flags.AllowLoss {
+			irreplaceable = irreplaceable.Subtract(step.Unlocked)
+		}
+		r.backlogs[i] = backlog{
+			Dataset: d, job: config.Job, batch: batchOf(config), state: own,
+			unfinished: step.Build, pending: step.Build,
+			forced: step.Forced, unlocked: step.Unlocked, irreplaceable: irreplaceable,
+		}
+		r.active = append(r.active, &r.backlogs[i])
+		own.counts.Name = d.Name
+		own.counts.Total = own.counts.Built + own.counts.Skipped + own.counts.Failed + step.Build.Count()
 	}
 	return r
 }
@@ -62,61 +79,63 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 	defer drain()
 	go func() {
 		select {
-		case <-r.Drain:
+		case <-r.options.Drain:
 			drain()
 		case <-starting.Done():
 		}
 	}()
-	var fatal error
-	for finished := []*task(nil); ; {
-		for _, t := range finished {
-			// A store that fails, unlike a job, would fail every task after it.
-			if t.err != nil && !t.stopped && fault.KindOf(t.err) != fault.Unmet {
-				fatal = cmp.Or(fatal, t.err)
-				abort()
-			}
-		}
+	var finished []*task
+	for {
 		claimed, err := r.commit(context.WithoutCancel(ctx), finished, starting.Err() == nil)
 		if err != nil {
 			abort()
-			for r.inFlight -= len(claimed); r.inFlight > 0; r.inFlight-- {
+			for range r.inFlight - len(claimed) {
 				<-r.done
 			}
-			return false, cmp.Or(fatal, err)
+			return false, err
 		}
 		for _, t := range claimed {
-			place := r.Pool.enqueue(t.Dataset, t.lane.job.Concurrency, t.priority)
+			place := r.pool.enqueue(t.Dataset, t.backlog.job.Concurrency, t.priority)
 			go func() {
 				r.perform(running, starting, t, place)
 				r.done <- t
 			}()
 		}
 		r.report()
-		switch finished = nil; {
+		finished = nil
+		switch {
 		case r.inFlight > 0:
 			finished = r.collect()
 		case starting.Err() != nil:
-			r.result.Interrupted = fatal == nil
-			return false, fatal
+			r.result.Interrupted = true
+			return false, nil
 		case !r.anyReady():
-			return r.ran, nil
+			return r.outdated, nil
 		default:
-			time.Sleep(pollInterval)
-			if r.idlePolls++; r.idlePolls == patientPolls && r.Warn != nil {
-				r.Warn("waiting for another build, which has claimed partitions that this one needs\n    if it has died, this one takes over as soon as its lease runs out")
-			}
-			if recovered, err := r.Recover(ctx); recovered || err != nil {
+			recovered, err := r.awaitOthers(ctx)
+			if recovered || err != nil {
 				return true, err
 			}
 		}
 	}
 }
 
+// awaitOthers pauses while other builds are in the way, and reports whether it has taken over from one that died.
+func (r *round) awaitOthers(ctx context.Context) (recovered bool, err error) {
+	time.Sleep(pollInterval)
+	r.idlePolls++
+	if r.idlePolls == patientPolls {
+		r.setup.Warn("waiting for another build, which has claimed partitions that this one needs\n" +
+			"    if it has died, this one takes over as soon as its lease runs out")
+	}
+	return r.setup.Recover(ctx)
+}
+
 // collect waits for finished tasks until the queue runs low, or the first of them has waited long enough.
 func (r *round) collect() (finished []*task) {
 	began := time.Now()
 	var poll <-chan time.Time
-	if r.inFlight < r.Pool.size && r.anyReady() { // perhaps another build is in the way
+	if r.inFlight < r.pool.size && r.anyReady() { // perhaps another build is in the way
 		poll = time.After(10 * pollInterval)
 	}
 	select {
@@ -125,7 +144,8 @@ func (r *round) collect() (finished []*task) {
 	case <-poll:
 		return nil
 	}
-	for deadline, waiting := time.After(commitDelay), true; waiting && (len(r.done) > 0 || r.inFlight-len(finished) >= r.Pool.size+r.ahead/8); {
+	deadline := time.After(commitDelay)
+	for waiting := true; waiting && (len(r.done) > 0 || r.inFlight-len(finished) >= r.pool.size+r.ahead/8); {
 		select {
 		case t := <-r.done:
 			finished = append(finished, t)
@@ -144,15 +164,16 @@ func (r *round) report() {
 	for _, l := range r.active {
 		planned[l.Name] = plannedSet{l.Grid, l.unfinished.Subtract(r.result.Failed[l.Index])}
 	}
-	r.Pool.announce(r.builder, planned)
+	r.pool.announce(r.builder, planned)
 	progress := Progress{Build: r.result.ID, Failures: r.failures}
-	if r.failures = nil; r.Progress == nil {
+	r.failures = nil
+	if r.options.Progress == nil {
 		return
 	}
-	for _, counts := range r.counts {
-		if counts.Total > 0 {
+	for i := range r.datasets {
+		if counts := r.datasets[i].counts; counts.Total > 0 {
 			progress.Datasets = append(progress.Datasets, counts)
 		}
 	}
-	r.Progress(progress)
+	r.options.Progress(progress)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -20,40 +21,50 @@ const (
 // task is a claimed task, and then its outcome.
 type task struct {
 	job.Task
-	lane     *lane
+	backlog  *backlog
 	tuple    int64
 	set      partition.Set
 	seq      int64
 	priority int64
-	wasWhole partition.Set // of a direct job: what was not incomplete before the claim
+	reading  *state.Reading
+	expected []*expectation
+	// bases has each partition's Basis, if the dataset has any.
+	bases []uint64
+	// replaces is set when any of its partitions is there already, and old then says what each holds.
+	replaces bool
+	old      []oldContent
 
 	attempts int
 	started  time.Time
 	spent    time.Duration
 	log      job.Tail
 	written  []store.Written
+	copies   []Copy
 	err      error
+	// ran is set once its job has been started.
+	ran bool
 	// stopped is set when the build ended it, so that it has not failed.
 	stopped bool
 	// touched is set when publishing began, so that a failure may have left some of it new.
 	touched bool
+	// disturbed is set when an input or a watched file changed while it ran.
+	disturbed bool
+	// edited is a watched file that is no longer as it was when the project was loaded.
+	edited string
 }
 
 // perform runs a task until it succeeds or has no retries left. starting ends first when a build drains.
 func (b *builder) perform(running, starting context.Context, t *task, place *ticket) {
-	j := t.lane.job
-	for pause := j.RetryDelay; ; place = b.Pool.enqueue(t.Dataset, j.Concurrency, t.priority) {
-		if t.stopped = !b.Pool.wait(starting, place); t.stopped {
+	j, pool := t.backlog.job, b.options.Pool
+	pause := j.RetryDelay
+	for {
+		t.stopped = !pool.wait(starting, place)
+		if t.stopped {
 			return
 		}
-		began := time.Now()
-		if t.attempts++; t.attempts == 1 {
-			t.started = began
-		}
-		t.err = b.attempt(running, t)
-		t.spent += time.Since(began)
-		b.Pool.leave(place)
-		if t.stopped = t.err != nil && running.Err() != nil; t.err == nil || t.stopped || t.attempts > j.Retries {
+		b.timedAttempt(running, t)
+		pool.leave(place)
+		if t.err == nil || t.stopped || t.attempts > j.Retries {
 			return
 		}
 		message, _ := fault.Split(t.err)
@@ -65,14 +76,45 @@ func (b *builder) perform(running, starting context.Context, t *task, place *tic
 		if !j.FlatRetries {
 			pause = min(2*pause, max(longestBackoff, j.RetryDelay))
 		}
+		place = pool.enqueue(t.Dataset, j.Concurrency, t.priority)
 	}
+}
+
+func (b *builder) timedAttempt(ctx context.Context, t *task) {
+	watch := t.backlog.state.watch
+	before, edited := watch.Look()
+	if edited != "" {
+		t.edited, t.stopped = edited, true
+		return
+	}
+	began := time.Now()
+	t.attempts++
+	if t.attempts == 1 {
+		t.started = began
+	}
+	t.err = b.attempt(ctx, t)
+	t.spent += time.Since(began)
+	after, edited := watch.Look()
+	t.edited = edited
+	t.disturbed = t.disturbed || after != before
+	t.stopped = t.err != nil && (ctx.Err() != nil || edited != "")
 }
 
 func (b *builder) attempt(ctx context.Context, t *task) error {
 	if err := b.checkpoint("claimed"); err != nil {
 		return err
 	}
+	found, err := b.lookBefore(ctx, t)
+	if err != nil {
+		return err
+	}
+	if t.backlog.job.Direct {
+		if err := b.setAside(ctx, t, false); err != nil {
+			return err
+		}
+	}
 	t.Attempt = store.Attempt{Owner: b.owner, Serial: b.serial.Add(1)}
+	t.ran = true
 	staged, err := b.runner.Run(ctx, t.Task, &t.log)
 	if err != nil {
 		return err
@@ -82,10 +124,24 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 	}
 	// The work is done, so an interruption may as well keep it.
 	ctx = context.WithoutCancel(ctx)
-	t.touched = true
-	if t.written, err = b.runner.Publish(ctx, t.Task, staged, b.Book.Fence.Check); err != nil {
+	if err := b.publish(ctx, t, staged, found); err != nil {
 		_ = b.runner.Discard(ctx, t.Task, staged) // the first error is the one to tell
 		return err
 	}
 	return b.checkpoint("published")
+}
+
+func (b *builder) publish(ctx context.Context, t *task, staged job.Staged, found finding) (err error) {
+	if err := b.lookAfter(ctx, t, &found); err != nil {
+		return err
+	}
+	t.disturbed = found.changed
+	// An input that went while the job ran may be missing from the result, or the job may have consumed it.
+	// Either the old or the new could be the only good copy, so both stay.
+	if err := b.setAside(ctx, t, found.vanished != ""); err != nil {
+		return err
+	}
+	t.touched = true
+	t.written, err = b.runner.Publish(ctx, t.Task, staged, b.setup.Book.Fence.Check)
+	return err
 }

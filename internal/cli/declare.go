@@ -9,15 +9,20 @@ import (
 )
 
 func (a *app) markCommand() *cobra.Command {
-	return a.declareCommand("mark", "Declare partitions present and fresh", "marked", (*engine.Engine).Mark)
+	return a.declareCommand("mark", "Declare partitions present and fresh", "marked", &engine.Request{}, (*engine.Engine).Mark)
 }
 
 func (a *app) restateCommand() *cobra.Command {
-	return a.declareCommand("restate", "Declare a source changed, or built partitions stale", "restated", (*engine.Engine).Restate)
+	req := &engine.Request{}
+	const short = "Declare a source changed, built partitions stale, or deleted ones no longer wanted"
+	cmd := a.declareCommand("restate", short, "restated", req, (*engine.Engine).Restate)
+	cmd.Flags().BoolVar(&req.AllowLoss, "allow-loss", false, "let what was built from expired partitions be overwritten without them")
+	return cmd
 }
 
-func (a *app) declareCommand(verb, short, done string, declare func(*engine.Engine, context.Context, engine.Request) (*engine.Declared, error)) *cobra.Command {
-	req := &engine.Request{}
+type declareFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Declared, error)
+
+func (a *app) declareCommand(verb, short, done string, req *engine.Request, declare declareFunc) *cobra.Command {
 	return withWhere(a.ask(verb+" DATASET SPEC", short, cobra.ExactArgs(2), req, func(ctx context.Context, e *engine.Engine, req engine.Request) error {
 		declared, err := declare(e, ctx, req)
 		if err != nil {

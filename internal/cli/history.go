@@ -37,7 +37,7 @@ func (a *app) printBuilds(builds []ledger.Build, zone *time.Location) {
 		a.printf("no build has run a task yet\n")
 		return
 	}
-	rows := [][]string{{"id", "started", "took", "outcome", "partitions", "command"}}
+	rows := [][]string{{"id", "started", "took", "outcome", "partitions", "by", "commit", "command"}}
 	for _, b := range builds {
 		took, counts := "", number(b.Built)+" built"
 		if !b.Ended.IsZero() {
@@ -46,11 +46,16 @@ func (a *app) printBuilds(builds []ledger.Build, zone *time.Location) {
 		if b.Failed > 0 {
 			counts += ", " + number(b.Failed) + " failed"
 		}
-		rows = append(rows, []string{fmt.Sprint(b.ID), b.Started.In(zone).Format(time.DateTime), took, b.Outcome, counts, b.Command})
+		started := b.Started.In(zone).Format(time.DateTime)
+		rows = append(rows, []string{fmt.Sprint(b.ID), started, took, b.Outcome, counts, byline(b.User, b.Host), shortCommit(b.Commit), b.Command})
 	}
 	a.table(rows)
 	a.next("%s", a.command("history", fmt.Sprint(builds[0].ID)))
 }
+
+func byline(user, host string) string { return strings.Trim(user+"@"+host, "@") }
+
+func shortCommit(commit string) string { return commit[:min(len(commit), 10)] }
 
 func (a *app) listTasks(ctx context.Context, e *engine.Engine, build string, limit int) error {
 	id, err := strconv.ParseInt(build, 10, 64)

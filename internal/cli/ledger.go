@@ -73,7 +73,15 @@ func (a *app) ledgerLocation(typed string) (string, error) {
 		if filepath.Base(path) == ".partita" {
 			path = filepath.Dir(path)
 		}
-		return engine.LedgerLocation(&project.Project{Root: path}), err
+		return sqliteLedgerOf(path), err
 	}
 	return path, err
+}
+
+func sqliteLedgerOf(root string) string {
+	// A ledger can be copied out of a project that does not load.
+	if p, err := project.Load(root, os.LookupEnv); err == nil && p.LedgerFile() != "" {
+		return p.LedgerFile()
+	}
+	return engine.LedgerLocation(&project.Project{Root: root})
 }

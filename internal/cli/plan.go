@@ -13,9 +13,9 @@ import (
 func withPlanFlags(cmd *cobra.Command, req *engine.Request) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&req.Missing, "missing", false, "build only what is missing, and ignore staleness")
-	flags.BoolVar(&req.Force, "force", false, "rebuild the targets and all upstream of them")
-	flags.BoolVar(&req.Only, "only", false, "rebuild the targets alone")
-	flags.BoolVar(&req.AllowLoss, "allow-loss", false, "rebuild named partitions although inputs that they read are gone")
+	flags.BoolVar(&req.Force, "force", false, "overwrite the targets and all upstream of them, fresh or not")
+	flags.BoolVar(&req.Only, "only", false, "overwrite the targets alone, fresh or not")
+	flags.BoolVar(&req.AllowLoss, "allow-loss", false, "overwrite named partitions although inputs that they read are gone")
 	cmd.Args = cobra.MatchAll(cmd.Args, func(cmd *cobra.Command, _ []string) error { return cmd.ValidateFlagGroups() })
 	cmd.MarkFlagsMutuallyExclusive("missing", "force")
 	return withWhere(cmd, req)

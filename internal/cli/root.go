@@ -70,6 +70,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.whyCommand(),
 		a.markCommand(),
 		a.restateCommand(),
+		a.cleanCommand(),
 		a.runsCommand(),
 		a.waitCommand(),
 		a.historyCommand(),

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/plan"
+	"github.com/partita-dev/partita/internal/state"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -20,6 +22,7 @@ func (a *app) whyCommand() *cobra.Command {
 			}
 			return a.show(cause, func() {
 				a.printCause(cause, "", "")
+				a.printMade(cause)
 				a.nextForCause(e, cause)
 			})
 		}), req)
@@ -61,9 +64,38 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 		a.next("once it has arrived, %s", a.command("mark", root.Dataset, root.Partition))
 	case root.State == "absent":
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
-	case strings.HasSuffix(c.Reason, plan.Lossy):
-		a.next("restore the input, or do without it: %s", a.command("build", c.Dataset, c.Partition, "--allow-loss"))
-	case c.State == "stale" || c.State == "missing" || c.State == "kept":
+	case c.Guard == plan.Lossy:
+		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it, %s",
+			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition, "--allow-loss"))
+	case c.State == "kept":
+		a.next("leave it; or, to overwrite what %s %s holds for good, %s",
+			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition))
+	case c.State == "stale" && strings.HasPrefix(c.Reason, string(state.Altered)):
+		a.next("to keep what it holds, %s\n      to set that aside and rebuild it, %s",
+			a.command("mark", c.Dataset, c.Partition), a.command("build", c.Dataset, c.Partition))
+	case c.State == "stale" || c.State == "missing":
 		a.next("%s", a.command("build", c.Dataset, c.Partition))
 	}
+}
+
+// printMade says which version of its job made a partition, and who ran it.
+func (a *app) printMade(c *plan.Cause) {
+	m := c.Made
+	if m == nil {
+		return
+	}
+	line := m.How + " under job " + m.Job
+	if m.Job != m.CurrentJob {
+		line += " (now " + m.CurrentJob + ")"
+	}
+	if m.Build != 0 {
+		line += fmt.Sprintf(" in build %d, at %s", m.Build, m.At)
+	}
+	if by := byline(m.User, m.Host); by != "" {
+		line += ", by " + by
+	}
+	if m.Commit != "" {
+		line += ", on commit " + shortCommit(m.Commit)
+	}
+	a.printf("%s\n", a.paint(faint, printable(line)))
 }

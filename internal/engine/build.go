@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/build"
-	"github.com/partita-dev/partita/internal/cluster"
-	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/state"
 )
 
 // Built is the answer to `build`.
@@ -22,6 +23,10 @@ type Built struct {
 	Absent  Sets  `json:"absent"`
 	// Trusted counts the partitions that were already there when first seen, and count as fresh.
 	Trusted int64 `json:"trusted"`
+	// Disturbed was built while an input or a watched file changed, and is stale.
+	Disturbed Sets `json:"disturbed,omitempty"`
+	// SetAside says where the content of altered partitions went before they were replaced.
+	SetAside []build.Copy `json:"set_aside,omitempty"`
 	// Failures holds the first few failed tasks.
 	Failures []ledger.Task `json:"failures,omitempty"`
 	// Reasons says why what is left is left.
@@ -32,16 +37,18 @@ type Built struct {
 }
 
 // Build builds what is missing or stale. If it got as far as planning, it returns an answer even with an error.
+// A store that cannot be read holds back just what needs it.
 func (e *Engine) Build(ctx context.Context, req Request, options build.Options) (answer *Built, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
+	s.unreadable = &unreadable{}
 	if err := s.aim(ctx, true); err != nil {
 		return nil, err
 	}
 	var trusted int64
 	err = s.observeAndUpdate(ctx, func() error {
-		for _, r := range s.world.Records {
-			trusted, r.Untold = trusted+r.Untold.Intersect(r.Present).Count(), nil
+		for _, d := range s.graph.Datasets {
+			trusted += s.world.TellTrusted(d).Count()
 		}
 		return nil
 	})
@@ -49,27 +56,31 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		return nil, err
 	}
 	if trusted > 0 {
-		e.warn(fmt.Sprintf("took %d of the partitions on trust: what was already there counts as fresh\n    `partita build --force` rebuilds it", trusted))
+		e.warn(fmt.Sprintf("took %d of the partitions on trust: what was already there counts as fresh\n"+
+			"    if one is not, `partita restate DATASET SPEC` lets the next build overwrite it", trusted))
 	}
-	var closers []func() error
-	result, err := build.Run(ctx, build.Site{
-		Project: e.Project, Ledger: e.Ledger, Book: s.book, Stores: s.stores, Targets: s.targets, Reach: s.reach, Flags: s.flags(),
-		Runner:  func() (build.Runner, error) { return s.openRunner(ctx, &closers) },
+	result, err := build.Run(ctx, build.Setup{
+		Project: e.Project, Loaded: e.loaded, Ledger: e.Ledger, Book: s.book, Stores: s.backend,
+		Targets: s.targets, Reach: s.reach, Flags: s.flags(),
+		Runner:  func() (build.Runner, error) { return s.backend.Runner(ctx) },
 		Recover: s.recoverOthers, Warn: e.warn,
 	}, options)
-	for _, closeRunner := range closers {
-		if closing := closeRunner(); closing != nil {
-			err = errors.Join(err, closing)
-		}
-	}
+	err = errors.Join(s.unreadable.err(), err)
 	s.warnPassedOver(result.Plan)
 	sets := func(byIndex []partition.Set) Sets {
 		return setsOf(s.graph, func(i int) partition.Set { return byIndex[i] })
 	}
-	return &Built{
-		ID: result.ID, Built: sets(result.Built), Failed: sets(result.Failed), Blocked: sets(result.Blocked), Waiting: sets(result.Waiting), Absent: sets(result.Absent),
-		Trusted: trusted, Failures: result.Failures, Reasons: leftOver(reasonsOf(result.Plan)), Interrupted: result.Interrupted, OK: err == nil && result.OK(),
-	}, err
+	answer = &Built{
+		ID: result.ID, Built: sets(result.Built), Failed: sets(result.Failed), Blocked: sets(result.Blocked),
+		Waiting: sets(result.Waiting), Absent: sets(result.Absent), Disturbed: sets(result.Disturbed),
+		Trusted: trusted, SetAside: result.SetAside, Failures: result.Failures, Reasons: leftOver(reasonsOf(result.Plan)),
+		Interrupted: result.Interrupted, OK: err == nil && result.OK(),
+	}
+	for _, name := range slices.Sorted(maps.Keys(answer.Disturbed)) {
+		set := answer.Disturbed[name]
+		e.warn(fmt.Sprintf("%s %s is left stale: %s\n    build again once that has come to rest", name, Describe(set.Dataset, set.Set), state.Disturbed))
+	}
+	return answer, err
 }
 
 func leftOver(reasons []Reason) []Reason {
@@ -80,28 +91,4 @@ func leftOver(reasons []Reason) []Reason {
 		}
 	}
 	return left
-}
-
-func (s *session) openRunner(ctx context.Context, closers *[]func() error) (build.Runner, error) {
-	local := job.NewRunner(s.Project, s.stores)
-	*closers = append(*closers, local.Close)
-	if s.Project.Executor == nil {
-		return local, nil
-	}
-	remote, err := cluster.Dial(ctx, s.Project, local, s.warn)
-	if err != nil {
-		return nil, err
-	}
-	*closers = append([]func() error{remote.Close}, *closers...)
-	return remote, nil
-}
-
-// recoverOthers takes over from builds that died while this one was waiting for them.
-func (s *session) recoverOthers(ctx context.Context) (bool, error) {
-	dead, err := s.deadOwners(ctx)
-	if err != nil || dead == nil {
-		return false, err
-	}
-	clear(s.listings)
-	return true, s.observeAndUpdate(ctx, nil)
 }

@@ -6,10 +6,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/ledger"
-	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
 )
 
@@ -22,60 +19,53 @@ func (e *Engine) Carry(ctx context.Context, after *project.Project, moved []stri
 	if err := old.aim(ctx, false); err != nil {
 		return err
 	}
-	// Every change is folded in first, because the new records start with empty logs.
 	if err := old.observeAndUpdate(ctx, nil); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(old.world.Records, func(r *state.Record) bool { return len(r.Claims) > 0 }) {
+	if slices.ContainsFunc(old.graph.Datasets, func(d *graph.Dataset) bool { return len(old.world.Record(d).Claims) > 0 }) {
 		return fault.New(fault.Unmet, "a build is running").WithFix("migrate when it has ended")
 	}
-	edited := (&Engine{Project: after, Ledger: e.Ledger, warn: e.warn}).newSession(Request{Now: now})
+	edited := e.For(after).newSession(Request{Now: now})
 	defer edited.close(&err)
 	if err := edited.aim(ctx, false); err != nil {
 		return err
 	}
-	contents := map[string]map[int64][]ledger.Content{}
+	rename := func(d *graph.Dataset, ordinal int64) int64 {
+		if slices.Contains(moved, d.Name) {
+			return d.Writes(ordinal).Lo
+		}
+		return ordinal
+	}
+	contents := map[string]state.Contents{}
 	for _, name := range moved {
 		was := old.graph.Dataset(name)
-		if contents[name], err = old.book.Contents(ctx, was, old.world.Record(was).Observed); err != nil {
+		known, err := old.book.Contents(ctx, was, old.world.Record(was).Observed)
+		if err != nil {
 			return err
 		}
+		contents[name] = renamed(known, was, edited.graph.Dataset(name), rename)
 	}
+	health := old.world.Assess(old.reach)
 	return edited.book.Update(ctx, func() error {
-		for _, d := range edited.graph.Datasets {
-			was := old.graph.Dataset(d.Name)
-			rename := func(ordinal int64) int64 { return ordinal }
-			if slices.Contains(moved, d.Name) {
-				rename = func(tick int64) int64 { return d.Writes(tick).Lo }
-				*edited.world.Record(d) = *old.world.Record(was).Clone()
-			}
-			edited.carry(d, old.world.Stamps[was.Index], rename)
-			for tuple, list := range contents[d.Name] {
-				for _, content := range list {
-					content.Ordinal = rename(content.Ordinal)
-					edited.book.SetContents(d, tuple, content)
-				}
-			}
+		edited.world.Carry(old.world, health, rename)
+		for name, carried := range contents {
+			edited.book.SetContents(edited.graph.Dataset(name), carried)
 		}
 		return write()
 	})
 }
 
-func (s *session) carry(d *graph.Dataset, was state.Stamp, rename func(int64) int64) {
-	r := s.world.Record(d)
-	renamed := func(set partition.Set) partition.Set {
-		return set.MapTime(func(time span.Set) span.Set { return time.Map(rename) })
-	}
-	for _, plain := range r.Sets() {
-		*plain.Set = renamed(*plain.Set)
-	}
-	for i := range r.Made {
-		if r.Made[i].Set = renamed(r.Made[i].Set); r.Made[i].Stamp == was {
-			r.Made[i].Stamp = s.world.Stamps[d.Index]
+func renamed(contents state.Contents, was, d *graph.Dataset, rename func(*graph.Dataset, int64) int64) state.Contents {
+	carried := state.Contents{}
+	for old, list := range contents {
+		tuple, known := d.Grid.Space.Index(was.Grid.Space.Tuple(old))
+		if !known {
+			continue
+		}
+		for _, c := range list {
+			c.Ordinal = rename(d, c.Ordinal)
+			carried[tuple] = append(carried[tuple], c)
 		}
 	}
-	if d.Composite() {
-		r.Made = nil
-		s.world.Regroup(d, memberStamps(s.Project, d))
-	}
+	return carried
 }

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"math/rand/v2"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -16,59 +18,143 @@ type Declared struct {
 	Datasets Sets `json:"datasets"`
 }
 
+func declared(d *graph.Dataset, s partition.Set) *Declared {
+	if s.Empty() {
+		return &Declared{Sets{}}
+	}
+	return &Declared{Sets{d.Name: Set{d, s}}}
+}
+
 // Mark declares partitions present and fresh.
-func (e *Engine) Mark(ctx context.Context, req Request) (*Declared, error) {
-	return e.declare(ctx, req, true, func(s *session, d *graph.Dataset, selected partition.Set) (partition.Set, error) {
-		if d.Stored {
-			absent := selected.Subtract(s.world.Record(d).Present)
-			if selected = selected.Subtract(absent); selected.Empty() && !absent.Empty() {
-				return nil, fault.New(fault.Unmet, "the store of %s does not hold %s, and storage is the truth about what exists", d.Name, Describe(d, absent)).
-					WithFix("write the data there; or, if none is due, say so with `start`, `end`, `expect` or `empty: ok`")
-			} else if !absent.Empty() {
-				e.warn("not marked, because the store of " + d.Name + " does not hold it: " + Describe(d, absent))
-			}
-		}
-		s.world.Mark(d, selected)
-		return selected, nil
-	})
-}
-
-// Restate declares a source's partitions changed, or built ones stale.
-func (e *Engine) Restate(ctx context.Context, req Request) (*Declared, error) {
-	return e.declare(ctx, req, false, func(s *session, d *graph.Dataset, selected partition.Set) (partition.Set, error) {
-		exists := s.world.Exists(d, selected)
-		if exists.Empty() {
-			e.warn("nothing to restate: " + d.Name + " does not have " + Describe(d, selected))
-		}
-		if d.HasJob {
-			s.world.Record(d).Restate(selected)
-		} else {
-			s.world.Log(d, state.Declared, exists)
-		}
-		return exists, nil
-	})
-}
-
-func (e *Engine) declare(ctx context.Context, req Request, introduces bool, apply func(*session, *graph.Dataset, partition.Set) (partition.Set, error)) (answer *Declared, err error) {
+func (e *Engine) Mark(ctx context.Context, req Request) (answer *Declared, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	s.introduces = introduces
+	s.introduces = true
 	target, err := s.aimAtOne(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d := target.Dataset
-	if d.Composite() {
-		return nil, fault.Usagef("%s is a composite, which has no partitions of its own", d.Name).WithFix("name one of its members: %s", strings.Join(d.Upstream(), ", "))
+	d, marked := target.Dataset, target.Selected
+	if err := refuseComposite(d); err != nil {
+		return nil, err
 	}
-	answer = &Declared{Sets{}}
-	return answer, s.observeAndUpdate(ctx, func() error {
-		applied, err := apply(s, d, target.Selected)
-		if !applied.Empty() {
-			answer.Datasets[d.Name] = Set{d, applied}
+	err = s.observeAndUpdate(ctx, func() (err error) {
+		if d.Stored {
+			marked, err = s.held(d, marked)
 		}
+		if err == nil && d.HasJob {
+			err = s.acceptContents(ctx, d, marked)
+		}
+		s.world.Mark(d, marked)
 		return err
 	})
+	return declared(d, marked), err
+}
+
+func refuseComposite(d *graph.Dataset) error {
+	if !d.Composite() {
+		return nil
+	}
+	return fault.Usagef("%s is a composite, which has no partitions of its own", d.Name).
+		WithFix("name one of its members: %s", strings.Join(d.Upstream(), ", "))
+}
+
+// held returns those of some partitions that a dataset's store holds, and warns of the rest.
+func (s *session) held(d *graph.Dataset, selected partition.Set) (partition.Set, error) {
+	held := selected.Intersect(s.world.Record(d).Present)
+	absent := selected.Subtract(held)
+	switch {
+	case absent.Empty():
+	case held.Empty():
+		return nil, fault.New(fault.Unmet, "the store of %s does not hold %s, and storage is the truth about what exists", d.Name, Describe(d, absent)).
+			WithFix("write the data there; or, if none is due, say so with `start`, `end`, `expect` or `empty: ok`")
+	default:
+		s.warn("not marked, because the store of " + d.Name + " does not hold it: " + Describe(d, absent))
+	}
+	return held, nil
+}
+
+// acceptContents makes what some partitions hold now the measure of whether they are altered.
+func (s *session) acceptContents(ctx context.Context, d *graph.Dataset, marked partition.Set) error {
+	place, err := s.backend.Store(d.Name)
+	if err != nil {
+		return err
+	}
+	altered := s.world.Record(d).Altered
+	return s.book.EditContents(ctx, d, marked, func(tuple int64, c state.Content) state.Content {
+		return c.Accept(build.EvidenceOf(place), altered.Contains(tuple, c.Ordinal))
+	})
+}
+
+// Restate declares a source's partitions changed, built ones stale, and withdrawn ones corrected away.
+func (e *Engine) Restate(ctx context.Context, req Request) (answer *Declared, err error) {
+	s := e.newSession(req)
+	defer s.close(&err)
+	d, selected, err := s.aimAtRecorded(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var done state.Restatement
+	err = s.observeAndUpdate(ctx, func() error {
+		done = s.world.Restate(d, selected, req.AllowLoss)
+		if d.HasJob {
+			return nil
+		}
+		return s.book.EditContents(ctx, d, done.Existing, func(_ int64, c state.Content) state.Content {
+			return c.Restate(rand.Uint64())
+		})
+	})
+	applied := done.Existing.Union(done.Gone)
+	switch {
+	case err != nil:
+	case !done.Expired.Empty():
+		e.warn("not restated, because it has expired: " + d.Name + " " + Describe(d, done.Expired) +
+			"\n    with --allow-loss, what was built from it may be overwritten by results that lack it")
+	case applied.Empty():
+		e.warn("nothing to restate: " + d.Name + " does not have " + Describe(d, s.targets[0].Selected))
+	}
+	return declared(d, applied), err
+}
+
+// aimAtRecorded is aimAtOne for a spec that may also name partitions that have gone and are no longer expected.
+func (s *session) aimAtRecorded(ctx context.Context) (*graph.Dataset, partition.Set, error) {
+	name := s.request.Target
+	if err := s.one(name); err != nil {
+		return nil, nil, err
+	}
+	if err := s.bind(ctx, []string{name}); err != nil {
+		return nil, nil, err
+	}
+	d := s.graph.Dataset(name)
+	if err := refuseComposite(d); err != nil {
+		return nil, nil, err
+	}
+	filters, err := parseFilters(s.request.Where)
+	if err != nil {
+		return nil, nil, err
+	}
+	anywhere, err := d.SelectAny(s.request.Spec, filters)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := s.load(ctx); err != nil {
+		return nil, nil, err
+	}
+	r := s.world.Record(d)
+	unexpected := anywhere.Intersect(r.Present.Union(r.Gone)).Subtract(d.Expected)
+	s.targets, err = selectTargets(s.graph, []string{name}, s.request)
+	if err != nil && unexpected.Empty() {
+		return nil, nil, err
+	}
+	if err != nil {
+		s.targets = []plan.Target{{Dataset: d}}
+	}
+	s.reach = plan.Reach(s.graph, s.targets)
+	s.reach[d.Index] = s.reach[d.Index].Union(unexpected.Intersect(r.Gone.Union(r.Empty)))
+	if !d.HasJob {
+		s.reach[d.Index] = s.reach[d.Index].Union(unexpected)
+	}
+	return d, s.targets[0].Selected.Union(unexpected), nil
 }
 
 // Pause stops a scheduler from building a dataset, or lets it again.
@@ -85,18 +171,7 @@ func (e *Engine) Pause(ctx context.Context, name string, now int64, paused bool)
 		return err
 	}
 	return s.book.Update(ctx, func() error {
-		s.world.Record(s.graph.Dataset(name)).Paused = paused
+		s.world.Pause(s.graph.Dataset(name), paused)
 		return nil
 	})
-}
-
-// Survey plans every dataset's due partitions, and passes the plan to use, which must not keep it.
-func (e *Engine) Survey(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
-	s := e.newSession(Request{Now: now})
-	defer s.close(&err)
-	p, err := s.plan(ctx, false)
-	if err == nil {
-		use(p)
-	}
-	return err
 }

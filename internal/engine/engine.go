@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"path/filepath"
+	"time"
 
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
@@ -15,6 +16,10 @@ type Engine struct {
 	Project *project.Project
 	Ledger  *ledger.Ledger
 	warn    func(string)
+	// loaded is when the project was read.
+	loaded time.Time
+	// connect opens a project's stores and runner, for one command.
+	connect func(p *project.Project, warn func(string)) backend
 }
 
 // LedgerLocation returns the URL or the file of a project's ledger.
@@ -31,7 +36,14 @@ func Open(ctx context.Context, p *project.Project, warn func(string)) (*Engine, 
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{Project: p, Ledger: l, warn: warn}, nil
+	return &Engine{Project: p, Ledger: l, warn: warn, loaded: time.Now(), connect: connect}, nil
+}
+
+// For returns an engine for a newer version of the project. It shares this one's ledger, so close only one of them.
+func (e *Engine) For(p *project.Project) *Engine {
+	newer := *e
+	newer.Project, newer.loaded = p, time.Now()
+	return &newer
 }
 
 // Close closes the ledger.

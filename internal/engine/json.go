@@ -86,25 +86,36 @@ func runFields(cal *calendar.Calendar, periods span.Range) string {
 // StreamJSON writes what json.Marshal would, without holding it all in memory: a plan may have millions of slices.
 func (p *Plan) StreamJSON(out *bufio.Writer) {
 	emit(out, "{")
-	for i, sets := range []Sets{p.Build, p.Blocked, p.Waiting, p.Absent} {
-		emit(out, quoted([]string{"build", "blocked", "waiting", "absent"}[i]), ":{")
-		for n, name := range slices.Sorted(maps.Keys(sets)) {
-			emit(out, ","[:min(n, 1)], quoted(name), ":")
-			sets[name].stream(out)
-		}
-		emit(out, "},")
-	}
+	p.Build.stream(out, "build")
+	p.Blocked.stream(out, "blocked")
+	p.Waiting.stream(out, "waiting")
+	p.Absent.stream(out, "absent")
+	p.Overwrites.stream(out, "overwrites")
 	emit(out, `"reasons":[`)
-	for n, r := range p.Reasons {
-		emit(out, ","[:min(n, 1)], `{"verdict":`, quoted(r.Verdict), `,"dataset":`, quoted(r.Dataset), `,"reason":`, quoted(r.Reason), `,"partitions":`)
+	comma := ""
+	for _, r := range p.Reasons {
+		emit(out, comma, `{"verdict":`, quoted(r.Verdict), `,"dataset":`, quoted(r.Dataset), `,"reason":`, quoted(r.Reason), `,"partitions":`)
 		r.Partitions.stream(out)
 		emit(out, "}")
+		comma = ","
 	}
 	emit(out, fmt.Sprintf(`],"tasks":%d,"estimated_seconds":%g,"unmeasured_tasks":%d}`+"\n", p.Tasks, p.EstimatedSeconds, p.Unmeasured))
 }
 
 // Sets maps datasets' names to sets, none of them empty.
 type Sets map[string]Set
+
+// stream writes the sets as a field of an object, and a comma.
+func (s Sets) stream(out *bufio.Writer, field string) {
+	emit(out, quoted(field), ":{")
+	comma := ""
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		emit(out, comma, quoted(name), ":")
+		s[name].stream(out)
+		comma = ","
+	}
+	emit(out, "},")
+}
 
 func setsOf(g *graph.Graph, of func(index int) partition.Set) Sets {
 	sets := Sets{}

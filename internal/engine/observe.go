@@ -1,56 +1,47 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
-	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/span"
-	"github.com/partita-dev/partita/internal/state"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // One build reads at most this many bytes to take the first digests of partitions that it did not write.
 const firstDigestBudget = 4 << 30
 
-// Each empty partition is recorded like any other, so one question may cover only so many.
-const maxEmpty = 5_000_000
-
-// sighting is what one store showed, set against the ledger.
-type sighting struct {
-	state.Sighting
-	version  int64 // of the record that it was set against
-	contents map[int64][]ledger.Content
-}
-
-// observer reads the stores for one session.
+// observer sets the stores against the ledger for one session. It gathers first, with no lock held, and then
+// applies what it has gathered, which asks no store and runs no user's code.
 type observer struct {
 	*session
+	// writes is set for a command that will save whatever it notices.
+	writes bool
 	// budget is how many more bytes may be read for first digests.
 	budget atomic.Int64
 	// dead is the builds that were found to have died.
-	dead []string
+	dead map[string]bool
+	// scans goes by Dataset.Index, and is nil where no store was asked.
+	scans []*scan
 }
 
 // observe reads the stores within the session's reach, for a question. What it
 // notices is saved if that can be done at once.
 func (s *session) observe(ctx context.Context) error {
 	o := &observer{session: s}
-	sightings, err := o.lookEverywhere(ctx)
-	if err != nil {
+	if err := o.gather(ctx); err != nil {
 		return err
 	}
-	if err := o.apply(ctx, sightings); err != nil || s.graph.Err() != nil || s.request.Columns != nil {
+	if err := s.book.Refresh(ctx); err != nil {
+		return err
+	}
+	if err := o.apply(ctx); err != nil || s.graph.Err() != nil || s.request.Columns != nil {
 		return err
 	}
 	s.saveMemos(ctx)
@@ -65,195 +56,170 @@ func (s *session) observeAndUpdate(ctx context.Context, change func() error) err
 	if err := s.Ledger.Writable(); err != nil {
 		return err
 	}
-	o := &observer{session: s}
+	o := &observer{session: s, writes: true}
 	o.budget.Store(firstDigestBudget)
-	sightings, err := o.lookEverywhere(ctx)
-	if err != nil {
+	if err := o.gather(ctx); err != nil {
 		return err
 	}
+	s.askFunctions()
 	s.saveMemos(ctx)
 	return s.book.Update(ctx, func() error {
-		s.abandon(o.dead) // again, in case the records were read anew
-		if err := o.apply(ctx, sightings); err != nil || change == nil {
+		if err := o.apply(ctx); err != nil || change == nil {
 			return err
 		}
 		return change()
 	})
 }
 
-// lookEverywhere recovers from dead builds, and then reads the stores side by side.
-func (o *observer) lookEverywhere(ctx context.Context) (sightings []*sighting, err error) {
-	if o.dead, err = o.deadOwners(ctx); err != nil {
-		return nil, err
+// askFunctions puts to users' dependency functions the questions that records will raise. They remember their answers.
+func (s *session) askFunctions() {
+	for _, d := range s.graph.Datasets {
+		for _, e := range d.Edges {
+			if e.Python != "" && d.HasJob {
+				e.Link().Needs(s.world.Record(d).Made().Intersect(d.Expected))
+			}
+		}
 	}
-	o.abandon(o.dead)
-	sightings = make([]*sighting, len(o.reach))
+}
+
+// gather recovers from dead builds, and then reads the stores.
+func (o *observer) gather(ctx context.Context) (err error) {
+	o.scans = make([]*scan, len(o.reach))
+	if err := o.dropOutdatedListings(ctx); err != nil {
+		return err
+	}
+	o.dead, err = o.deadOwners(ctx)
+	if err != nil {
+		return err
+	}
+	if err := o.abandon(ctx, o.dead); err != nil {
+		return err
+	}
+	o.holdBack()
+	if err := o.scanEach(ctx, o.wanted); err != nil {
+		return err
+	}
+	if err := o.scanEach(ctx, o.widened); err != nil {
+		return err
+	}
+	o.holdBack()
+	return nil
+}
+
+// dropOutdatedListings forgets each listing that may be older than what the ledger says of its partitions.
+func (o *observer) dropOutdatedListings(ctx context.Context) error {
+	if len(o.listings) == 0 {
+		return nil
+	}
+	for name := range o.listings {
+		d := o.graph.Dataset(name)
+		if _, err := o.book.Contents(ctx, d, o.signed(d, o.wanted(d))); err != nil {
+			return err
+		}
+	}
+	err := o.book.Refresh(ctx)
+	for name := range o.listings {
+		if d := o.graph.Dataset(name); o.book.Version(d) > o.finder.catalog.Seq {
+			o.forgetListing(d)
+		}
+	}
+	return err
+}
+
+// scanEach scans the stores side by side, each for the partitions that choose returns, if any.
+func (o *observer) scanEach(ctx context.Context, choose func(*graph.Dataset) partition.Set) error {
+	var datasets []*graph.Dataset
+	var sets []partition.Set
+	for _, d := range o.graph.Datasets {
+		if !d.Stored || o.unreadable.has(d.Name) {
+			continue
+		}
+		// What a live build has claimed is in flux, and the build will say what became of it.
+		if s := choose(d).Subtract(o.world.Record(d).Claimed("")); !s.Empty() {
+			datasets, sets = append(datasets, d), append(sets, s)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range max(4, runtime.GOMAXPROCS(0)) {
+	for range min(len(datasets), max(4, runtime.GOMAXPROCS(0))) {
 		group.Go(func() (err error) {
-			for i := taken.Add(1) - 1; i < int64(len(sightings)) && err == nil && ctx.Err() == nil; i = taken.Add(1) - 1 {
-				if d := o.graph.Datasets[i]; d.Stored && (!o.reach[i].Empty() || !o.listings[d.Name].within.Empty()) {
-					sightings[i], err = o.look(ctx, d, o.listings[d.Name])
-				}
+			for i := taken.Add(1) - 1; i < int64(len(datasets)) && err == nil && ctx.Err() == nil; i = taken.Add(1) - 1 {
+				o.scans[datasets[i].Index], err = o.look(ctx, datasets[i], sets[i])
 			}
 			return cmp.Or(err, ctx.Err())
 		})
 	}
-	return sightings, group.Wait()
+	return group.Wait()
 }
 
-// apply records sightings, inputs first, and folds their changes into the readers.
-func (o *observer) apply(ctx context.Context, sightings []*sighting) (err error) {
+// wanted returns the partitions of a dataset to look for.
+func (o *observer) wanted(d *graph.Dataset) partition.Set {
+	wanted := o.reach[d.Index].Union(d.Begun().During(o.listings[d.Name].within))
+	if o.existenceOnly || !d.HasReaders || wanted.Empty() && len(d.Readers) == 0 {
+		return wanted
+	}
+	// What is no longer expected may have been read, and whether it is still there decides if that can be redone.
+	r := o.world.Record(d)
+	return wanted.Union(r.Present.Union(r.Gone).Subtract(d.Expected))
+}
+
+// widened returns more partitions to look for, where one that holds nothing has expired unless an earlier one holds
+// something. That matters if it has gone, or if a reader is about to be taken on trust.
+func (o *observer) widened(d *graph.Dataset) partition.Set {
+	first, r := o.scans[d.Index], o.world.Record(d)
+	if first == nil || !d.HasReaders {
+		return nil
+	}
+	doubtful := first.looked.From(d.RetainedFrom())
+	if !first.found.Empty() {
+		doubtful = doubtful.Before(first.found.Bounds().Lo)
+	}
+	if !o.aboutToTrust(d) {
+		doubtful = doubtful.Intersect(r.Holding().Union(r.Gone))
+	}
+	if doubtful.Empty() {
+		return nil
+	}
+	earlier := d.Begun().Union(r.Present).Before(doubtful.Bounds().Hi).Subtract(r.Claimed(""))
+	if earlier.Subtract(first.looked).Empty() {
+		return nil
+	}
+	return first.looked.Union(earlier)
+}
+
+// aboutToTrust reports whether a reader of a dataset has partitions that are about to be taken on trust.
+func (o *observer) aboutToTrust(d *graph.Dataset) bool {
+	return !o.existenceOnly && slices.ContainsFunc(d.Readers, func(e *graph.Edge) bool {
+		if e.Out.Composite() {
+			return o.aboutToTrust(e.Out)
+		}
+		seen := o.scans[e.Out.Index]
+		return seen != nil && !o.world.Unaccounted(e.Out, seen.found.Intersect(o.reach[e.Out.Index])).Empty()
+	})
+}
+
+// apply records what was gathered, inputs first, and works it into the readers.
+func (o *observer) apply(ctx context.Context) error {
+	if err := o.abandon(ctx, o.dead); err != nil { // again, in case the records were read anew
+		return err
+	}
 	for i, d := range o.graph.Datasets {
-		seen := sightings[i]
-		// Another process has written the record since, so what looked like news may be its work.
-		if seen != nil && seen.version != o.book.Version(d) {
-			if seen, err = o.look(ctx, d, listing{within: o.listings[d.Name].within}); err != nil {
+		if seen := o.scans[i]; seen != nil {
+			if err := o.record(ctx, d, seen); err != nil {
 				return err
 			}
 		}
-		if o.world.Settle(d); seen != nil {
-			o.world.See(d, seen.Sighting)
-			for tuple, contents := range seen.contents {
-				o.book.SetContents(d, tuple, contents...)
-			}
+		if d.Composite() {
+			o.world.ObserveComposite(d)
 		}
-		if o.world.Fold(d); d.Composite() {
-			o.world.Regroup(d, memberStamps(o.Project, d))
+		o.world.Fold(d)
+		if o.existenceOnly || !d.HasJob {
+			continue
 		}
-	}
-	return nil
-}
-
-func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Query) ([]store.Group, error) {
-	place, err := s.stores.Store(d.Name)
-	if err != nil {
-		return nil, err
-	}
-	if d.Store.Kind != project.FileStore {
-		return place.Scan(ctx, query)
-	}
-	note := fmt.Sprint("memo ", identityOf(d).ID)
-	known, err := s.Ledger.Note(ctx, note)
-	if err != nil {
-		return nil, err
-	}
-	query.Known = &store.Memo{Data: known}
-	groups, err := place.Scan(ctx, query)
-	if err == nil && !bytes.Equal(query.Known.Data, known) {
-		s.memos.Store(note, query.Known.Data)
-	}
-	return groups, err
-}
-
-// saveMemos keeps what stores want to remember. They are only caches, so a failure costs time alone.
-func (s *session) saveMemos(ctx context.Context) {
-	for note, data := range s.memos.Range {
-		_ = s.Ledger.SetNote(ctx, note.(string), data.([]byte))
-	}
-	s.memos.Clear()
-}
-
-// look scans the part of one store that the session reaches, unless it is given a listing.
-func (o *observer) look(ctx context.Context, d *graph.Dataset, listed listing) (*sighting, error) {
-	config, record, space := o.Project.Datasets[d.Name], o.world.Record(d), d.Grid.Space
-	seen := &sighting{version: o.book.Version(d), contents: map[int64][]ledger.Content{}}
-	// A discovered mark moves when its first partition is deleted, which must be noticed although it is no longer expected.
-	unmarked := record.Present.During(listed.within).Subtract(d.Expected)
-	// What a live build has claimed is in flux, and the build will say what became of it.
-	if seen.Looked = o.reach[d.Index].Union(unmarked).Subtract(record.Claimed("")); seen.Looked.Empty() {
-		return seen, nil
-	}
-	// No change to a source that nothing reads can make anything stale. What the ledger holds of its
-	// contents is then left as it is, so a checkout of the project that does read it still notices.
-	unsigned := !d.HasJob && !d.HasReaders
-	groups := listed.groups
-	if groups == nil {
-		var err error
-		if groups, err = o.scan(ctx, config, queryOf(space, seen.Looked, unsigned)); err != nil {
-			return nil, err
+		o.world.Trust(d, o.reach[i])
+		if err := o.book.Recheck(ctx, d, o.world.Record(d).Unchecked.Intersect(o.reach[i])); err != nil {
+			return err
 		}
 	}
-	entries := map[int64][]store.Entry{}
-	var found partition.Pile
-	for _, group := range groups {
-		if tuple, declared := space.Index(group.Keys); declared && len(group.Entries) > 0 {
-			entries[tuple] = group.Entries
-			found.Add(partition.Of(span.One(tuple), periodsOf(group.Entries)))
-		}
-	}
-	seen.Found = found.Set().Intersect(seen.Looked)
-	empty := record.BuiltEmpty
-	if config.Store.EmptyOK {
-		empty = empty.Union(d.Due())
-	}
-	if empty = empty.Intersect(seen.Looked).Subtract(seen.Found); empty.Count() > maxEmpty {
-		return nil, fault.Usagef("with `empty: ok`, %s has %d empty partitions here, and the limit is %d", d.Name, empty.Count(), maxEmpty).
-			WithFix("give a narrower spec, or a later start")
-	}
-	for tuple, ordinal := range empty.Each() {
-		entries[tuple] = append(entries[tuple], store.Entry{Ordinal: ordinal, Signature: ledger.EmptySignature})
-	}
-	if seen.Found = seen.Found.Union(empty); unsigned || seen.Found.Empty() {
-		return seen, nil
-	}
-	return seen, o.compare(ctx, d, seen, entries)
-}
-
-func queryOf(space *partition.Space, s partition.Set, unsigned bool) store.Query {
-	query := store.Query{Unsigned: unsigned, Periods: s.Time(), Keys: make([][]string, len(space.Names))}
-	for key := range query.Keys {
-		for _, digits := range space.Project(key, s.Keys()) {
-			query.Keys[key] = append(query.Keys[key], space.Values[key][digits.Lo:digits.Hi]...)
-		}
-	}
-	return query
-}
-
-// compare finds the partitions whose content has changed. A moved signature is a change unless the digest says otherwise.
-func (o *observer) compare(ctx context.Context, d *graph.Dataset, seen *sighting, entries map[int64][]store.Entry) error {
-	known, err := o.book.Contents(ctx, d, seen.Found)
-	if err != nil {
-		return err
-	}
-	place, err := o.stores.Store(d.Name)
-	if err != nil {
-		return err
-	}
-	digester, _ := place.(store.Digester)
-	var differs partition.Pile
-	for tuple, list := range entries {
-		var changed span.Builder
-		looked, keys, rest := seen.Looked.TimeOf(tuple), d.Grid.Space.Tuple(tuple), known[tuple]
-		for _, entry := range list {
-			if !looked.Contains(entry.Ordinal) {
-				continue
-			}
-			var old ledger.Content
-			if len(rest) > 0 && rest[0].Ordinal == entry.Ordinal { // the usual case, with no search
-				old, rest = rest[0], rest[1:]
-			} else {
-				old = ledger.FindContent(known[tuple], entry.Ordinal)
-			}
-			now, moved := old, old.Signature != 0 && entry.Signature != old.Signature
-			if now.Signature = entry.Signature; digester != nil && (moved && old.Digest != 0 || old.Digest == 0 && o.budget.Load() > 0) {
-				var size int64
-				if now.Digest, size, err = digester.Digest(ctx, keys, entry.Ordinal); err != nil {
-					return err
-				}
-				o.budget.Add(-size)
-			}
-			if moved && (now.Digest == 0 || now.Digest != old.Digest) {
-				now.Rows = 0
-				changed.Add(entry.Ordinal, entry.Ordinal+1)
-			}
-			if now != old {
-				seen.contents[tuple] = append(seen.contents[tuple], now)
-			}
-		}
-		differs.Add(partition.Of(span.One(tuple), changed.Set()))
-	}
-	seen.Differs = differs.Set()
 	return nil
 }

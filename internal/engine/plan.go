@@ -16,6 +16,8 @@ type Plan struct {
 	Blocked Sets `json:"blocked"`
 	Waiting Sets `json:"waiting"`
 	Absent  Sets `json:"absent"`
+	// Overwrites is the part of Build that is protected, or cannot be made again, and that the spec has named.
+	Overwrites Sets `json:"overwrites"`
 	// Reasons parts the sets above by cause, and adds what is kept.
 	Reasons []Reason `json:"reasons"`
 	Tasks   int64    `json:"tasks"`
@@ -50,6 +52,9 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 		Absent:  setsOf(s.graph, func(i int) partition.Set { return steps[i].Absent }),
 		Reasons: reasonsOf(p),
 	}
+	answer.Overwrites = setsOf(s.graph, func(i int) partition.Set {
+		return steps[i].Build.Intersect(p.Health[i].Protected.Union(p.Health[i].Lossy))
+	})
 	for _, d := range s.graph.Datasets {
 		if set := steps[d.Index].Build; !set.Empty() {
 			pace, err := s.book.Pace(ctx, d)
@@ -57,7 +62,8 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 				return nil, err
 			}
 			tasks := build.Tasks(set, e.Project.Datasets[d.Name])
-			if answer.Tasks += tasks; pace == 0 {
+			answer.Tasks += tasks
+			if pace == 0 {
 				answer.Unmeasured += tasks
 			}
 			answer.EstimatedSeconds += pace.Seconds() * float64(tasks)
@@ -104,13 +110,16 @@ func reasonsOf(p *plan.Plan) []Reason {
 		tell("absent", left, say("due, and not there"))
 		left = step.Build
 		tell("build", left.Subtract(health.Exists), say("missing"))
+		tell("build", health.Lossy, say("overwrites what cannot be made again"))
+		tell("build", health.Protected, say("overwrites what is protected"))
 		for _, own := range p.World.Reasons(d, left) {
 			tell("build", own.Set, say("stale: "+string(own.Cause)))
 		}
 		tell("build", step.Forced, say("forced"))
 		tell("build", left, say("stale, unless its inputs come out the same"))
 		for _, verdict := range []string{"blocked", "waiting"} {
-			if left = step.Blocked; verdict == "waiting" {
+			left = step.Blocked
+			if verdict == "waiting" {
 				left = step.Waiting
 			}
 			for _, hold := range step.Holds {
@@ -121,8 +130,10 @@ func reasonsOf(p *plan.Plan) []Reason {
 			tell(verdict, left, say("another build has its input"))
 		}
 		left = health.Kept.Subtract(step.Build)
-		tell("kept", health.Lossy, say("an input that it read is gone; name it, with --allow-loss, to rebuild it"))
-		tell("kept", left, say("protected; name it to rebuild it"))
+		tell("kept", health.Lossy, say("an input that it read is gone, so it cannot be made again"))
+		tell("kept", left, say(map[plan.Guard]string{
+			plan.Protected: "stale, but protected", plan.Snapshot: "stale, but a snapshot of inputs that have changed since",
+		}[plan.GuardOf(d)]))
 	}
 	return reasons
 }
@@ -169,7 +180,8 @@ func (s *session) observeWhatRulesSee(ctx context.Context, edges []*graph.Edge) 
 	s.reach = make([]partition.Set, len(s.graph.Datasets))
 	var all func(d *graph.Dataset)
 	all = func(d *graph.Dataset) {
-		if s.reach[d.Index] = d.Begun(); d.Composite() {
+		s.reach[d.Index] = d.Begun()
+		if d.Composite() {
 			for _, member := range d.Edges {
 				all(member.In)
 			}
@@ -183,6 +195,7 @@ func (s *session) observeWhatRulesSee(ctx context.Context, edges []*graph.Edge) 
 	if err := s.load(ctx); err != nil {
 		return err
 	}
+	s.existenceOnly = true
 	return s.observe(ctx)
 }
 

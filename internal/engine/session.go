@@ -6,6 +6,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/partita-dev/partita/internal/fingerprint"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/ledger"
@@ -14,15 +15,15 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // session is one command's view of the project, at one now.
 type session struct {
 	*Engine
 	request Request
-	stores  *store.Set
+	backend backend
 	python  *job.Python
+	finder  *finder
 	graph   *graph.Graph
 	book    *ledger.Book
 	world   *state.World
@@ -32,14 +33,15 @@ type session struct {
 	listings map[string]listing
 	// memos holds the notes that stores have left, until they are saved.
 	memos sync.Map
+
 	// introduces is set when a spec's key values may be new to a dataset that discovers them.
 	introduces bool
-}
-
-// listing is all that a store holds within some periods. The zero listing is none.
-type listing struct {
-	groups []store.Group
-	within span.Range
+	// strays has, for some datasets, key values to number although no one expects them.
+	strays map[string][][]string
+	// existenceOnly is set when reach leaves out what its partitions read, so that nothing can be taken on trust.
+	existenceOnly bool
+	// unreadable, if set, collects the failures of stores, which otherwise end the command.
+	unreadable *unreadable
 }
 
 func (e *Engine) newSession(req Request) *session {
@@ -47,7 +49,9 @@ func (e *Engine) newSession(req Request) *session {
 	if req.Columns != nil {
 		p = withColumns(p, req.Columns)
 	}
-	return &session{Engine: e, request: req, stores: store.NewSet(p, e.warn), python: job.NewPython(p.Root), listings: map[string]listing{}}
+	return &session{
+		Engine: e, request: req, backend: e.connect(p, e.warn), python: job.NewPython(p.Root), listings: map[string]listing{},
+	}
 }
 
 func withColumns(p *project.Project, columns []string) *project.Project {
@@ -64,7 +68,7 @@ func withColumns(p *project.Project, columns []string) *project.Project {
 
 // close ends the session. A dependency function's failure comes before any other error, which it may have caused.
 func (s *session) close(err *error) {
-	closing := errors.Join(s.python.Close(), s.stores.Close())
+	closing := errors.Join(s.python.Close(), s.backend.Close())
 	if s.graph != nil && s.graph.Err() != nil {
 		*err = s.graph.Err()
 	} else if *err == nil {
@@ -77,10 +81,14 @@ func (s *session) bind(ctx context.Context, names []string) (err error) {
 	if len(names) == len(s.Project.Datasets) {
 		names = nil
 	}
+	s.finder, err = s.newFinder(ctx)
+	if err != nil {
+		return err
+	}
 	s.graph, err = s.Project.Model.Bind(graph.Binding{
 		Now: s.request.Now, Only: names,
 		Seen: func(name string, within span.Range) (graph.Holdings, error) {
-			return s.discover(ctx, name, within)
+			return s.holdings(ctx, name, within)
 		},
 		Custom: func(file string, ids []string) ([][]string, error) { return s.python.Call(ctx, file, ids) },
 	})
@@ -89,14 +97,29 @@ func (s *session) bind(ctx context.Context, names []string) (err error) {
 
 // load reads the ledger's records of the bound datasets.
 func (s *session) load(ctx context.Context) (err error) {
-	identities, stamps := make([]ledger.Identity, len(s.graph.Datasets)), make([]state.Stamp, len(s.graph.Datasets))
+	n := len(s.graph.Datasets)
+	entries, origins, identities := make([]ledger.Entry, n), make([]fingerprint.Origin, n), make([]state.Identity, n)
 	for i, d := range s.graph.Datasets {
-		identities[i], stamps[i] = identityOf(s.Project.Datasets[d.Name]), stampOf(s.Project, d)
+		entries[i], err = s.finder.entry(ctx, d.Name)
+		if err != nil {
+			return err
+		}
+		origins[i] = fingerprint.Origin{Name: entries[i].FirstName, Place: entries[i].FirstPlace}
+		identities[i] = state.Identity{
+			ID: entries[i].ID, Stamp: fingerprint.Stamp(s.Project, d, origins), FormerAliases: fingerprint.FormerAliases(d, origins),
+		}
 	}
-	if s.book, err = s.Ledger.Load(ctx, s.graph, identities, stamps); err == nil {
-		s.world = s.book.World
+	s.book, err = s.Ledger.Load(ctx, s.graph, entries, identities)
+	if err != nil {
+		return err
 	}
-	return err
+	s.world = s.book.World
+	for i, d := range s.graph.Datasets {
+		if s.book.Version(d) == 0 && s.finder.overlaysOtherShape(entries[i]) {
+			s.world.Distrust(d)
+		}
+	}
+	return nil
 }
 
 // aim binds and selects the request's targets, works out what they touch, and loads their records.
@@ -127,41 +150,6 @@ func (s *session) aimAtOne(ctx context.Context) (plan.Target, error) {
 		return plan.Target{}, err
 	}
 	return s.targets[0], nil
-}
-
-// discover returns what a dataset's store holds, or with no store what the ledger does.
-func (s *session) discover(ctx context.Context, name string, within span.Range) (seen graph.Holdings, err error) {
-	d := s.Project.Datasets[name]
-	if s.introduces && name == s.request.Target {
-		seen.Named = partition.Mentions(s.request.Spec, d.Calendar, d.Frame, s.request.Now, len(d.Keys))
-	}
-	if seen.Held, err = s.Ledger.Holdings(ctx, identityOf(d).ID, d.Calendar, len(d.Keys)); err != nil {
-		return seen, err
-	}
-	for i, held := range seen.Held {
-		if seen.Held[i].Periods = held.Periods.Intersect(within.Set()); d.Stored {
-			seen.Held[i].Periods = nil
-		}
-	}
-	if !d.Stored || within.Empty() {
-		return seen, nil
-	}
-	groups, err := s.scan(ctx, d, store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys))})
-	s.listings[name] = listing{groups, within}
-	for _, group := range groups {
-		if periods := periodsOf(group.Entries).Intersect(within.Set()); len(periods) > 0 {
-			seen.Held = append(seen.Held, graph.Holding{Keys: group.Keys, Periods: periods})
-		}
-	}
-	return seen, err
-}
-
-func periodsOf(entries []store.Entry) span.Set {
-	var periods span.Builder
-	for _, entry := range entries {
-		periods.Add(entry.Ordinal, entry.Ordinal+1)
-	}
-	return periods.Set()
 }
 
 func (s *session) flags() plan.Options {

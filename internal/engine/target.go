@@ -68,14 +68,35 @@ func selectTargets(g *graph.Graph, names []string, req Request) ([]plan.Target, 
 		if err == nil && selected.Empty() && !openEnded(req.Spec) {
 			err = nothingLeft(d, req.Spec, g.Now)
 		}
-		if misfit = cmp.Or(misfit, err); err == nil {
-			targets = append(targets, plan.Target{Dataset: d, Selected: selected, Named: named})
+		misfit = cmp.Or(misfit, err)
+		if err == nil {
+			targets = append(targets, req.narrow(plan.Target{Dataset: d, Selected: selected, Named: named}))
 		}
 	}
 	if targets == nil {
 		return nil, misfit
 	}
 	return targets, nil
+}
+
+// narrow keeps a glob from doing more than was meant. One spec cannot suit every grain, so it takes a partition that
+// is not due, or unlocks a protected one, only if it covers that whole. A glob for everything unlocks nothing.
+func (req Request) narrow(t plan.Target) plan.Target {
+	d := t.Dataset
+	if req.Target == d.Name || req.Datasets != nil {
+		t.Unlocked = t.Named
+		return t
+	}
+	if t.Named.Empty() {
+		return t
+	}
+	covered := d.Covered(req.Spec)
+	grazed := t.Named.From(d.DueBefore).Subtract(covered)
+	t.Selected, t.Named = t.Selected.Subtract(grazed), t.Named.Subtract(grazed)
+	if strings.Trim(req.Target, "*") != "" {
+		t.Unlocked = t.Named.Intersect(covered)
+	}
+	return t
 }
 
 func openEnded(spec string) bool { return spec == "" || strings.TrimSpace(spec) == "*" }

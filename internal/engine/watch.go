@@ -15,11 +15,6 @@ import (
 
 // This file holds what only a process that keeps running needs.
 
-// For returns an engine for another version of the project. It shares this one's ledger, so close only one of them.
-func (e *Engine) For(p *project.Project) *Engine {
-	return &Engine{Project: p, Ledger: e.Ledger, warn: e.warn}
-}
-
 // Readable returns an engine for the part of the project that can be asked about now,
 // and an error that names what was left out: each dataset that cannot be read, and its readers.
 func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
@@ -42,7 +37,9 @@ func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 		faults = append(faults, fmt.Errorf("held back with it: %s", strings.Join(readers, ", ")))
 	}
 	part.Model, _ = graph.Compile(definitions) // a sound project's part that holds all its own inputs is sound
-	return e.For(&part), errors.Join(faults...)
+	readable := *e
+	readable.Project = &part
+	return &readable, errors.Join(faults...)
 }
 
 // Recall is Survey by the ledger alone. It follows a build's progress without asking the stores again.
@@ -52,8 +49,8 @@ func (e *Engine) Recall(ctx context.Context, now int64, use func(*plan.Plan)) (e
 	if err := s.aim(ctx, false); err != nil {
 		return err
 	}
-	if err := (&observer{session: s}).apply(ctx, make([]*sighting, len(s.reach))); err != nil {
-		return err
+	for _, d := range s.graph.Datasets {
+		s.world.Fold(d)
 	}
 	use(plan.New(s.world, s.targets, s.reach, plan.Options{}))
 	return nil
@@ -97,4 +94,15 @@ func (s *session) outputOf(ctx context.Context, task ledger.Task) (string, error
 		return known[i].Log, nil
 	}
 	return "", err
+}
+
+// Survey plans every dataset's due partitions, and passes the plan to use, which must not keep it.
+func (e *Engine) Survey(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
+	s := e.newSession(Request{Now: now})
+	defer s.close(&err)
+	p, err := s.plan(ctx, false)
+	if err == nil {
+		use(p)
+	}
+	return err
 }

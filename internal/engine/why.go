@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
@@ -26,9 +27,9 @@ func (e *Engine) Why(ctx context.Context, req Request) (answer *plan.Cause, err 
 	if err := s.observe(ctx); err != nil {
 		return nil, err
 	}
-	// Left unnamed, a kept partition is explained as kept, and not as one that naming it would rebuild.
+	// Left locked, a kept partition is explained as kept, and not as one that naming it would rebuild.
 	health := s.world.Assess(s.reach)[d.Index]
-	target.Named = target.Selected.Subtract(health.Exists)
+	target.Named, target.Unlocked = target.Selected.Subtract(health.Exists), nil
 	p := plan.New(s.world, []plan.Target{target}, s.reach, plan.Options{})
 	troubled := target.Selected.Subtract(health.Exists.Subtract(health.Stale).Subtract(health.Kept))
 	if troubled.Empty() {
@@ -37,7 +38,28 @@ func (e *Engine) Why(ctx context.Context, req Request) (answer *plan.Cause, err 
 	history := &pastChanges{ctx: ctx, book: s.book, logs: map[*graph.Dataset][]state.Change{}}
 	tuple, ordinal := troubled.First()
 	answer = p.Why(history, d, tuple, ordinal)
-	return answer, history.err
+	if history.err != nil || answer.Made == nil || answer.Made.How != plan.ByJob {
+		return answer, history.err
+	}
+	return answer, s.addBuild(ctx, answer.Made, d, tuple, ordinal)
+}
+
+// So many of a partition's tasks are searched for those that succeeded.
+const searchedTasks = 20
+
+// addBuild says which build last wrote a partition, if the history still has it.
+func (s *session) addBuild(ctx context.Context, made *plan.Made, d *graph.Dataset, tuple, ordinal int64) error {
+	tasks, err := s.book.TasksOf(ctx, d, tuple, ordinal, searchedTasks)
+	i := slices.IndexFunc(tasks, func(t ledger.Task) bool { return t.Error == "" })
+	if err != nil || i < 0 {
+		return err
+	}
+	made.Build, made.At = tasks[i].Build, d.Frame.Zone.Format(tasks[i].Started.Unix())
+	builds, err := s.Ledger.BuildsUpTo(ctx, made.Build, 1)
+	if len(builds) == 1 && builds[0].ID == made.Build {
+		made.User, made.Host, made.Commit = builds[0].User, builds[0].Host, builds[0].Commit
+	}
+	return err
 }
 
 // pastChanges reads history for plan.Why, which does no I/O and so cannot fail. It keeps the first error.
@@ -57,7 +79,7 @@ func (h *pastChanges) Changes(d *graph.Dataset) []state.Change {
 }
 
 func (h *pastChanges) Builds(d *graph.Dataset, tuple, ordinal int64) (last, previous int64) {
-	tasks, err := h.book.TasksOf(h.ctx, d, tuple, ordinal, 20)
+	tasks, err := h.book.TasksOf(h.ctx, d, tuple, ordinal, searchedTasks)
 	h.err = cmp.Or(h.err, err)
 	for _, t := range tasks {
 		if t.Error == "" && last != 0 {
@@ -98,7 +120,7 @@ func (s *session) tasksOfSpec(ctx context.Context) ([]ledger.Task, error) {
 		return nil, err
 	}
 	selected := target.Selected
-	if failed := selected.Intersect(s.world.Record(target.Dataset).Failed); !failed.Empty() {
+	if failed := s.world.Failed(target.Dataset, selected); !failed.Empty() {
 		selected = failed
 	}
 	tuple, ordinal := selected.First()

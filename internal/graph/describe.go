@@ -103,44 +103,56 @@ func (e *Edge) Rule() string {
 	if e.Python != "" {
 		return "python: " + e.Python
 	}
-	p := pairing{e.Out.node, e.In.node}
 	var parts []string
-	if time := p.describeTime(e.Time); time != "" {
-		parts = append(parts, time)
+	if e.In.Calendar != nil {
+		parts = append(parts, e.describeTime())
 	}
 	for _, name := range e.In.Grid.Space.Names {
-		if rule := p.keyRule(e.Keys, name); rule.Kind != KeyEquals || rule.Key != name {
+		if rule := e.KeyRule(name); rule.Kind != KeyEquals || rule.Key != name {
 			parts = append(parts, name+": "+rule.String())
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func (p pairing) describeTime(rule TimeRule) string {
-	switch out, in := p.out, p.in; {
-	case in.Calendar == nil:
-		return ""
-	case rule.Kind == TimeEquals:
+func (e *Edge) describeTime() string {
+	switch e.Time.Kind {
+	case TimeEquals:
 		return "overlap"
-	case rule.Kind != TimeDefault:
-		return rule.String()
-	case out.Calendar != nil && (in.fallsBack() || out.fallsBack() && in.Ticks != nil):
-		return "latest run"
-	case out.fallsBack():
-		return "last ended"
-	case out.legacy != nil || out.describe() != "":
-		return "window"
+	case TimeDefault:
+		return [...]string{
+			ByOverlap: "overlap", ByWindow: "window", ByLatestRun: "latest run", ByLastEnded: "last ended",
+		}[e.Default()]
 	}
-	return "overlap"
+	return e.Time.String()
 }
 
-// Rules is a canonical form of all that decides what the dataset's job reads.
-// The ledger holds its hash, so a change to it makes every built partition stale.
-func (d *Dataset) Rules() string {
-	rules := make([]string, len(d.Edges))
-	for i, e := range d.Edges {
-		rules[i] = e.Alias + "=" + e.Dataset + " " + e.Rule()
+// DefaultRule is the time rule of an input that states none.
+type DefaultRule int8
+
+// The default rules.
+const (
+	ByOverlap   DefaultRule = iota
+	ByWindow                // the output's dstart and dend
+	ByLatestRun             // the input's latest run
+	ByLastEnded             // the input's last partition that had ended by the output's run
+)
+
+// Default returns the time rule that the edge has if it states none.
+func (e *Edge) Default() DefaultRule {
+	out, in := e.Out, e.In
+	switch {
+	case out.Calendar != nil && (in.fallsBack() || out.fallsBack() && in.Ticks != nil):
+		return ByLatestRun
+	case out.fallsBack():
+		return ByLastEnded
+	case out.WindowTerms().Kind != OwnSpan:
+		return ByWindow
 	}
-	slices.Sort(rules)
-	return d.describe() + "\n" + strings.Join(rules, "\n")
+	return ByOverlap
+}
+
+// KeyRule returns the rule for one of the input's keys, with its defaults filled in.
+func (e *Edge) KeyRule(name string) KeyRule {
+	return pairing{e.Out.node, e.In.node}.keyRule(e.Keys, name)
 }

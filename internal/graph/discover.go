@@ -27,11 +27,22 @@ func (l life) joinInto(lives map[string]life, value string) {
 	lives[value] = l
 }
 
-// Holdings is what discovery finds of one dataset.
+// Holdings is what is known of one dataset's partitions before its key values are numbered.
 type Holdings struct {
-	// Held may have tuples with no periods: those that the ledger remembers. They are
-	// numbered, so that their loss can be recorded, and not expected.
+	// Recorded has, for each key, every value that the ledger knows. One that the dataset no longer has is
+	// numbered all the same, and not expected, so that what read it can be found.
+	Recorded [][]string
+
+	// The rest matters only where keys are discovered.
+
+	// Held is what is there now.
 	Held []Holding
+	// Past is what has been there, and still decides its value's mark.
+	Past []Holding
+	// Released is what has been there, and whose loss the user has accepted.
+	Released []Holding
+	// WasRead reports whether anything that is built has read a value of a key.
+	WasRead func(key int, value string) (bool, error)
 	// Named is the values that a command introduces.
 	Named []partition.Mention
 }
@@ -42,16 +53,22 @@ type Holding struct {
 	Periods span.Set
 }
 
-// keyValues returns each key's sorted values, and notes their lives. If a job takes
-// values from its inputs, it also returns what the dataset itself holds.
-func (g *Graph) keyValues(d *Dataset, b Binding) (values [][]string, own []Holding, err error) {
-	values, d.lives = slices.Clone(d.values), make([]map[string]life, len(d.Keys))
-	var seen Holdings
-	if b.Seen != nil && !d.Composite() && slices.ContainsFunc(d.Keys, func(k Key) bool { return k.Discover }) {
-		if seen, err = b.Seen(d.Name, d.marks.Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore})); err != nil {
-			return nil, nil, err
-		}
+// Discovers reports whether any of the dataset's keys takes its values from the data.
+func (d *Definition) Discovers() bool {
+	return slices.ContainsFunc(d.Keys, func(k Key) bool { return k.Discover })
+}
+
+func (d *Dataset) holdings(b Binding) (Holdings, error) {
+	if b.Seen == nil || len(d.Keys) == 0 {
+		return Holdings{}, nil
 	}
+	return b.Seen(d.Name, d.marks.Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore}))
+}
+
+// keyValues returns each key's sorted values, and notes their lives. It reports whether any come from the inputs.
+func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, inherits bool, err error) {
+	values = slices.Clone(d.values)
+	d.lives = make([]map[string]life, len(d.Keys))
 	tuples := 1
 	for i, key := range d.Keys {
 		lives := make(map[string]life, len(key.Marks))
@@ -60,25 +77,50 @@ func (g *Graph) keyValues(d *Dataset, b Binding) (values [][]string, own []Holdi
 		}
 		if key.Discover {
 			inherited := g.inherit(d, key.Name, lives)
-			if d.discover(i, seen, inherited, lives); inherited {
-				own = seen.Held
+			if err := d.discover(i, seen, inherited, lives); err != nil {
+				return nil, false, err
 			}
+			inherits = inherits || inherited
 			values[i] = slices.Sorted(maps.Keys(lives))
 			d.endIdle(key, lives)
 		}
+		if seen.Recorded != nil {
+			values[i] = addRetired(values[i], seen.Recorded[i], lives)
+		}
 		d.lives[i] = lives
-		if tuples *= max(len(values[i]), 1); tuples > MaxKeyTuples {
-			return nil, nil, fault.Usagef("the discovered keys of %s combine into more than the limit of %d tuples", d.Name, MaxKeyTuples).WithFix("partition by fewer keys")
+		tuples *= max(len(values[i]), 1)
+		if tuples > MaxKeyTuples {
+			return nil, false, fault.Usagef("the key values that %s has and has had combine into more than the limit of %d tuples", d.Name, MaxKeyTuples).
+				WithFix("partition by fewer keys")
 		}
 	}
-	return values, own, nil
+	return values, inherits, nil
 }
 
-// discover adds the values of a key that the dataset holds. Each starts at its first partition, unless the inputs decide.
-func (d *Dataset) discover(key int, seen Holdings, inherited bool, lives map[string]life) {
+// addRetired returns some sorted values with the recorded ones that they lack, which are never expected.
+func addRetired(values, recorded []string, lives map[string]life) []string {
+	var retired []string
+	for _, value := range recorded {
+		if _, found := slices.BinarySearch(values, value); !found {
+			retired = append(retired, value)
+			lives[value] = never
+		}
+	}
+	if retired == nil {
+		return values
+	}
+	all := slices.Concat(values, retired)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// discover adds the values of a key that the dataset holds. Each starts at the first partition that it ever had,
+// unless the inputs decide.
+func (d *Dataset) discover(key int, seen Holdings, inherited bool, lives map[string]life) error {
 	note := func(value string, periods span.Range) {
+		periods = periods.Intersect(d.marks).Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore})
 		l := forever
-		if periods = periods.Intersect(d.marks).Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore}); inherited || periods.Empty() {
+		if inherited || periods.Empty() {
 			l = never
 		} else if d.Calendar != nil {
 			l = life{span.Range{Lo: d.Calendar.Start(periods.Lo), Hi: span.Max}, d.Calendar.Start(periods.Hi)}
@@ -94,20 +136,49 @@ func (d *Dataset) discover(key int, seen Holdings, inherited bool, lives map[str
 			note(named.Value, span.Range{Lo: min(named.Periods.Lo, d.BegunBefore-1), Hi: named.Periods.Hi})
 		}
 	}
+	if inherited {
+		return nil
+	}
+	for _, past := range seen.Past {
+		value := past.Keys[key]
+		_, remembered := lives[value]
+		if !remembered {
+			var err error
+			if remembered, err = seen.WasRead(key, value); err != nil {
+				return err
+			}
+		}
+		if remembered {
+			note(value, past.Periods.Bounds())
+		}
+	}
+	return nil
 }
 
-// adopt keeps what a dataset holds expected, when retention in its inputs has moved their marks past it.
-func (d *Dataset) adopt(own []Holding) {
+func (d *Dataset) setOf(holdings []Holding) partition.Set {
 	var held partition.Pile
-	for _, h := range own {
+	for _, h := range holdings {
 		if tuple, known := d.Grid.Space.Index(h.Keys); known {
 			held.Add(partition.Of(span.One(tuple), h.Periods))
 		}
 	}
-	if own != nil {
-		d.Orphans = held.Set().Subtract(d.Expected).MapTime(d.expectedDays().Intersect)
-		d.Expected = d.Expected.Union(d.Orphans)
+	return held.Set()
+}
+
+// adopt keeps what a job holds expected where it is older than its inputs' marks: history that outlived them.
+// What was made from partitions whose loss the user has accepted goes with them.
+func (g *Graph) adopt(d *Dataset, held []Holding) {
+	orphans := d.setOf(held).Subtract(d.Expected).MapTime(d.expectedDays().Intersect)
+	for i, input := range d.Inputs {
+		in := g.byName[input.Dataset]
+		if in == d || input.Python != "" || in.released.Empty() {
+			continue
+		}
+		released := g.newEdge(d, in, &d.Inputs[i]).Unmarked().Link().Affects(in.released, orphans)
+		d.released = d.released.Union(released)
 	}
+	d.Orphans = orphans.Subtract(d.released)
+	d.Expected = d.Expected.Union(d.Orphans)
 }
 
 func (d *Dataset) endIdle(key Key, lives map[string]life) {

@@ -64,6 +64,20 @@ func (e *Edge) Unmarked() *Edge {
 	return &wide
 }
 
+// Then returns the edge as it stood when it could see just some input partitions, whatever the marks, the
+// members and the clock have become since.
+func (e *Edge) Then(seen partition.Set) Link {
+	then := *e
+	then.scope = seen
+	if e.Out.Composite() {
+		then.Serves = e.Out.Grid.Across(span.All)
+	} else if e.Out.Calendar == nil && e.custom == nil {
+		// Without time, all outputs have one window, and seen has been cut to it.
+		then.window, then.asOf = constantWindow(span.All, true), nil
+	}
+	return then.Over(seen)
+}
+
 func (e *Edge) measureFrom(now int64) {
 	p := pairing{e.Out.node, e.In.node}
 	if e.window = p.window(e.Time, now); e.Time.Kind == TimeAsOf {

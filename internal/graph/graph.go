@@ -35,6 +35,9 @@ type Dataset struct {
 	Edges   []*Edge
 	Readers []*Edge
 
+	// released is the partitions whose loss has moved a discovered mark on.
+	released partition.Set
+
 	now   int64
 	lives []map[string]life // for each key, the values whose marks are their own
 }
@@ -44,7 +47,7 @@ type Binding struct {
 	Now int64
 	// Only, if set, names the datasets to bind. All that they read is bound too.
 	Only []string
-	// Seen says what a dataset holds within some periods. It is called only to discover keys.
+	// Seen says what a dataset holds within some periods, and has held. It is called for each that has keys.
 	Seen   func(name string, within span.Range) (Holdings, error)
 	Custom CustomFunc
 }
@@ -62,14 +65,21 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		if n.Calendar != nil {
 			d.BegunBefore = max(n.Calendar.At(b.Now)+1, d.DueBefore)
 		}
-		values, held, err := g.keyValues(d, b)
+		seen, err := d.holdings(b)
+		if err != nil {
+			return nil, err
+		}
+		values, inherits, err := g.keyValues(d, seen)
 		if err != nil {
 			return nil, err
 		}
 		d.Grid = partition.Grid{Calendar: n.Calendar, Space: sharedSpace(spaces, n.keyNames(), values)}
 		d.Expected = d.withinMarks()
-		d.adopt(held)
+		d.released = d.setOf(seen.Released)
 		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
+		if inherits {
+			g.adopt(d, seen.Held)
+		}
 		g.join(d)
 	}
 	return g, nil
@@ -211,6 +221,28 @@ func (d *Dataset) Select(spec string, filters []partition.Filter) (selected, nam
 	selected, named, err = d.SelectAhead(spec, filters, d.now)
 	return selected.Before(d.BegunBefore), named.Before(d.BegunBefore), err
 }
+
+// Covered returns the partitions that a spec's time covers whole, and not just in part. It must be a valid spec.
+func (d *Dataset) Covered(spec string) partition.Set {
+	selection, _ := d.Grid.Select(spec, d.Frame, d.now)
+	return selection.Covered
+}
+
+// SelectAny reads a spec and cuts it to nothing: it holds partitions that are not expected too.
+func (d *Dataset) SelectAny(spec string, filters []partition.Filter) (partition.Set, error) {
+	selection, err := d.Grid.Select(spec, d.Frame, d.now)
+	if err != nil {
+		return nil, d.blame(err)
+	}
+	tuples, err := d.Passing(filters)
+	if err != nil {
+		return nil, err
+	}
+	return selection.Named.Union(partition.Of(selection.AnyTime, d.AllPeriods().Set())).WithKeys(tuples), nil
+}
+
+// AllPeriods returns the periods of all the years that users may write.
+func (d *Dataset) AllPeriods() span.Range { return d.periodsWithin(allYears(d.zone)) }
 
 // SelectAhead is Select with the partitions that have not begun left in. Relative times count from asked.
 func (d *Dataset) SelectAhead(spec string, filters []partition.Filter, asked int64) (selected, named partition.Set, err error) {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -176,6 +175,25 @@ func (w *legacyWindow) steady() bool {
 	return w.zone.Fixed() && w.size.months == 0 && w.offset.months == 0 && (w.version != 1 || w.truncateTo != "M")
 }
 
-func (w *legacyWindow) describe() string {
-	return fmt.Sprint(w.version, w.size, w.offset, w.truncateTo, " ", w.zone.Name())
+// LegacyTerms is a legacy window once it has been read.
+type LegacyTerms struct {
+	Version          int
+	Size, Offset     LegacyLength
+	TruncateTo, Zone string
+}
+
+// LegacyLength is a legacy window's size or offset.
+type LegacyLength struct {
+	Months, Days int
+	Elapsed      time.Duration
+}
+
+func (w *legacyWindow) terms() LegacyTerms {
+	return LegacyTerms{
+		Version:    w.version,
+		Size:       LegacyLength{w.size.months, w.size.days, w.size.elapsed},
+		Offset:     LegacyLength{w.offset.months, w.offset.days, w.offset.elapsed},
+		TruncateTo: w.truncateTo,
+		Zone:       w.zone.Name(),
+	}
 }

@@ -1,8 +1,6 @@
 package graph
 
 import (
-	"fmt"
-
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -201,18 +199,35 @@ func (t *Timing) Window(ordinal int64) span.Range {
 	return span.Range{Lo: t.zone.Instant(t.amount.Before(t.zone.Wall(end))), Hi: end}
 }
 
-// describe is a canonical form of all that decides dstart and dend, given the calendar.
-func (t *Timing) describe() string {
+// WindowKind says what a dataset's dstart and dend are measured from.
+type WindowKind int8
+
+// The kinds of window.
+const (
+	OwnSpan    WindowKind = iota // the partition itself
+	FromEnd                      // Amount back from the partition's end
+	FromRun                      // Delay and Amount back from the run's time
+	FromLegacy                   // Optimus's arithmetic
+)
+
+// WindowTerms is all that decides dstart and dend, given the calendar.
+type WindowTerms struct {
+	Kind          WindowKind
+	Delay, Amount calendar.Duration
+	Legacy        LegacyTerms
+}
+
+// WindowTerms returns the terms of the dataset's window.
+func (t *Timing) WindowTerms() WindowTerms {
 	switch {
 	case t.legacy != nil:
-		return t.legacy.describe()
-	case t.Calendar != nil && !t.ByRun():
-		if grain := t.Calendar.Grain(); t.amount.IsZero() || t.amountIs(grain) {
-			return ""
-		}
-		return t.amount.String()
+		return WindowTerms{Kind: FromLegacy, Legacy: t.legacy.terms()}
+	case t.Calendar == nil || t.ByRun():
+		return WindowTerms{Kind: FromRun, Delay: t.delay, Amount: t.amount}
+	case t.amount.IsZero() || t.amountIs(t.Calendar.Grain()):
+		return WindowTerms{Kind: OwnSpan}
 	}
-	return fmt.Sprint(t.delay, " ", t.amount)
+	return WindowTerms{Kind: FromEnd, Amount: t.amount}
 }
 
 // amountIs reports whether the amount is exactly one partition, even where the clock changes.

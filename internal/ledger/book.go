@@ -3,23 +3,14 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"slices"
 
-	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/state"
 )
 
-// Identity says which of the ledger's records is a dataset's.
-type Identity struct {
-	ID int64
-	// Shape is the calendar and keys. A record of another shape under the same ID vouches for nothing.
-	Shape string
-}
-
-// Book is one command's view of the ledger: a world that it reads, changes and saves. It is not safe for concurrent use.
+// Book is one command's copy of the records: a world that it reads, changes and saves. It is not safe for concurrent use.
 type Book struct {
 	World *state.World
 	// Fence, if set, must still be held for an update to commit.
@@ -34,31 +25,36 @@ type Book struct {
 
 // page is what the ledger held for one dataset when it was last read or written.
 type page struct {
-	Identity
+	// Entry is what the project says of the dataset, and savedEntry what the ledger does.
+	Entry
+	savedEntry Entry
+	saved      state.Record
+	// foreign is the parts of the record's sets that the graph cannot hold.
+	foreign map[string]portable
+	// version is 0 if the ledger has no record of it.
 	version, lastChange, untilCompaction int64
-	saved                                *state.Record
-	foreign                              map[string]portable
-	reshaped                             bool
-	contents                             map[int64][]Content // to be saved, by tuple
+	// reshaped is set when the ledger's record is of another shape, and saving will discard it.
+	reshaped bool
+
+	// contents is complete for contentsRead, and holds unsavedContents too.
+	contents, unsavedContents state.Contents
+	contentsRead              partition.Set
 }
 
 // Load reads the records of a graph's datasets, and the changes that they have not yet folded in.
-func (l *Ledger) Load(ctx context.Context, g *graph.Graph, identities []Identity, stamps []state.Stamp) (*Book, error) {
+// entries and identities go by Dataset.Index.
+func (l *Ledger) Load(ctx context.Context, g *graph.Graph, entries []Entry, identities []state.Identity) (*Book, error) {
 	n := len(g.Datasets)
-	b := &Book{
-		World:  &state.World{Graph: g, Records: make([]*state.Record, n), Stamps: stamps, Logs: make([][]state.Change, n)},
-		ledger: l, pages: make([]page, n), byID: make(map[int64]*graph.Dataset, n),
-	}
-	blank := &state.Record{}
+	b := &Book{World: state.NewWorld(g, identities), ledger: l, pages: make([]page, n), byID: make(map[int64]*graph.Dataset, n)}
 	for i, d := range g.Datasets {
-		b.pages[i], b.World.Records[i], b.byID[identities[i].ID] = page{Identity: identities[i], saved: blank}, &state.Record{}, d
+		b.pages[i].Entry = entries[i]
+		b.byID[entries[i].ID] = d
 	}
-	return b, l.read(ctx, func(q querier) error {
-		var seq int64
-		if err := q.QueryRowContext(ctx, "SELECT seq FROM partita_meta").Scan(&seq); err != nil {
+	return b, l.read(ctx, func(q querier, m meta) error {
+		if err := b.readRecords(ctx, q, m); err != nil {
 			return err
 		}
-		if err := b.readRecords(ctx, q, seq); err != nil {
+		if err := b.convert(ctx, q, m); err != nil {
 			return err
 		}
 		return b.readChanges(ctx, q, b.oldestCursors())
@@ -66,51 +62,66 @@ func (l *Ledger) Load(ctx context.Context, g *graph.Graph, identities []Identity
 }
 
 // readRecords reads the records written since the book last looked.
-func (b *Book) readRecords(ctx context.Context, q querier, seq int64) error {
+func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
+	known := b.seq
+	b.seq, b.World.Seq = m.seq, m.seq
+	if m.format == 1 {
+		return nil
+	}
 	var row page
 	var blob sql.RawBytes
-	err := each(ctx, q, "SELECT id, shape, version, last_change, until_compaction, record FROM partita_datasets WHERE version > $1", []any{b.seq},
-		[]any{&row.ID, &row.Shape, &row.version, &row.lastChange, &row.untilCompaction, &blob}, func() error {
-			d := b.byID[row.ID]
-			if d == nil {
-				return nil
-			}
-			p := &b.pages[d.Index]
-			p.version, p.untilCompaction = row.version, row.untilCompaction
-			if p.reshaped = row.Shape != p.Shape; p.reshaped {
-				*b.World.Records[d.Index] = state.Record{Distrust: true}
-				return nil
-			}
-			s, err := decodeStored(blob)
-			p.saved, p.foreign = s.resolve(d.Grid)
-			p.lastChange, *b.World.Records[d.Index] = row.lastChange, *p.saved.Clone()
-			return err
-		})
-	b.seq, b.World.Seq = seq, seq
-	return err
+	fields, finish := entryFields(&row.savedEntry)
+	fields = append(fields, &row.version, &row.lastChange, &row.untilCompaction, &blob)
+	const query = "SELECT " + entryColumns + ", version, last_change, until_compaction, record FROM partita_records WHERE version > $1"
+	return each(ctx, q, query, []any{known}, fields, func() error {
+		finish()
+		d := b.byID[row.savedEntry.ID]
+		if d == nil {
+			return nil
+		}
+		p := &b.pages[d.Index]
+		row.Entry = p.Entry
+		*p = row
+		if p.savedEntry.Shape != p.Shape {
+			b.forgetShape(d)
+			return nil
+		}
+		s, err := decodeStored(blob)
+		p.saved, p.foreign = b.resolve(d, s)
+		b.World.Restore(d, p.saved)
+		return err
+	})
 }
 
-// oldestCursors returns, for each dataset, the sequence number past which some reader has not seen its changes.
-func (b *Book) oldestCursors() []int64 {
-	oldest := slices.Repeat([]int64{b.seq}, len(b.pages))
-	for _, d := range slices.Backward(b.World.Graph.Datasets) {
-		cursor := oldest[d.Index]
-		if r := b.World.Record(d); !d.Composite() {
-			if cursor = r.Cursor; !d.HasJob || r.Blank() {
-				continue
-			}
-		}
-		for _, e := range d.Edges {
-			oldest[e.In.Index] = min(oldest[e.In.Index], cursor)
-		}
+// forgetShape starts anew on a dataset whose record is of another shape.
+func (b *Book) forgetShape(d *graph.Dataset) {
+	p := &b.pages[d.Index]
+	p.reshaped, p.lastChange = true, 0
+	b.World.Restore(d, state.Record{Distrust: true})
+}
+
+// catchUp brings the book up to date. It loses what is unsaved of each dataset that another process has written.
+func (b *Book) catchUp(ctx context.Context, q querier, m meta) error {
+	known := b.seq
+	if m.seq == known {
+		return nil
 	}
-	return oldest
+	if err := b.readRecords(ctx, q, m); err != nil {
+		return err
+	}
+	return b.readChanges(ctx, q, slices.Repeat([]int64{known}, len(b.pages)))
 }
 
-// Version moves whenever a dataset's record is written.
+// Refresh brings the book up to date. No change may have been logged since it was last saved.
+func (b *Book) Refresh(ctx context.Context) error {
+	return b.ledger.read(ctx, func(q querier, m meta) error { return b.catchUp(ctx, q, m) })
+}
+
+// Version moves whenever a dataset's record is written. It is 0 if the ledger has none.
 func (b *Book) Version(d *graph.Dataset) int64 { return b.pages[d.Index].version }
 
 // Update brings the book up to date, lets change alter the world, and saves the result, all in one transaction.
+// Every other writer waits meanwhile, so change must not ask a store or run users' code.
 // After an error the book must not be used again.
 func (b *Book) Update(ctx context.Context, change func() error) error {
 	return b.ledger.write(ctx, func(q querier, seq int64) error {
@@ -121,13 +132,8 @@ func (b *Book) Update(ctx context.Context, change func() error) error {
 				return err
 			}
 		}
-		if known := b.seq; seq != known {
-			if err := b.readRecords(ctx, q, seq); err != nil {
-				return err
-			}
-			if err := b.readChanges(ctx, q, slices.Repeat([]int64{known}, len(b.pages))); err != nil {
-				return err
-			}
+		if err := b.catchUp(ctx, q, meta{Format(), seq}); err != nil {
+			return err
 		}
 		if err := change(); err != nil {
 			return err
@@ -139,23 +145,15 @@ func (b *Book) Update(ctx context.Context, change func() error) error {
 	})
 }
 
-// Offer saves what a question has noticed, if there is anything, if the ledger can be written, and if no
-// one has written since it was read. Otherwise the next command notices the same.
+// Offer saves what a question has noticed, if that can be done at once and no one has written since the book was
+// read. Otherwise the next command notices the same.
 func (b *Book) Offer(ctx context.Context) error {
-	changed := false
-	for _, d := range b.World.Graph.Datasets {
-		// An edit of the project that is only being tried out must leave no trace.
-		rules := b.World.Stamps[d.Index].Rules
-		edited := d.HasJob && !d.JobChangesForward && slices.ContainsFunc(b.World.Record(d).Made, func(m state.Made) bool { return m.Rules != rules })
-		if edited || b.pages[d.Index].reshaped {
-			return nil
-		}
-		changed = changed || b.changed(d)
-	}
-	if !changed || b.ledger.readOnly != nil {
+	// A shape that is only being tried out must leave no trace.
+	reshaped := slices.ContainsFunc(b.pages, func(p page) bool { return p.reshaped })
+	if reshaped || !slices.ContainsFunc(b.World.Graph.Datasets, b.changed) {
 		return nil
 	}
-	return b.ledger.write(ctx, func(q querier, seq int64) error {
+	return b.ledger.offer(ctx, func(q querier, seq int64) error {
 		if seq != b.seq {
 			return nil
 		}
@@ -164,8 +162,10 @@ func (b *Book) Offer(ctx context.Context) error {
 }
 
 func (b *Book) changed(d *graph.Dataset) bool {
-	p, log := &b.pages[d.Index], b.World.Logs[d.Index]
-	return p.contents != nil || len(log) > 0 && log[len(log)-1].Seq > b.seq || !b.World.Record(d).Equal(p.saved)
+	p := &b.pages[d.Index]
+	// A composite's entry is all that tells of it when it is renamed.
+	moved := p.Entry != p.savedEntry && (p.version != 0 || d.Composite() && d.HasReaders)
+	return moved || p.unsavedContents != nil || len(b.unsaved(d)) > 0 || !b.World.Record(d).Equal(p.saved)
 }
 
 func (b *Book) save(ctx context.Context, q querier) error {
@@ -186,7 +186,15 @@ func (b *Book) save(ctx context.Context, q querier) error {
 	return err
 }
 
+const saveRecord = `INSERT INTO partita_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+	ON CONFLICT (id) DO UPDATE SET name = excluded.name, place = excluded.place, written = excluded.written,
+	shape = excluded.shape, job = excluded.job, inputs = excluded.inputs, used = excluded.used, version = excluded.version,
+	last_change = excluded.last_change, until_compaction = excluded.until_compaction, record = excluded.record`
+
 func (b *Book) savePage(ctx context.Context, q querier, d *graph.Dataset, version int64) error {
+	if err := b.World.Check(d); err != nil {
+		return err
+	}
 	p, r := &b.pages[d.Index], b.World.Record(d)
 	if p.reshaped {
 		for _, table := range []string{"partita_changes", "partita_contents", "partita_tasks"} {
@@ -196,17 +204,18 @@ func (b *Book) savePage(ctx context.Context, q querier, d *graph.Dataset, versio
 		}
 		p.reshaped = false
 	}
-	if err := errors.Join(b.saveChanges(ctx, q, d), b.saveContents(ctx, q, d)); err != nil {
+	if err := b.saveChanges(ctx, q, d); err != nil {
 		return err
 	}
-	if d.HasJob && r.Cursor != p.saved.Cursor && p.foreign["present"] != nil {
-		// The cursor has passed changes that may concern key values which this checkout lacks.
-		p.foreign["changed"] = p.foreign["present"]
+	if err := b.saveContents(ctx, q, d); err != nil {
+		return err
 	}
-	p.version, p.saved = version, r.Clone()
-	_, err := q.ExecContext(ctx, `INSERT INTO partita_datasets VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET shape = excluded.shape,
-		version = excluded.version, last_change = excluded.last_change, until_compaction = excluded.until_compaction, record = excluded.record`,
-		p.ID, d.Name, p.Shape, version, p.lastChange, p.untilCompaction, store(r, d.Grid, p.foreign).encode())
+	s := b.store(d, r, p.foreign)
+	used := len(s.sets["present"]) + len(s.sets["gone"])
+	p.version, p.saved, p.savedEntry = version, r, p.Entry
+	_, err := q.ExecContext(ctx, saveRecord,
+		p.ID, production, p.Name, p.Place, p.Written, p.Shape, p.FirstName, p.FirstPlace,
+		int64(p.Job), string(p.Inputs), min(used, 1), version, p.lastChange, p.untilCompaction, s.encode())
 	return err
 }
 
@@ -216,26 +225,4 @@ func (b *Book) reader() querier {
 		return b.tx
 	}
 	return b.ledger.reads
-}
-
-// Holdings returns what a dataset's record holds as present, and with no periods what it holds as deleted, for discovery.
-func (l *Ledger) Holdings(ctx context.Context, id int64, cal *calendar.Calendar, keys int) (held []graph.Holding, err error) {
-	var blob []byte
-	err = each(ctx, l.reads, "SELECT record FROM partita_datasets WHERE id = $1", []any{id}, []any{&blob}, func() error {
-		s, err := decodeStored(blob)
-		for i, g := range slices.Concat(s.sets["present"], s.sets["deleted"]) {
-			var periods span.Set
-			if i < len(s.sets["present"]) {
-				periods = g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
-			}
-			for _, text := range g.keys {
-				// A record of another shape has other keys.
-				if values := keyValues(nil, text, keys); len(values) == keys {
-					held = append(held, graph.Holding{Keys: values, Periods: periods})
-				}
-			}
-		}
-		return err
-	})
-	return held, l.explain(err)
 }

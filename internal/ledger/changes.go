@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"slices"
-	"sort"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -37,28 +36,41 @@ func (b *Book) changesAfter(ctx context.Context, q querier, d *graph.Dataset, af
 	return changes, err
 }
 
+// readChanges adds to the world each dataset's changes past a sequence number of its own.
 func (b *Book) readChanges(ctx context.Context, q querier, after []int64) error {
 	for i, d := range b.World.Graph.Datasets {
 		changes, err := b.changesAfter(ctx, q, d, after[i])
 		if err != nil {
 			return err
 		}
-		b.World.Logs[i] = append(b.World.Logs[i], changes...)
+		b.World.Replay(d, changes)
 	}
 	return nil
 }
 
-// unsaved returns the changes logged since the book was last saved.
-func (b *Book) unsaved(d *graph.Dataset) []state.Change {
-	log := b.World.Logs[d.Index]
-	return log[sort.Search(len(log), func(i int) bool { return log[i].Seq > b.seq }):]
+// oldestCursors returns, for each dataset, the sequence number past which some reader has not seen its changes.
+func (b *Book) oldestCursors() []int64 {
+	oldest := slices.Repeat([]int64{b.seq}, len(b.pages))
+	for _, d := range slices.Backward(b.World.Graph.Datasets) {
+		cursor := oldest[d.Index]
+		if !d.Composite() {
+			cursor = b.World.OldestCursor(d)
+		}
+		for _, e := range d.Edges {
+			oldest[e.In.Index] = min(oldest[e.In.Index], cursor)
+		}
+	}
+	return oldest
 }
+
+// unsaved returns the changes logged since the book was last saved.
+func (b *Book) unsaved(d *graph.Dataset) []state.Change { return b.World.ChangesAfter(d, b.seq) }
 
 // LastInputChange returns the sequence number of the latest change to anything that a dataset reads, or 0.
 func (b *Book) LastInputChange(d *graph.Dataset) (seq int64) {
 	for _, e := range d.Edges {
 		seq = max(seq, b.pages[e.In.Index].lastChange)
-		if log := b.World.Logs[e.In.Index]; len(log) > 0 {
+		if log := b.unsaved(e.In); len(log) > 0 {
 			seq = max(seq, log[len(log)-1].Seq)
 		}
 		if e.In.Composite() {

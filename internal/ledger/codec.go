@@ -20,6 +20,14 @@ func (e *encoder) int(n int64)      { *e = binary.AppendVarint(*e, n) }
 func (e *encoder) hash(n uint64)    { *e = binary.LittleEndian.AppendUint64(*e, n) }
 func (e *encoder) text(text string) { e.int(int64(len(text))); *e = append(*e, text...) }
 
+func (e *encoder) flag(set bool) {
+	if set {
+		e.int(1)
+	} else {
+		e.int(0)
+	}
+}
+
 func (e encoder) sealed() []byte { return binary.LittleEndian.AppendUint32(e, crc32.ChecksumIEEE(e)) }
 
 // decoder reads a blob that has passed its checksum.
@@ -46,6 +54,7 @@ func (d *decoder) int() int64 {
 }
 
 func (d *decoder) hash() uint64 { return binary.LittleEndian.Uint64([]byte(d.take(8))) }
+func (d *decoder) flag() bool   { return d.int() != 0 }
 func (d *decoder) text() string { return d.take(int(d.int())) }
 
 // portable is a set as the ledger holds it: key text and wall-clock labels,

@@ -26,6 +26,8 @@ var conformance = map[string]func(t *testing.T, location string){
 	"contents":              testContents,
 	"claims":                testClaims,
 	"offers":                testOffers,
+	"questions never wait":  testQuestionsNeverWait,
+	"unsound record":        testUnsoundRecord,
 	"leases":                testLeases,
 	"history":               testHistory,
 	"pruning":               testPruning,
@@ -48,41 +50,64 @@ func TestPostgres(t *testing.T) { runConformance(t, inPostgres(testserver.StartP
 func testRecords(t *testing.T, location string) {
 	v := load(t, open(t, location))
 	v.update(func() {
-		r := v.World.Record(v.clean)
+		r := state.Record{Paused: true, Distrust: true, Author: state.Author{Owner: "owner1", Job: 1<<64 - 1, Loaded: 12}}
 		for i, set := range r.Sets() {
-			*set.Set = v.set(fmt.Sprintf("2024-03-%02d/2024-11-03-01|a,2024-11-%02d|c%%7Cd", i+1, i+1))
+			*set.Set = v.set(fmt.Sprintf("2024-03-%02d|a,2024-11-%02d|c%%7Cd", i+1, i+1))
 		}
-		r.Made = []state.Made{{Stamp: v.World.Stamps[1], At: -5, Set: v.set("2024-03-10")}}
-		r.Claim("owner1", v.set("2024-06|b"))
-		r.Cursor, r.FailedJob, r.Paused, r.Distrust = 3, 1<<64-1, true, true
+		r.Present = r.Present.Union(r.Empty)
+		r.Changed = map[string]partition.Set{"raw": v.set("2024-04"), "": v.set("2024-05|b")}
+		r.Claims = []state.Claim{{Owner: "owner1", Set: v.set("2024-06|b")}}
+		layer := state.Layer{
+			Stamp: v.World.Stamp(v.clean), Way: state.Marked, At: -5, Cursor: 3, Blurred: true,
+			Set: v.set("2024-03-10"), Saw: state.View{"raw": v.set("2024-03-10/2024-11-03-01|a")},
+		}
+		r.Layers, r.Failures = []state.Layer{layer}, []state.Layer{layer}
+		v.World.Restore(v.clean, r)
 	})
 	again := load(t, open(t, location))
 	if got, want := again.World.Record(again.clean), v.World.Record(v.clean); !got.Equal(want) {
 		t.Errorf("read %+v, wrote %+v", got, want)
 	}
-	if r := again.World.Record(again.raw); !r.Equal(&state.Record{}) {
+	if r := again.World.Record(again.raw); !r.Equal(state.Record{}) {
 		t.Errorf("a dataset that was never written has %+v", r)
 	}
 }
 
+func testUnsoundRecord(t *testing.T, location string) {
+	v := load(t, open(t, location))
+	wantError(t, v.Update(t.Context(), func() error {
+		v.World.Restore(v.raw, state.Record{Present: v.set("2024-02"), Gone: v.set("2024-02-10")})
+		return nil
+	}), "both present and gone")
+}
+
+// A process that cannot number some key values must neither lose what concerns them, nor pass changes on their behalf.
 func testOtherKeyValues(t *testing.T, location string) {
 	l := open(t, location)
 	v := load(t, l)
-	v.update(func() { v.World.Record(v.raw).Present = v.set("2024-02|a/b") })
+	v.update(func() {
+		v.arrive("2024-02|a/b")
+		v.build("2024-02|a/b")
+	})
+	v.update(func() { v.change("2024-02-10|a/b") })
 
 	other := must(loadAs(t, l, "hour", "0, b"))
-	r := other.World.Record(other.raw)
-	other.wantSet("what another checkout sees", r.Present, "2024-02|b")
-	other.update(func() { r.Present = r.Present.Union(other.set("2024-03")) })
+	other.wantSet("what another checkout sees", other.World.Record(other.raw).Present, "2024-02|b")
+	other.wantSet("what is stale there", other.stale(), "2024-02-10|b")
+	other.update(func() {
+		other.arrive("2024-03")
+		other.build("2024-02-10|b")
+	})
 
 	v = load(t, l)
 	v.wantSet("what is left", v.World.Record(v.raw).Present, "2024-02|a/b,2024-03|b")
+	v.wantSet("what is stale", v.stale(), "2024-02-10|a")
 }
 
 func testAnotherShape(t *testing.T, location string) {
 	l := open(t, location)
 	v := load(t, l)
-	v.update(func() { v.World.Record(v.raw).Present = v.set("2024-02") })
+	v.update(func() { v.arrive("2024-02") })
 	daily := must(loadAs(t, l, "day", "a, b"))
 	if r := daily.World.Record(daily.raw); !r.Present.Empty() || !r.Distrust {
 		t.Errorf("hours vouch for days: %+v", r)
@@ -93,8 +118,8 @@ func testFailedUpdate(t *testing.T, location string) {
 	l := open(t, location)
 	v, before := load(t, l), dump(t, l)
 	err := v.Update(t.Context(), func() error {
-		v.World.Record(v.raw).Present = v.set("2024-02")
-		must(v.StartBuild(t.Context(), "owner1", "build"))
+		v.arrive("2024-02")
+		must(v.StartBuild(t.Context(), "owner1", "build", Provenance{}))
 		return errors.New("changed my mind")
 	})
 	wantError(t, err, "changed my mind")
@@ -105,17 +130,19 @@ func testFailedUpdate(t *testing.T, location string) {
 
 func testChanges(t *testing.T, location string) {
 	reader, writer := load(t, open(t, location)), load(t, open(t, location))
-	reader.update(func() { reader.World.Built(reader.clean, reader.set("2024-03")) })
-	writer.update(func() { writer.World.Log(writer.raw, state.Modified, writer.set("2024-03-10|a,2024-05|b")) })
+	reader.update(func() {
+		reader.arrive("2024")
+		reader.build("2024-03")
+	})
+	writer.update(func() { writer.change("2024-03-10|a,2024-05|b") })
 
 	// A book that was open at the time and one that is opened later must both learn of it.
 	later := load(t, open(t, location))
-	later.World.Fold(later.clean)
-	later.wantSet("stale in a new book", later.World.Record(later.clean).Changed, "2024-03-10|a")
-	reader.update(func() { reader.World.Fold(reader.clean) })
-	reader.wantSet("stale in an open book", reader.World.Record(reader.clean).Changed, "2024-03-10|a")
+	later.wantSet("stale in a new book", later.stale(), "2024-03-10|a")
+	reader.update(func() { reader.wantSet("stale in an open book", reader.stale(), "2024-03-10|a") })
 
-	if log := load(t, open(t, location)).World.Logs[0]; len(log) > 0 {
+	last := load(t, open(t, location))
+	if log := last.World.ChangesAfter(last.raw, 0); len(log) > 0 {
 		t.Errorf("changes that every reader has seen are still loaded: %v", log)
 	}
 }
@@ -123,18 +150,20 @@ func testChanges(t *testing.T, location string) {
 func testCompaction(t *testing.T, location string) {
 	l := open(t, location)
 	v := load(t, l)
-	v.update(func() { v.World.Built(v.clean, v.set("2024-03")) })
-	v.update(func() { v.World.Log(v.raw, state.Modified, v.set("2024-03-01|b")) })
+	v.update(func() {
+		v.arrive("2024-03")
+		v.build("2024-03")
+	})
+	v.update(func() { v.change("2024-03-01|b") })
 	const repeats = 100
 	for range repeats {
-		v.update(func() { v.World.Log(v.raw, state.Modified, v.set("2024-03-02|a")) })
+		v.update(func() { v.change("2024-03-02|a") })
 	}
 	v = load(t, l)
 	if n := len(must(v.Changes(t.Context(), v.raw))); n > 2*compactionSlack {
 		t.Errorf("%d changes of the same partitions leave %d entries", repeats, n)
 	}
-	v.World.Fold(v.clean)
-	v.wantSet("stale for a reader that slept through it", v.World.Record(v.clean).Changed, "2024-03-01|b,2024-03-02|a")
+	v.wantSet("stale for a reader that slept through it", v.stale(), "2024-03-01|b,2024-03-02|a")
 }
 
 func testContents(t *testing.T, location string) {
@@ -142,21 +171,26 @@ func testContents(t *testing.T, location string) {
 	v := load(t, l)
 	march := v.set("2024-03|b") // several chunks, and a clock change
 	tuple, first := march.First()
-	var want []Content
+	var want []state.Content
 	for _, ordinal := range march.Each() {
-		want = append(want, Content{ordinal, uint64(ordinal), ^uint64(ordinal), 1})
+		// Hashes that are 0 or repeat are stored in short, so each comes in every mix.
+		hash := func(n int64) uint64 { return uint64(ordinal/n%3) << 62 }
+		want = append(want, state.Content{
+			Ordinal: ordinal, Rows: ordinal % 5, Mended: ordinal%2 == 0, Signature: hash(1), Digest: hash(3),
+			Wrote: hash(9), Version: hash(27), Result: hash(81), Basis: hash(243), Checked: hash(2),
+		})
 	}
-	v.update(func() { v.SetContents(v.raw, tuple, want...) })
+	v.update(func() { v.SetContents(v.raw, state.Contents{tuple: slices.Clone(want)}) })
 	want[200].Digest = 42
-	v.update(func() { v.SetContents(v.raw, tuple, Content{Ordinal: first + 200}, want[200]) })
+	v.update(func() { v.SetContents(v.raw, state.Contents{tuple: {want[200]}}) })
 
 	v = load(t, l)
+	one := must(v.Contents(t.Context(), v.raw, partition.One(tuple, first+200)))
+	if got := one.Find(tuple, first+200); got != want[200] {
+		t.Errorf("got %v, want %v", got, want[200])
+	}
 	if got := must(v.Contents(t.Context(), v.raw, march)); len(got) != 1 || !slices.Equal(got[tuple], want) {
 		t.Errorf("read %d contents back, of %d, or other ones", len(got[tuple]), len(want))
-	}
-	one := must(v.Contents(t.Context(), v.raw, partition.One(tuple, first+200)))
-	if got := FindContent(one[tuple], first+200); got != want[200] {
-		t.Errorf("got %v, want %v", got, want[200])
 	}
 }
 
@@ -169,10 +203,10 @@ func testClaims(t *testing.T, location string) {
 		racing.Go(func() {
 			for free := v.set("2024-03-01"); !free.Empty(); {
 				err := v.Update(t.Context(), func() error {
-					r := v.World.Record(v.clean)
-					if free = free.Subtract(r.Claimed("")); !free.Empty() {
+					free = free.Subtract(v.World.Record(v.clean).Claimed(""))
+					if !free.Empty() {
 						next := partition.One(free.First())
-						r.Claim(fmt.Sprint("owner", i), next)
+						v.World.Claim(v.clean, fmt.Sprint("owner", i), next, false)
 						won[i] = won[i].Union(next)
 					}
 					return nil
@@ -199,12 +233,29 @@ func testClaims(t *testing.T, location string) {
 func testOffers(t *testing.T, location string) {
 	l := open(t, location)
 	slow, quick := load(t, l), load(t, l)
-	quick.World.Record(quick.raw).Observed = quick.set("2024-02")
+	quick.arrive("2024-02")
 	check(t, quick.Offer(t.Context()))
-	slow.World.Record(slow.raw).Observed = slow.set("2024-01")
+	slow.arrive("2024-01")
 	check(t, slow.Offer(t.Context()))
 	v := load(t, l)
 	v.wantSet("observed", v.World.Record(v.raw).Observed, "2024-02")
+}
+
+// The question is asked from inside the writer's transaction, so one that waited for it would never return in time.
+func testQuestionsNeverWait(t *testing.T, location string) {
+	l := open(t, location)
+	writer := load(t, l)
+	writer.update(func() {
+		for _, other := range []*Ledger{l, open(t, location)} {
+			question := load(t, other)
+			question.arrive("2024-02")
+			check(t, question.Offer(t.Context()))
+			check(t, other.OfferNote(t.Context(), "memo", []byte("note")))
+		}
+		writer.arrive("2024-01")
+	})
+	v := load(t, l)
+	v.wantSet("observed", v.World.Record(v.raw).Observed, "2024-01")
 }
 
 func testLeases(t *testing.T, location string) {
@@ -218,7 +269,7 @@ func testLeases(t *testing.T, location string) {
 	}
 	v := load(t, ours)
 	v.Fence = lease
-	v.update(func() { v.World.Record(v.raw).Paused = true })
+	v.update(func() { v.World.Pause(v.raw, true) })
 	if lease.Release(); must(theirs.Held(ctx, "name1")) {
 		t.Fatal("a name is held after its release")
 	}
@@ -260,7 +311,7 @@ func testHistory(t *testing.T, location string) {
 	if tasks := must(l.TasksOfBuild(ctx, 1, 10)); len(tasks) != 2 || tasks[1].Partitions != "2024-03-01-01|a" {
 		t.Errorf("the first build's tasks are %+v", tasks)
 	}
-	v.update(func() { v.World.Log(v.clean, state.Rebuilt, v.set("2024-03-01")) })
+	v.update(func() { v.build("2024-03-01") })
 	if pace := must(v.Pace(ctx, v.clean)); pace.Round(100*time.Millisecond) != 1500*time.Millisecond {
 		t.Errorf("the pace is %s", pace)
 	}
@@ -312,11 +363,11 @@ func testNewerFormat(t *testing.T, location string) {
 func testDamagedRecord(t *testing.T, location string) {
 	l := open(t, location)
 	v := load(t, l)
-	v.update(func() { v.World.Record(v.raw).Present = v.set("2024-02") })
+	v.update(func() { v.arrive("2024-02") })
 	var record []byte
-	check(t, l.reads.QueryRowContext(t.Context(), "SELECT record FROM partita_datasets").Scan(&record))
+	check(t, l.reads.QueryRowContext(t.Context(), "SELECT record FROM partita_records").Scan(&record))
 	record[len(record)/2] ^= 1
-	execute(t, l, "UPDATE partita_datasets SET record = $1", record)
+	execute(t, l, "UPDATE partita_records SET record = $1", record)
 	_, err := loadAs(t, l, "hour", "a")
 	wantError(t, err, "is damaged")
 }

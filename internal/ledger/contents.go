@@ -4,24 +4,16 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
 )
-
-// Content is what is known of a stored partition's data. Each hash is 0 when unknown.
-type Content struct {
-	Ordinal   int64
-	Signature uint64 // the store's cheap sign of change
-	Digest    uint64 // of its bytes
-	Rows      uint64 // of what a job wrote, in a form that ignores the order of rows
-}
-
-// EmptySignature stands for a partition that exists with no rows.
-const EmptySignature = 1
 
 // One row holds about this many adjacent partitions, so that years are read in a few rows.
 const chunkPartitions = 128
@@ -36,109 +28,235 @@ func chunkOf(cal *calendar.Calendar, ordinal int64) int64 {
 	return labelOf(cal, ordinal) / (chunkPartitions * cal.Shortest())
 }
 
-// Contents returns what is recorded of some partitions, and perhaps of their neighbours, by tuple and in order.
-func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set) (map[int64][]Content, error) {
-	contents, err := b.readContents(ctx, b.reader(), d, of)
-	return contents, b.ledger.explain(err)
+// Contents returns what is recorded of some partitions, and perhaps of others. The book remembers it until another
+// process writes the dataset's record. It may be called for several datasets at once.
+func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
+	p := &b.pages[d.Index]
+	unread := of.Subtract(p.contentsRead)
+	if unread.Empty() {
+		return p.contents, nil
+	}
+	read, err := b.readContents(ctx, b.reader(), d, unread)
+	if err != nil {
+		return nil, b.ledger.explain(err)
+	}
+	for tuple, list := range p.contents {
+		read[tuple] = overlay(read[tuple], list)
+	}
+	p.contents, p.contentsRead = read, p.contentsRead.Union(unread)
+	return read, nil
 }
 
-func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of partition.Set) (map[int64][]Content, error) {
-	contents, p := map[int64][]Content{}, &b.pages[d.Index]
+// SetContents records some partitions' contents when the book is next saved. The lists may be in any order.
+func (b *Book) SetContents(d *graph.Dataset, contents state.Contents) {
+	p := &b.pages[d.Index]
+	for tuple, list := range contents {
+		if p.contents == nil {
+			p.contents = state.Contents{}
+		}
+		if p.unsavedContents == nil {
+			p.unsavedContents = state.Contents{}
+		}
+		slices.SortFunc(list, func(a, b state.Content) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+		p.contents[tuple] = overlay(p.contents[tuple], list)
+		p.unsavedContents[tuple] = overlay(p.unsavedContents[tuple], list)
+	}
+}
+
+// EditContents replaces each content that is known of some partitions.
+func (b *Book) EditContents(ctx context.Context, d *graph.Dataset, of partition.Set, edit func(tuple int64, c state.Content) state.Content) error {
+	known, err := b.Contents(ctx, d, of)
+	edited := state.Contents{}
+	for tuple, c := range known.Of(of) {
+		edited[tuple] = append(edited[tuple], edit(tuple, c))
+	}
+	b.SetContents(d, edited)
+	return err
+}
+
+// ForgetWritten records that a job may have written some partitions unseen, so that they are not taken for altered.
+func (b *Book) ForgetWritten(ctx context.Context, d *graph.Dataset, s partition.Set) error {
+	return b.EditContents(ctx, d, s.Subtract(b.World.Record(d).Altered), func(_ int64, c state.Content) state.Content {
+		c.Wrote, c.Basis = 0, 0
+		return c
+	})
+}
+
+// overlay merges two lists, in which the second wins. It changes no entry that either has.
+func overlay(old, newer []state.Content) []state.Content {
+	if len(old) == 0 {
+		return slices.Clip(newer)
+	}
+	if len(newer) == 0 || old[len(old)-1].Ordinal < newer[0].Ordinal {
+		return append(old, newer...)
+	}
+	merged := make([]state.Content, 0, len(old)+len(newer))
+	for _, c := range newer {
+		for len(old) > 0 && old[0].Ordinal <= c.Ordinal {
+			if old[0].Ordinal < c.Ordinal {
+				merged = append(merged, old[0])
+			}
+			old = old[1:]
+		}
+		merged = append(merged, c)
+	}
+	return append(merged, old...)
+}
+
+// readContents reads every row that holds any of some partitions.
+func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of partition.Set) (state.Contents, error) {
+	contents, p := state.Contents{}, &b.pages[d.Index]
 	if p.version == 0 || p.reshaped || of.Empty() {
 		return contents, nil
 	}
 	space := d.Grid.Space
-	var keys string
-	var blob sql.RawBytes
-	read := func(periods span.Range, condition string, more ...any) error {
-		args := append([]any{p.ID, chunkOf(d.Calendar, periods.Lo), chunkOf(d.Calendar, periods.Hi-1)}, more...)
-		return each(ctx, q, "SELECT keys, entries FROM partita_contents WHERE dataset = $1 AND "+condition+" ORDER BY chunk", args, []any{&keys, &blob}, func() error {
-			entries, err := unseal(blob)
-			if tuple, found := space.Index(keyValues(nil, keys, len(space.Names))); found {
-				list := slices.Grow(contents[tuple], len(entries)/25)
-				for label := int64(0); entries != ""; {
-					label += entries.int()
-					list = append(list, Content{ordinalOf(d.Calendar, label), entries.hash(), entries.hash(), entries.hash()})
-				}
-				contents[tuple] = list
-			}
-			return err
-		})
+	collect := func(keys string, blob []byte) (err error) {
+		if tuple, found := space.Index(keyValues(nil, keys, len(space.Names))); found {
+			contents[tuple], err = appendContents(contents[tuple], blob, d.Calendar)
+		}
+		return err
 	}
 	bounds := of.Bounds()
-	oneChunk := chunkOf(d.Calendar, bounds.Lo) == chunkOf(d.Calendar, bounds.Hi-1)
-	if !oneChunk || of.Keys().Count() > fewTuples {
-		return contents, read(bounds, "chunk BETWEEN $2 AND $3")
+	first, last := chunkOf(d.Calendar, bounds.Lo), chunkOf(d.Calendar, bounds.Hi-1)
+	if first != last || of.Keys().Count() > fewTuples {
+		return contents, eachChunk(ctx, q, "chunk BETWEEN $2 AND $3", []any{p.ID, first, last}, collect)
 	}
 	for tuple := range of.Keys().Values() {
-		if err := read(bounds, "chunk IN ($2, $3) AND keys = $4", keyText(space, tuple)); err != nil {
+		if err := eachChunk(ctx, q, "chunk = $2 AND keys = $3", []any{p.ID, first, keyText(space, tuple)}, collect); err != nil {
 			return nil, err
 		}
 	}
 	return contents, nil
 }
 
-// FindContent returns one partition's entry of a list, or one that knows nothing.
-func FindContent(list []Content, ordinal int64) Content {
-	if i, found := slices.BinarySearchFunc(list, ordinal, func(c Content, ordinal int64) int { return cmp.Compare(c.Ordinal, ordinal) }); found {
-		return list[i]
-	}
-	return Content{Ordinal: ordinal}
+func eachChunk(ctx context.Context, q querier, condition string, args []any, visit func(keys string, blob []byte) error) error {
+	var keys string
+	var blob sql.RawBytes
+	query := "SELECT keys, entries FROM partita_contents WHERE dataset = $1 AND " + condition + " ORDER BY chunk"
+	return each(ctx, q, query, args, []any{&keys, &blob}, func() error { return visit(keys, blob) })
 }
 
-// SetContents records partitions' contents when the book is next saved.
-func (b *Book) SetContents(d *graph.Dataset, tuple int64, contents ...Content) {
-	if p := &b.pages[d.Index]; len(contents) > 0 {
-		if p.contents == nil {
-			p.contents = map[int64][]Content{}
+// EachContent visits all that a record holds of contents, without a graph.
+func (l *Ledger) EachContent(ctx context.Context, id int64, cal *calendar.Calendar, keys int, visit func(keys []string, c state.Content)) error {
+	return l.explain(eachChunk(ctx, l.reads, "1 = 1", []any{id}, func(text string, blob []byte) error {
+		contents, err := appendContents(nil, blob, cal)
+		values := keyValues(nil, text, keys)
+		for _, c := range contents {
+			visit(values, c)
 		}
-		p.contents[tuple] = append(p.contents[tuple], contents...)
-	}
+		return err
+	}))
 }
 
 func (b *Book) saveContents(ctx context.Context, q querier, d *graph.Dataset) error {
 	p := &b.pages[d.Index]
-	var touched partition.Pile
-	for tuple, list := range p.contents {
-		var periods span.Builder
-		for _, c := range list {
-			periods.Add(c.Ordinal, c.Ordinal+1)
-		}
-		touched.Add(partition.Of(span.One(tuple), periods.Set()))
-	}
-	known, err := b.readContents(ctx, q, d, touched.Set())
+	stored, err := b.readContents(ctx, q, d, p.unsavedContents.Where(func(state.Content) bool { return true }))
 	if err != nil {
 		return err
 	}
-	for tuple, list := range p.contents {
-		chunks := map[int64]bool{}
-		for _, c := range list {
-			chunks[chunkOf(d.Calendar, c.Ordinal)] = true
+	for _, tuple := range slices.Sorted(maps.Keys(p.unsavedContents)) {
+		changed := map[int64]bool{}
+		for _, c := range p.unsavedContents[tuple] {
+			changed[chunkOf(d.Calendar, c.Ordinal)] = true
 		}
-		slices.Reverse(list) // so that the newest of each ordinal comes first, and stays
-		list = append(list, known[tuple]...)
-		slices.SortStableFunc(list, func(a, b Content) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-		list = slices.CompactFunc(list, func(a, b Content) bool { return a.Ordinal == b.Ordinal })
-		for len(list) > 0 {
-			var e encoder
-			chunk, last := chunkOf(d.Calendar, list[0].Ordinal), int64(0)
-			for ; len(list) > 0 && chunkOf(d.Calendar, list[0].Ordinal) == chunk; list = list[1:] {
-				label := labelOf(d.Calendar, list[0].Ordinal)
-				e.int(label - last)
-				e.hash(list[0].Signature)
-				e.hash(list[0].Digest)
-				e.hash(list[0].Rows)
-				last = label
+		for list := overlay(stored[tuple], p.unsavedContents[tuple]); len(list) > 0; {
+			chunk := chunkOf(d.Calendar, list[0].Ordinal)
+			n := span.Search(span.Range{Hi: int64(len(list))}, func(i int64) bool { return chunkOf(d.Calendar, list[i].Ordinal) > chunk })
+			if changed[chunk] {
+				const upsert = "INSERT INTO partita_contents VALUES ($1, $2, $3, $4) ON CONFLICT (dataset, chunk, keys) DO UPDATE SET entries = excluded.entries"
+				if _, err := q.ExecContext(ctx, upsert, p.ID, chunk, keyText(d.Grid.Space, tuple), encodeContents(list[:n], d.Calendar)); err != nil {
+					return err
+				}
 			}
-			if !chunks[chunk] {
-				continue
-			}
-			if _, err := q.ExecContext(ctx, "INSERT INTO partita_contents VALUES ($1, $2, $3, $4) ON CONFLICT (dataset, chunk, keys) DO UPDATE SET entries = excluded.entries",
-				p.ID, chunk, keyText(d.Grid.Space, tuple), e.sealed()); err != nil {
-				return err
-			}
+			list = list[n:]
 		}
 	}
-	p.contents = nil
+	p.unsavedContents = nil
 	return nil
+}
+
+// A row of format 2 begins with a number that no row of format 1 does. Each entry is then a label, less the last;
+// a count of rows; Mended; and the hashes. Two bits say of each whether it follows, is 0, or repeats an earlier one.
+const format2Contents = math.MinInt64
+
+const (
+	hashFollows = iota
+	hashIsZero
+	hashRepeatsLast
+	hashRepeatsDigest
+)
+
+func hashesOf(c *state.Content) [7]*uint64 {
+	return [...]*uint64{&c.Signature, &c.Digest, &c.Wrote, &c.Version, &c.Result, &c.Basis, &c.Checked}
+}
+
+func encodeContents(list []state.Content, cal *calendar.Calendar) []byte {
+	var e, hashes encoder
+	e.int(format2Contents)
+	var lastLabel int64
+	for _, c := range list {
+		var codes int64
+		var last uint64
+		hashes = hashes[:0]
+		for i, hash := range hashesOf(&c) {
+			switch {
+			case *hash == 0:
+				codes |= hashIsZero << (2 * i)
+			case *hash == last:
+				codes |= hashRepeatsLast << (2 * i)
+			case *hash == c.Digest && i > 1:
+				codes |= hashRepeatsDigest << (2 * i)
+			default:
+				hashes.hash(*hash)
+			}
+			last = *hash
+		}
+		label := labelOf(cal, c.Ordinal)
+		e.int(label - lastLabel)
+		e.int(c.Rows)
+		e.flag(c.Mended)
+		e.int(codes)
+		e = append(e, hashes...)
+		lastLabel = label
+	}
+	return e.sealed()
+}
+
+func appendContents(list []state.Content, blob []byte, cal *calendar.Calendar) ([]state.Content, error) {
+	d, err := unseal(blob)
+	if err != nil || d == "" {
+		return list, err
+	}
+	const shortestEntry = 24
+	list = slices.Grow(list, len(d)/shortestEntry)
+	read := (*decoder).format1Content
+	if rest := d; rest.int() == format2Contents {
+		d, read = rest, (*decoder).content
+	}
+	for label := int64(0); d != ""; {
+		label += d.int()
+		c := read(&d)
+		c.Ordinal = ordinalOf(cal, label)
+		list = append(list, c)
+	}
+	return list, nil
+}
+
+func (d *decoder) content() (c state.Content) {
+	c.Rows = d.int()
+	c.Mended = d.flag()
+	codes := d.int()
+	var last uint64
+	for i, hash := range hashesOf(&c) {
+		switch codes >> (2 * i) & 3 {
+		case hashFollows:
+			*hash = d.hash()
+		case hashRepeatsLast:
+			*hash = last
+		case hashRepeatsDigest:
+			*hash = c.Digest
+		}
+		last = *hash
+	}
+	return c
 }

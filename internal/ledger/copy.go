@@ -10,7 +10,20 @@ import (
 )
 
 // copiedTables is every table but partita_meta, and partita_leases, whose rows belong to live processes.
-var copiedTables = []string{"partita_datasets", "partita_changes", "partita_contents", "partita_builds", "partita_tasks", "partita_notes"}
+var copiedTables = []string{
+	"partita_records", "partita_format1", "partita_changes", "partita_contents", "partita_builds", "partita_tasks", "partita_notes",
+}
+
+// tableIn returns the name that a table has in a format, or "" if that has none like it.
+func tableIn(format int, table string) string {
+	switch {
+	case format == 1 && table == "partita_format1":
+		return "partita_datasets"
+	case format == 1 && table == "partita_records":
+		return ""
+	}
+	return table
+}
 
 // One INSERT carries at most this much, well within what either database takes.
 const (
@@ -40,9 +53,8 @@ func Copy(ctx context.Context, from, to string, replace bool) (copied Totals, er
 		return copied, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
-	err = source.read(ctx, func(snapshot querier) (err error) {
-		var seq int64
-		if copied, seq, err = totals(ctx, snapshot); err != nil {
+	err = source.read(ctx, func(snapshot querier, m meta) (err error) {
+		if copied, err = totals(ctx, snapshot, m.format); err != nil {
 			return err
 		}
 		if copied == (Totals{}) {
@@ -57,11 +69,15 @@ func Copy(ctx context.Context, from, to string, replace bool) (copied Totals, er
 				return err
 			}
 			for _, table := range copiedTables {
-				if err := source.copyTable(ctx, snapshot, table, &inserter{ledger: target, q: q, table: table}); err != nil {
+				from := tableIn(m.format, table)
+				if from == "" {
+					continue
+				}
+				if err := source.copyTable(ctx, snapshot, from, &inserter{ledger: target, q: q, table: table}); err != nil {
 					return err
 				}
 			}
-			_, err := q.ExecContext(ctx, "UPDATE partita_meta SET seq = $1", seq)
+			_, err := q.ExecContext(ctx, "UPDATE partita_meta SET seq = $1", m.seq)
 			return err
 		}), target.Close())
 	})
@@ -77,32 +93,28 @@ func openIdle(ctx context.Context, location string) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	var owner string
-	var owners []string
-	err = l.explain(each(ctx, l.reads, "SELECT owner FROM partita_builds WHERE outcome = $1", []any{Running}, []any{&owner}, func() error {
-		owners = append(owners, owner)
-		return nil
-	}))
-	for i := 0; i < len(owners) && err == nil; i++ {
-		var alive bool
-		if alive, err = l.Held(ctx, owners[i]); alive {
-			err = fault.Storagef("a build is running on one of the ledgers").WithFix("let it end, stop any `partita serve`, and copy again")
-		}
+	running, err := l.anyRunning(ctx, l.reads)
+	if running {
+		err = fault.Storagef("a build is running on one of the ledgers").WithFix("let it end, stop any `partita serve`, and copy again")
 	}
 	if err != nil {
-		return nil, errors.Join(err, l.Close())
+		return nil, errors.Join(l.explain(err), l.Close())
 	}
 	return l, nil
 }
 
-func totals(ctx context.Context, q querier) (t Totals, seq int64, err error) {
-	err = q.QueryRowContext(ctx, `SELECT seq, (SELECT count(*) FROM partita_datasets), (SELECT count(*) FROM partita_builds),
-		(SELECT count(*) FROM partita_tasks) FROM partita_meta`).Scan(&seq, &t.Datasets, &t.Builds, &t.Tasks)
-	return t, seq, err
+func totals(ctx context.Context, q querier, format int) (t Totals, err error) {
+	datasets := "partita_datasets"
+	if format > 1 {
+		datasets = "(SELECT id FROM partita_records UNION SELECT id FROM partita_format1) AS records"
+	}
+	query := "SELECT count(*), (SELECT count(*) FROM partita_builds), (SELECT count(*) FROM partita_tasks) FROM " + datasets
+	err = q.QueryRowContext(ctx, query).Scan(&t.Datasets, &t.Builds, &t.Tasks)
+	return t, err
 }
 
 func makeRoom(ctx context.Context, q querier, replace bool) error {
-	held, _, err := totals(ctx, q)
+	held, err := totals(ctx, q, Format())
 	if err == nil && held != (Totals{}) && !replace {
 		return fault.Usagef("the ledger to copy into is not empty (datasets: %d, builds: %d)", held.Datasets, held.Builds).
 			WithFix("two ledgers cannot be merged; add --replace to discard what it holds")
@@ -120,6 +132,7 @@ func (l *Ledger) copyTable(ctx context.Context, snapshot querier, table string, 
 	}
 	defer rows.Close() //nolint:errcheck // rows.Err has the error
 	columns, err := rows.Columns()
+	into.columns = strings.Join(columns, ", ")
 	row, fields := make([]any, len(columns)), make([]any, len(columns))
 	for i := range row {
 		fields[i] = &row[i]
@@ -143,6 +156,8 @@ type inserter struct {
 	ledger *Ledger
 	q      querier
 	table  string
+	// columns are named, since an earlier format has fewer.
+	columns string
 
 	rows   []string // each as a list of placeholders
 	values []any
@@ -168,7 +183,7 @@ func (in *inserter) flush(ctx context.Context) error {
 	if len(in.rows) == 0 {
 		return nil
 	}
-	_, err := in.q.ExecContext(ctx, "INSERT INTO "+in.table+" VALUES "+strings.Join(in.rows, ", "), in.values...)
+	_, err := in.q.ExecContext(ctx, "INSERT INTO "+in.table+" ("+in.columns+") VALUES "+strings.Join(in.rows, ", "), in.values...)
 	in.rows, in.values, in.size = nil, nil, 0
 	return in.ledger.explain(err)
 }

@@ -14,12 +14,14 @@ import (
 // fill puts rows in every table, and more in one than a single INSERT takes.
 func fill(t *testing.T, l *Ledger) {
 	v := load(t, l)
-	v.update(func() { v.World.Built(v.clean, v.set("2024-03")) })
 	v.update(func() {
-		v.World.Log(v.raw, state.Modified, v.set("2024-03-10|a"))
+		v.arrive("2024-03")
+		v.build("2024-03")
 		tuple, ordinal := v.set("2024-03-10|a").First()
-		v.SetContents(v.raw, tuple, Content{ordinal, 1, 2, 3})
+		v.SetContents(v.raw, state.Contents{tuple: {{Ordinal: ordinal, Signature: 2}}})
 	})
+	v.update(func() { v.change("2024-03-10|a") })
+	execute(t, l, "INSERT INTO partita_format1 VALUES (77, 'old', '', 1, 0, 0, $1)", encoder{}.sealed())
 	check(t, l.EndBuild(t.Context(), v.addBuild("owner1", slices.Repeat([]string{"", "007", "\x00\xff"}, 100)...), Succeeded, 10, 0))
 	check(t, l.SetNote(t.Context(), "memo", []byte("note")))
 	check(t, l.SetNote(t.Context(), "nothing", nil))
@@ -33,12 +35,11 @@ func TestCopyBothWays(t *testing.T) {
 		copied, err := Copy(t.Context(), step[0], step[1], false)
 		check(t, err)
 		l := open(t, step[1])
-		if copied != (Totals{Datasets: 2, Builds: 1, Tasks: 300}) || !maps.Equal(dump(t, l), dump(t, original)) {
+		if copied != (Totals{Datasets: 3, Builds: 1, Tasks: 300}) || !maps.Equal(dump(t, l), dump(t, original)) {
 			t.Fatalf("the copy, of %+v, differs from the original", copied)
 		}
 		v := load(t, l)
-		v.World.Fold(v.clean)
-		v.wantSet("stale in the copy", v.World.Record(v.clean).Changed, "2024-03-10|a")
+			v.wantSet("stale in the copy", v.stale(), "2024-03-10|a")
 	}
 }
 
@@ -73,7 +74,9 @@ func TestCopyRefusals(t *testing.T) {
 
 func TestCopyKnowsEveryTable(t *testing.T) {
 	for _, match := range regexp.MustCompile(`CREATE TABLE (\w+)`).FindAllStringSubmatch(strings.Join(migrations, ""), -1) {
-		if table := match[1]; table != "partita_meta" && table != "partita_leases" && !slices.Contains(copiedTables, table) {
+		table := match[1]
+		copied := slices.ContainsFunc(copiedTables, func(now string) bool { return now == table || tableIn(1, now) == table })
+		if table != "partita_meta" && table != "partita_leases" && !copied {
 			t.Errorf("a copy would leave out %s", table)
 		}
 	}

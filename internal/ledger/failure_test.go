@@ -48,7 +48,7 @@ func TestPostgresFailures(t *testing.T) {
 		defer successor.Release()
 		before := dump(t, theirs)
 		wantError(t, v.Update(ctx, func() error {
-			v.World.Built(v.clean, v.set("2024-03"))
+			v.build("2024-03")
 			return nil
 		}), "lost its lease")
 		if v.Fence.Release(); !maps.Equal(before, dump(t, theirs)) || !must(theirs.Held(ctx, "name1")) {
@@ -71,7 +71,7 @@ func TestPostgresFailures(t *testing.T) {
 	t.Run("an outage is an error, and a restart loses nothing", func(t *testing.T) {
 		l := open(t, fresh(t))
 		v := load(t, l)
-		v.update(func() { v.World.Built(v.clean, v.set("2024-03")) })
+		v.update(func() { v.build("2024-03") })
 		server.Stop()
 		_, err := l.Builds(t.Context(), 1)
 		if err == nil || fault.KindOf(err) != fault.Storage {

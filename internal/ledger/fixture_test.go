@@ -87,12 +87,31 @@ func loadAs(t *testing.T, l *Ledger, grain, shops string) (view, error) {
 	check(t, os.WriteFile(filepath.Join(dir, project.FileName), fmt.Appendf(nil, projectText, grain, shops), 0o666))
 	p := must(project.Load(dir, os.LookupEnv))
 	g := must(p.Model.Bind(graph.Binding{Now: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Unix()}))
-	var identities []Identity
+	var entries []Entry
 	for _, d := range g.Datasets {
-		identities = append(identities, Identity{ID: int64(d.Index) - 1, Shape: d.Shape(d.Calendar)})
+		entries = append(entries, Entry{ID: int64(d.Index) - 1, Name: d.Name, Shape: d.Shape(d.Calendar), Job: uint64(d.Index) << 63})
 	}
-	b, err := l.Load(t.Context(), g, identities, []state.Stamp{{}, {Job: 1 << 63, Rules: 7}})
+	b, err := l.Load(t.Context(), g, entries, []state.Identity{{ID: -1}, {Stamp: state.Stamp{Job: 1 << 63, Rules: 7, Settings: 9}}})
 	return view{b, t, g.Dataset("raw"), g.Dataset("clean")}, err
+}
+
+// arrive and change are what happens to raw, and build to clean. They must be called within an update.
+func (v view) arrive(spec string) {
+	v.World.Observe(v.raw, state.Observation{Looked: v.set(spec), Found: v.set(spec)})
+}
+
+func (v view) change(spec string) {
+	v.World.Observe(v.raw, state.Observation{Looked: v.set(spec), Found: v.set(spec), Changed: v.set(spec)})
+}
+
+func (v view) build(spec string) {
+	reading := v.World.Claim(v.clean, "builder", v.set(spec), false)
+	v.World.Finish(v.clean, "builder", reading, state.Outcome{Ended: v.set(spec), Built: v.set(spec)})
+}
+
+func (v view) stale() partition.Set {
+	v.World.Fold(v.clean)
+	return v.World.Dirty(v.clean, v.World.Exists(v.clean, v.clean.Begun()))
 }
 
 // set reads a spec, which means the same in both datasets.
@@ -123,7 +142,7 @@ func (v view) addBuild(owner string, logs ...string) (id int64) {
 	v.t.Helper()
 	ctx := v.t.Context()
 	v.update(func() {
-		id = must(v.StartBuild(ctx, owner, "build clean"))
+		id = must(v.StartBuild(ctx, owner, "build clean", Provenance{User: "ada", Host: "laptop", Commit: "abc123"}))
 		for i, log := range logs {
 			tuple, first := v.set("2024-03-01|a").First()
 			periods := partition.One(tuple, first+int64(i)).Bounds()

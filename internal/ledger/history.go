@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"math"
 	"strings"
 	"time"
 
@@ -28,6 +29,14 @@ type Build struct {
 	Outcome string    `json:"outcome"`
 	Built   int64     `json:"built"`
 	Failed  int64     `json:"failed"`
+	Provenance
+}
+
+// Provenance is who ran a build, where, and on which commit. Each is "" where it is not known.
+type Provenance struct {
+	User   string `json:"user,omitempty"`
+	Host   string `json:"host,omitempty"`
+	Commit string `json:"commit,omitempty"`
 }
 
 // Task is one finished task.
@@ -45,9 +54,10 @@ type Task struct {
 }
 
 // StartBuild records that a build has begun, and returns its number. It must be called within Update.
-func (b *Book) StartBuild(ctx context.Context, owner, command string) (id int64, err error) {
-	err = b.tx.QueryRowContext(ctx, "INSERT INTO partita_builds SELECT coalesce(max(id), 0) + 1, $1, $2, $3, 0, $4, 0, 0 FROM partita_builds RETURNING id",
-		owner, plainText(command), time.Now().UnixMilli(), Running).Scan(&id)
+func (b *Book) StartBuild(ctx context.Context, owner, command string, by Provenance) (id int64, err error) {
+	err = b.tx.QueryRowContext(ctx, `INSERT INTO partita_builds
+		SELECT coalesce(max(id), 0) + 1, $1, $2, $3, 0, $4, 0, 0, $5, $6, $7 FROM partita_builds RETURNING id`,
+		owner, plainText(command), time.Now().UnixMilli(), Running, plainText(by.User), plainText(by.Host), plainText(by.Commit)).Scan(&id)
 	return id, err
 }
 
@@ -89,20 +99,53 @@ func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep in
 	})
 }
 
+// anyRunning reports whether a live process is running a build.
+func (l *Ledger) anyRunning(ctx context.Context, q querier) (bool, error) {
+	var owner string
+	var owners []string
+	err := each(ctx, q, "SELECT owner FROM partita_builds WHERE outcome = $1", []any{Running}, []any{&owner}, func() error {
+		owners = append(owners, owner)
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	for _, owner := range owners {
+		if alive, err := l.backend.held(ctx, q, owner); alive || err != nil {
+			return alive, err
+		}
+	}
+	return false, nil
+}
+
 // Builds returns the newest builds, newest first.
 func (l *Ledger) Builds(ctx context.Context, limit int) ([]Build, error) {
+	return l.BuildsUpTo(ctx, math.MaxInt64, limit)
+}
+
+// BuildsUpTo returns a build and those before it, newest first.
+func (l *Ledger) BuildsUpTo(ctx context.Context, id int64, limit int) ([]Build, error) {
 	builds, owners := []Build{}, []string(nil)
 	var b Build
 	var owner string
 	var started, ended int64
-	err := each(ctx, l.reads, "SELECT id, owner, command, started, ended, outcome, built, failed FROM partita_builds ORDER BY id DESC LIMIT $1", []any{limit},
-		[]any{&b.ID, &owner, &b.Command, &started, &ended, &b.Outcome, &b.Built, &b.Failed}, func() error {
-			if b.Started, b.Ended = time.UnixMilli(started).UTC(), (time.Time{}); ended != 0 {
+	fields := []any{&b.ID, &owner, &b.Command, &started, &ended, &b.Outcome, &b.Built, &b.Failed, &b.User, &b.Host, &b.Commit}
+	err := l.read(ctx, func(q querier, m meta) error {
+		provenance := "run_by, host, git_commit"
+		if m.format == 1 {
+			provenance = "'', '', ''"
+		}
+		query := "SELECT id, owner, command, started, ended, outcome, built, failed, " + provenance +
+			" FROM partita_builds WHERE id <= $1 ORDER BY id DESC LIMIT $2"
+		return each(ctx, q, query, []any{id, limit}, fields, func() error {
+			b.Started, b.Ended = time.UnixMilli(started).UTC(), time.Time{}
+			if ended != 0 {
 				b.Ended = time.UnixMilli(ended).UTC()
 			}
 			builds, owners = append(builds, b), append(owners, owner)
 			return nil
 		})
+	})
 	for i := range builds {
 		if err == nil && builds[i].Outcome == Running {
 			var alive bool

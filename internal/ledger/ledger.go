@@ -15,6 +15,7 @@ import (
 // Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
 	db      *sql.DB // for writes
+	offers  *sql.DB // for writes that never wait
 	reads   *sql.DB
 	backend backend
 	// readOnly is why nothing can be written, if so.
@@ -25,6 +26,10 @@ type Ledger struct {
 type backend interface {
 	// explain turns a driver's error into the user's.
 	explain(err error) error
+	// lockClause ends the SELECT that takes the right to write.
+	lockClause(wait bool) string
+	// busy reports whether an error means only that another has that right.
+	busy(err error) bool
 	// hold takes a name, which is given up when its holder dies. It returns nil if another holds it.
 	hold(ctx context.Context, name string) (*Lease, error)
 	held(ctx context.Context, q querier, name string) (bool, error)
@@ -36,7 +41,7 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates or upgrades it as needed.
+// Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates it if need be.
 func Open(ctx context.Context, location string) (*Ledger, error) {
 	if strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://") {
 		return openPostgres(ctx, location)
@@ -45,7 +50,7 @@ func Open(ctx context.Context, location string) (*Ledger, error) {
 }
 
 // Close closes the ledger.
-func (l *Ledger) Close() error { return errors.Join(l.reads.Close(), l.db.Close()) }
+func (l *Ledger) Close() error { return errors.Join(l.reads.Close(), l.offers.Close(), l.db.Close()) }
 
 // Writable returns why the ledger cannot be written, or nil.
 func (l *Ledger) Writable() error { return l.readOnly }
@@ -59,13 +64,17 @@ func (l *Ledger) explain(err error) error {
 }
 
 // read runs f on one snapshot.
-func (l *Ledger) read(ctx context.Context, f func(q querier) error) error {
+func (l *Ledger) read(ctx context.Context, f func(q querier, m meta) error) error {
 	tx, err := l.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return l.explain(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // nothing was written
-	return l.explain(f(tx))
+	m, err := readMeta(ctx, tx, "")
+	if err == nil {
+		err = f(tx, m)
+	}
+	return l.explain(err)
 }
 
 // write runs f alone, and commits if it succeeds. f is given the sequence number.
@@ -73,23 +82,40 @@ func (l *Ledger) write(ctx context.Context, f func(q querier, seq int64) error) 
 	if l.readOnly != nil {
 		return l.readOnly
 	}
-	tx, err := l.db.BeginTx(ctx, nil)
-	if err != nil {
-		return l.explain(err)
+	return l.explain(l.transact(ctx, l.db, l.backend.lockClause(true), f))
+}
+
+// offer is write for what can be done without. If it would have to wait, or cannot write, it does nothing.
+func (l *Ledger) offer(ctx context.Context, f func(q querier, seq int64) error) error {
+	if l.readOnly != nil {
+		return nil
 	}
-	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
-	lock := "SELECT seq FROM partita_meta"
-	if _, shared := l.backend.(*postgres); shared {
-		lock += " FOR UPDATE" // SQLite has taken its lock already
-	}
-	var seq int64
-	if err = tx.QueryRowContext(ctx, lock).Scan(&seq); err == nil {
-		err = f(tx, seq)
-	}
-	if err == nil {
-		err = tx.Commit()
+	err := l.transact(ctx, l.offers, l.backend.lockClause(false), f)
+	if err == nil || l.backend.busy(err) || errors.Is(err, errEarlierRelease) {
+		return nil
 	}
 	return l.explain(err)
+}
+
+func (l *Ledger) transact(ctx context.Context, db *sql.DB, lock string, f func(q querier, seq int64) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
+	m, err := readMeta(ctx, tx, lock)
+	if err != nil {
+		return err
+	}
+	if m.format < Format() {
+		if err := l.upgrade(ctx, tx, m.format); err != nil {
+			return err
+		}
+	}
+	if err := f(tx, m.seq); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 // each runs a query, scans each row into some fields, and calls visit after each.
@@ -119,10 +145,20 @@ func (l *Ledger) Note(ctx context.Context, name string) (value []byte, err error
 	return value, l.explain(err)
 }
 
+const setNote = "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+
 // SetNote keeps a value under a name.
 func (l *Ledger) SetNote(ctx context.Context, name string, value []byte) error {
 	return l.write(ctx, func(q querier, _ int64) error {
-		_, err := q.ExecContext(ctx, "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+		_, err := q.ExecContext(ctx, setNote, name, value)
+		return err
+	})
+}
+
+// OfferNote is SetNote for a cache: it never waits for another writer.
+func (l *Ledger) OfferNote(ctx context.Context, name string, value []byte) error {
+	return l.offer(ctx, func(q querier, _ int64) error {
+		_, err := q.ExecContext(ctx, setNote, name, value)
 		return err
 	})
 }

@@ -6,11 +6,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -44,9 +46,9 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(12)
 	p := &postgres{db, fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database), config.Password}
-	l := &Ledger{db: db, reads: db, backend: p}
+	l := &Ledger{db: db, offers: db, reads: db, backend: p}
 	if err = l.explain(p.create(ctx)); err == nil {
-		err = l.upgrade(ctx)
+		err = l.checkFormat(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -86,6 +88,20 @@ func (p *postgres) explain(err error) error {
 		return fault.Storagef("the ledger at %s is damaged: %s", p.where, message).WithFix("restore it from a backup, or point `ledger:` at an empty database")
 	}
 	return fault.Storagef("the ledger at %s failed: %s", p.where, message).WithFix("check that the server is up and that the URL is right, then run the command again")
+}
+
+func (p *postgres) lockClause(wait bool) string {
+	if wait {
+		return " FOR UPDATE"
+	}
+	return " FOR UPDATE NOWAIT"
+}
+
+// busy also holds for a role or a standby that may only read.
+func (p *postgres) busy(err error) bool {
+	const lockNotAvailable, insufficientPrivilege, readOnlyTransaction = "55P03", "42501", "25006"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{lockNotAvailable, insufficientPrivilege, readOnlyTransaction}, refusal.Code)
 }
 
 func (p *postgres) hold(ctx context.Context, name string) (*Lease, error) {

@@ -1,104 +1,119 @@
 package ledger
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/state"
 )
 
-// stored is a record as the ledger holds it: a few numbers, and sets by name.
+// stored is a record as the ledger holds it. A set whose name this release does not know is kept as it is.
 type stored struct {
-	cursor    int64
-	failedJob uint64
-	flags     int64
-	sets      map[string]portable
+	distrust, paused bool
+	author           state.Author
+	sets             map[string]portable
+	layers, failures []*storedLayer
 }
 
+// The names of the sets that are not plain ones begin so.
 const (
-	distrustFlag = 1 << iota
-	pausedFlag
+	claimPrefix   = "claim "
+	changedPrefix = "changed "
 )
 
-const (
-	madeName    = "made %x %x %d"
-	claimPrefix = "claim "
-)
+// storedLayer is a state.Layer as the ledger holds it.
+type storedLayer struct {
+	stamp   state.Stamp
+	way     state.Way
+	at      int64
+	cursor  int64
+	blurred bool
+	set     portable
+	saw     []storedRoute
+
+	// These are worked out when it is resolved.
+	strangers portable // the part of set whose key values the graph lacks
+	// waits is set when the graph cannot fold every change that concerns it, so that its cursor must stay.
+	waits bool
+}
+
+// storedRoute is one set of a view, with what gives its numbers their meaning.
+type storedRoute struct {
+	key     string
+	dataset int64
+	shape   string
+	set     portable
+}
 
 func (s stored) encode() []byte {
 	var e encoder
-	e.int(s.cursor)
-	e.hash(s.failedJob)
-	e.int(s.flags)
+	e.flag(s.distrust)
+	e.flag(s.paused)
+	e.text(s.author.Owner)
+	e.hash(s.author.Job)
+	e.int(s.author.Loaded)
+	e.int(int64(len(s.sets)))
 	for _, name := range slices.Sorted(maps.Keys(s.sets)) {
 		e.text(name)
 		e.set(s.sets[name])
 	}
+	e.layers(s.layers)
+	e.layers(s.failures)
 	return e.sealed()
 }
 
-func decodeStored(blob []byte) (stored, error) {
+func decodeStored(blob []byte) (s stored, err error) {
 	d, err := unseal(blob)
 	if err != nil {
-		return stored{}, err
+		return s, err
 	}
-	s := stored{cursor: d.int(), failedJob: d.hash(), flags: d.int(), sets: map[string]portable{}}
-	for d != "" {
+	s.distrust = d.flag()
+	s.paused = d.flag()
+	s.author = state.Author{Owner: d.text(), Job: d.hash(), Loaded: d.int()}
+	s.sets = map[string]portable{}
+	for range d.int() {
 		name := d.text()
 		s.sets[name] = d.set()
 	}
+	s.layers = d.layers()
+	s.failures = d.layers()
 	return s, nil
 }
 
-// resolve returns the record, and the parts of its sets whose key values this checkout of the project lacks.
-func (s stored) resolve(grid partition.Grid) (r *state.Record, foreign map[string]portable) {
-	r = &state.Record{Cursor: s.cursor, FailedJob: s.failedJob, Distrust: s.flags&distrustFlag != 0, Paused: s.flags&pausedFlag != 0}
-	plain := r.Sets()
-	for _, name := range slices.Sorted(maps.Keys(s.sets)) {
-		set, strangers := s.sets[name].resolve(grid)
-		if strangers != nil {
-			if foreign == nil {
-				foreign = map[string]portable{}
-			}
-			foreign[name] = strangers
-		}
-		made := state.Made{Set: set}
-		if i := slices.IndexFunc(plain[:], func(n state.NamedSet) bool { return n.Name == name }); i >= 0 {
-			*plain[i].Set = set
-		} else if owner, claimed := strings.CutPrefix(name, claimPrefix); claimed {
-			r.Claim(owner, set)
-		} else if _, err := fmt.Sscanf(name, madeName, &made.Job, &made.Rules, &made.At); err == nil && !set.Empty() {
-			r.Made = append(r.Made, made)
+func (e *encoder) layers(layers []*storedLayer) {
+	e.int(int64(len(layers)))
+	for _, l := range layers {
+		e.hash(l.stamp.Job)
+		e.hash(l.stamp.Rules)
+		e.hash(l.stamp.Settings)
+		e.int(int64(l.way))
+		e.int(l.at)
+		e.int(l.cursor)
+		e.flag(l.blurred)
+		e.set(l.set)
+		e.int(int64(len(l.saw)))
+		for _, route := range l.saw {
+			e.text(route.key)
+			e.hash(uint64(route.dataset))
+			e.text(route.shape)
+			e.set(route.set)
 		}
 	}
-	return r, foreign
 }
 
-func store(r *state.Record, grid partition.Grid, foreign map[string]portable) stored {
-	s := stored{cursor: r.Cursor, failedJob: r.FailedJob, sets: map[string]portable{}}
-	maps.Copy(s.sets, foreign)
-	add := func(name string, set partition.Set) {
-		if !set.Empty() {
-			s.sets[name] = append(export(grid, set), s.sets[name]...)
+func (d *decoder) layers() (layers []*storedLayer) {
+	for range d.int() {
+		l := &storedLayer{}
+		l.stamp = state.Stamp{Job: d.hash(), Rules: d.hash(), Settings: d.hash()}
+		l.way = state.Way(d.int())
+		l.at = d.int()
+		l.cursor = d.int()
+		l.blurred = d.flag()
+		l.set = d.set()
+		for range d.int() {
+			l.saw = append(l.saw, storedRoute{key: d.text(), dataset: int64(d.hash()), shape: d.text(), set: d.set()})
 		}
+		layers = append(layers, l)
 	}
-	for _, plain := range r.Sets() {
-		add(plain.Name, *plain.Set)
-	}
-	for _, made := range r.Made {
-		add(fmt.Sprintf(madeName, made.Job, made.Rules, made.At), made.Set)
-	}
-	for _, claim := range r.Claims {
-		add(claimPrefix+claim.Owner, claim.Set)
-	}
-	if r.Distrust {
-		s.flags |= distrustFlag
-	}
-	if r.Paused {
-		s.flags |= pausedFlag
-	}
-	return s
+	return layers
 }

@@ -33,17 +33,41 @@ CREATE TABLE partita_tasks (
 CREATE INDEX partita_tasks_by_partition ON partita_tasks (dataset, keys, hi);
 CREATE TABLE partita_notes (name TEXT PRIMARY KEY, value BYTEA);
 CREATE TABLE partita_leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires BIGINT NOT NULL);
+`,
+	// Format 1's records stay as they are, to be converted as projects meet them. Their table is renamed so that
+	// a process of that release which is still running fails, and does not go on with records that no one reads.
+	`
+ALTER TABLE partita_datasets RENAME TO partita_format1;
+CREATE TABLE partita_records (
+	id BIGINT PRIMARY KEY, environment TEXT NOT NULL, name TEXT NOT NULL, place TEXT NOT NULL, written TEXT NOT NULL,
+	shape TEXT NOT NULL, first_name TEXT NOT NULL, first_place TEXT NOT NULL, job BIGINT NOT NULL, inputs TEXT NOT NULL,
+	used BIGINT NOT NULL, version BIGINT NOT NULL, last_change BIGINT NOT NULL, until_compaction BIGINT NOT NULL,
+	record BYTEA NOT NULL);
+CREATE INDEX partita_records_by_version ON partita_records (version);
+ALTER TABLE partita_builds ADD COLUMN run_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE partita_builds ADD COLUMN host TEXT NOT NULL DEFAULT '';
+ALTER TABLE partita_builds ADD COLUMN git_commit TEXT NOT NULL DEFAULT '';
 `}
 
 // Format is the ledger format that this version writes.
 func Format() int { return len(migrations) }
 
-func readFormat(ctx context.Context, q querier) (format int, err error) {
-	if err = q.QueryRowContext(ctx, "SELECT format FROM partita_meta").Scan(&format); err == nil && format > Format() {
-		err = fault.Storagef("the ledger has format %d, and this partita knows formats up to %d", format, Format()).
+// meta is the ledger's one row about itself.
+type meta struct {
+	format int
+	seq    int64
+}
+
+// readMeta reads it, with a clause that may lock it.
+func readMeta(ctx context.Context, q querier, lock string) (m meta, err error) {
+	if err := q.QueryRowContext(ctx, "SELECT format, seq FROM partita_meta"+lock).Scan(&m.format, &m.seq); err != nil {
+		return m, err
+	}
+	if m.format > Format() {
+		return m, fault.Storagef("the ledger has format %d, and this partita knows formats up to %d", m.format, Format()).
 			WithFix("upgrade partita; the ledger was left untouched")
 	}
-	return format, err
+	return m, nil
 }
 
 func migrate(ctx context.Context, q querier, from int) error {
@@ -55,16 +79,23 @@ func migrate(ctx context.Context, q querier, from int) error {
 	return nil
 }
 
-// upgrade brings an existing ledger to this version's format.
-func (l *Ledger) upgrade(ctx context.Context) error {
-	format, err := readFormat(ctx, l.reads)
-	if err != nil || format == Format() {
-		return l.explain(err)
+// checkFormat refuses a ledger that is damaged or too new. An older one is read as it is, until the first write.
+func (l *Ledger) checkFormat(ctx context.Context) error {
+	_, err := readMeta(ctx, l.reads, "")
+	return l.explain(err)
+}
+
+var errEarlierRelease = fault.Storagef("the ledger needs an upgrade, and a build of an earlier release is running on it").
+	WithFix("let that build end, stop any `partita serve` of that release, and run the command again")
+
+// upgrade brings a ledger to this version's format, in the transaction of a write.
+func (l *Ledger) upgrade(ctx context.Context, q querier, from int) error {
+	running, err := l.anyRunning(ctx, q)
+	if err != nil {
+		return err
 	}
-	return l.write(ctx, func(q querier, _ int64) error {
-		if format, err = readFormat(ctx, q); err != nil {
-			return err
-		}
-		return migrate(ctx, q, format)
-	})
+	if running {
+		return errEarlierRelease
+	}
+	return migrate(ctx, q, from)
 }

@@ -27,7 +27,7 @@ func openSQLite(ctx context.Context, path string) (*Ledger, error) {
 	}
 	file := &sqliteFile{path}
 	l := &Ledger{backend: file}
-	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_busy_timeout=60000&_synchronous=FULL&_stmt_cache_size=32&mode="
+	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_stmt_cache_size=32&mode="
 	_, statErr := os.Stat(path)
 	if errors.Is(statErr, fs.ErrNotExist) {
 		if err := file.create(ctx); err != nil {
@@ -39,11 +39,13 @@ func openSQLite(ctx context.Context, path string) (*Ledger, error) {
 	} else if l.readOnly, dsn = file.cannotWrite(err), dsn+"ro"; !exists(path + "-wal") {
 		dsn += "&immutable=1" // with no log beside it, no one has it open, and none can be made here
 	}
-	l.db, _ = sql.Open("sqlite3", dsn+"&_txlock=immediate") // Open fails only for an unknown driver
-	l.reads, _ = sql.Open("sqlite3", dsn)
+	const patient = "&_busy_timeout=60000"
+	l.db, _ = sql.Open("sqlite3", dsn+patient+"&_txlock=immediate") // Open fails only for an unknown driver
+	l.offers, _ = sql.Open("sqlite3", dsn+"&_busy_timeout=0&_txlock=immediate")
+	l.reads, _ = sql.Open("sqlite3", dsn+patient)
 	l.db.SetMaxOpenConns(1)
 	l.reads.SetMaxOpenConns(8)
-	if err := l.upgrade(ctx); err != nil {
+	if err := l.checkFormat(ctx); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
@@ -81,7 +83,7 @@ func inMemory(ctx context.Context, l *Ledger, cause error) (*Ledger, error) {
 	l.readOnly = l.backend.(*sqliteFile).cannotWrite(cause)
 	l.db, _ = sql.Open("sqlite3", ":memory:")
 	l.db.SetMaxOpenConns(1)
-	l.reads = l.db
+	l.reads, l.offers = l.db, l.db
 	return l, migrate(ctx, l.db, 0)
 }
 
@@ -102,6 +104,14 @@ func (f *sqliteFile) explain(err error) error {
 			"stored partitions are then taken on trust, and marks and history are lost")
 	}
 	return fault.Storagef("the ledger %s failed: %w", f.path, err)
+}
+
+// lockClause is empty, because SQLite takes its lock as the transaction begins.
+func (f *sqliteFile) lockClause(bool) string { return "" }
+
+func (f *sqliteFile) busy(err error) bool {
+	driver, ok := errors.AsType[sqlite3.Error](err)
+	return ok && driver.Code == sqlite3.ErrBusy
 }
 
 func (f *sqliteFile) lockPath(name string) string {

@@ -14,6 +14,8 @@ import (
 type Selection struct {
 	// Named is the partitions whose time the spec states. Without time, it is those whose keys it states.
 	Named Set
+	// Covered is the part of Named that the spec's time covers whole.
+	Covered Set
 	// AnyTime is the tuples whose time the spec leaves open.
 	AnyTime span.Set
 }
@@ -21,6 +23,7 @@ type Selection struct {
 // Select reads a spec. Its times are read in frame, and relative ones count from now.
 func (g Grid) Select(spec string, frame calendar.Frame, now int64) (Selection, error) {
 	var named Pile
+	var timed []timedPart
 	var anyTime span.Builder
 	for whole := range strings.SplitSeq(spec, ",") {
 		timePart, keyParts, err := g.split(whole, spec)
@@ -42,9 +45,36 @@ func (g Grid) Select(spec string, frame calendar.Frame, now int64) (Selection, e
 				return Selection{}, err
 			}
 			named.Add(Of(tuples, g.Calendar.Overlapping(instants).Set()))
+			timed = append(timed, timedPart{tuples, instants})
 		}
 	}
-	return Selection{named.Set(), anyTime.Set()}, nil
+	selection := Selection{Named: named.Set(), AnyTime: anyTime.Set()}
+	selection.Covered = selection.Named
+	if g.Calendar != nil {
+		selection.Covered = g.covered(timed)
+	}
+	return selection, nil
+}
+
+// timedPart is one of the specs that commas join.
+type timedPart struct {
+	tuples   span.Set
+	instants span.Range
+}
+
+// covered returns the partitions that lie wholly within some parts, which may each hold a piece.
+func (g Grid) covered(parts []timedPart) Set {
+	var instants Pile
+	for _, part := range parts {
+		instants.Add(Of(part.tuples, part.instants.Set()))
+	}
+	return instants.Set().MapTime(func(time span.Set) span.Set {
+		var periods span.Builder
+		for _, r := range time {
+			periods.Add(g.Calendar.At(r.Lo-1)+1, g.Calendar.At(r.Hi))
+		}
+		return periods.Set()
+	})
 }
 
 func isEverything(part string) bool {

@@ -66,8 +66,9 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 	s, h := &p.Steps[d.Index], p.Health[d.Index]
 	left := at(p.options.Leave, d).Intersect(d.Begun().Subtract(h.Exists).Union(h.Stale))
 	// Beside what is blocked, readers cannot have what failed, or what --only leaves missing or half built.
-	undone := h.Stale.Intersect(p.World.Record(d).Early).Union(d.Due().Subtract(h.Exists))
-	unavailable := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left).Union(at(p.options.Failed, d))
+	undone := h.Stale.Intersect(p.World.Record(d).Made(state.BuiltEarly)).Union(d.Due().Subtract(h.Exists))
+	unavailable := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left)
+	unavailable = unavailable.Subtract(at(p.options.Spare, d)).Union(at(p.options.Failed, d))
 
 	for _, e := range d.Edges {
 		if e.In != d {
@@ -101,6 +102,12 @@ func (p *Plan) hold(e *graph.Edge, hindrances [2]hindrance) {
 		if e.MustFind() {
 			holds = append(holds, Hold{e, FindsNone, link.Unserved(part), nil})
 		}
+		if e.AllowMissing != (graph.Allowance{}) {
+			holds = append(holds, Hold{e, WouldLose, p.wouldLose(link, h.lacking, part), h.lacking})
+		}
+		if early && !e.Selective() {
+			holds = append(holds, p.hasNone(link, part, h))
+		}
 		for _, hold := range holds {
 			switch {
 			case hold.Outputs.Empty():
@@ -115,13 +122,44 @@ func (p *Plan) hold(e *graph.Edge, hindrances [2]hindrance) {
 	})
 }
 
-// lacks returns the outputs that lack more than they may. With --allow-loss, named ones may lack what was deleted.
+// lacks returns the outputs that lack more than they may. With --allow-loss, named ones may lack what is lost.
 func (p *Plan) lacks(link graph.Link, lacking, outputs partition.Set) partition.Set {
-	if !p.options.AllowLoss {
+	excused := p.excused(link.Out, outputs)
+	if excused.Empty() {
 		return link.Exceeds(lacking, outputs)
 	}
-	excused := outputs.Intersect(p.Steps[link.Out.Index].named).Intersect(p.Health[link.Out.Index].Lossy)
-	return link.Exceeds(lacking, outputs.Subtract(excused)).Union(link.Exceeds(lacking.Subtract(p.World.Deleted(link.In)), excused))
+	strict := link.Exceeds(lacking, outputs.Subtract(excused))
+	return strict.Union(link.Exceeds(lacking.Subtract(p.World.Lost(link.In)), excused))
+}
+
+// excused returns those of some outputs that --allow-loss lets do without what they were made from.
+func (p *Plan) excused(d *graph.Dataset, outputs partition.Set) partition.Set {
+	if !p.options.AllowLoss {
+		return nil
+	}
+	return outputs.Intersect(p.Steps[d.Index].Unlocked).Intersect(p.Health[d.Index].Lossy)
+}
+
+// wouldLose returns the existing outputs that allow_missing would have rebuilt from less than they were made from.
+func (p *Plan) wouldLose(link graph.Link, lacking, outputs partition.Set) partition.Set {
+	existing := outputs.Intersect(p.Health[link.Out.Index].Exists)
+	if lacking.Empty() || existing.Empty() {
+		return nil
+	}
+	return p.World.WouldLose(link, lacking, existing.Subtract(p.excused(link.Out, existing)))
+}
+
+// hasNone holds the early outputs that need something of an input and can have none of it, beyond allow_missing.
+func (p *Plan) hasNone(link graph.Link, outputs partition.Set, h hindrance) Hold {
+	needs := link.Needs(outputs)
+	had := p.willBe(link.In, needs, true).Union(h.waiting)
+	if link.In == link.Out { // its own verdicts are still being reached
+		s := &p.Steps[link.In.Index]
+		had = had.Union(s.wanted.Subtract(s.Blocked))
+	}
+	lacking := needs.Subtract(had)
+	starved := link.Affects(lacking, outputs).Subtract(link.Affects(had.Intersect(needs), outputs))
+	return Hold{link.Edge, HasNone, link.Exceeds(lacking, starved).Subtract(p.excused(link.Out, starved)), lacking}
 }
 
 // closeSelf carries blocked and waiting along a dataset's edges to itself.
@@ -136,6 +174,11 @@ func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left
 				reads := link.Needs(part)
 				h := p.hindrancesOf(d, reads.Subtract(lacking.Lacks(reads)), nil)[reader(early)]
 				blocked = partition.Union(blocked, p.lacks(link, h.lacking, part), link.Affects(h.staleHeld, part))
+				blocked = blocked.Union(p.wouldLose(link, h.lacking, part))
+				if early && !e.Selective() {
+					s.Blocked = s.Blocked.Union(from)
+					blocked = blocked.Union(p.hasNone(link, part, h).Outputs)
+				}
 			})
 		}
 		return blocked

@@ -21,6 +21,7 @@ type Options struct {
 	Done   []partition.Set // built by this build, and so not forced again
 	Failed []partition.Set // failed in this build: blocked to their readers
 	Leave  []partition.Set // someone else's to build: waiting to their readers
+	Spare  []partition.Set // stale, but left as they are by this build: there for their readers
 }
 
 // Plan is what a build would do. Steps go by Dataset.Index.
@@ -40,6 +41,8 @@ type Step struct {
 	Absent  partition.Set // of a source: needed, due and not there
 	// Forced is the part of Build that runs even if it is fresh when its turn comes.
 	Forced partition.Set
+	// Unlocked may be rebuilt although it is protected, and with --allow-loss although it is lossy.
+	Unlocked partition.Set
 	// Holds says through which input each blocked or waiting partition is so.
 	Holds []Hold
 	// PassedOver is what could be built, and `all` or `latest` does not see.
@@ -67,6 +70,8 @@ const (
 	Lacks     HoldKind = iota // absent or blocked, beyond allow_missing
 	StaleHeld                 // exists, but is stale and blocked
 	FindsNone                 // latest or as_of has nothing to pick
+	HasNone                   // an early output can have nothing of what it needs
+	WouldLose                 // was read when the output was made, and cannot be had now
 	Waits
 )
 
@@ -95,7 +100,8 @@ func New(w *state.World, targets []Target, reach []partition.Set, options Option
 			p.Steps[i].after = earlier[i].after
 		}
 		for _, t := range targets {
-			p.Steps[t.Dataset.Index].target, p.Steps[t.Dataset.Index].named = t.Selected, t.Named
+			s := &p.Steps[t.Dataset.Index]
+			s.target, s.named, s.Unlocked = t.Selected, t.Named, t.Unlocked
 		}
 		for _, d := range slices.Backward(w.Graph.Datasets) {
 			p.want(d)
@@ -140,7 +146,7 @@ func (p *Plan) want(d *graph.Dataset) {
 	}
 	forTarget, forDue, forEarly := p.work(d)
 	s.wanted = partition.Union(forTarget, s.needed[0].Intersect(forDue), s.needed[1].Intersect(forEarly))
-	aside := at(p.options.Failed, d).Union(at(p.options.Leave, d))
+	aside := partition.Union(at(p.options.Failed, d), at(p.options.Leave, d), at(p.options.Spare, d))
 	if self := state.SelfEdges(d); self != nil {
 		needable := forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside).Subtract(p.World.Skipped(d))
 		s.wanted = state.Close(s.wanted.Subtract(aside), needable, func(from, _ partition.Set) (earlier partition.Set) {
@@ -164,7 +170,7 @@ func (p *Plan) ask(e *graph.Edge, outputs partition.Set, early bool) {
 	}
 	needs := p.Link(e, early).Needs(outputs)
 	if e.Selective() {
-		needs = needs.Intersect(p.Health[e.In.Index].Exists)
+		needs = p.World.Visible(e.In, needs, true)
 	}
 	needed := &p.Steps[e.In.Index].needed[reader(early)]
 	*needed = needed.Union(needs)
@@ -174,9 +180,9 @@ func (p *Plan) ask(e *graph.Edge, outputs partition.Set, early bool) {
 func (p *Plan) work(d *graph.Dataset) (forTarget, forDue, forEarly partition.Set) {
 	s, h, o, w := &p.Steps[d.Index], p.Health[d.Index], p.options, p.World
 	// Only a spec that names a guarded partition rebuilds it.
-	guarded := h.Protected.Subtract(s.named).Union(h.Lossy)
+	guarded := h.Protected.Subtract(s.Unlocked).Union(h.Lossy)
 	if o.AllowLoss {
-		guarded = guarded.Subtract(s.named)
+		guarded = guarded.Subtract(s.Unlocked)
 	}
 	asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
 	forced := h.Exists.Subtract(guarded).Subtract(at(o.Done, d))
@@ -195,7 +201,7 @@ func (p *Plan) work(d *graph.Dataset) (forTarget, forDue, forEarly partition.Set
 		return forTarget, forTarget.Before(d.DueBefore), forTarget
 	}
 	// A due reader waits for what is not due, and never makes do with what was built early.
-	return forTarget, forEarly.Before(d.DueBefore).Union(h.Stale.Intersect(w.Record(d).Early).Before(d.DueBefore)), forEarly
+	return forTarget, forEarly.Before(d.DueBefore).Union(h.Stale.Intersect(w.Record(d).Made(state.BuiltEarly)).Before(d.DueBefore)), forEarly
 }
 
 // foresee notes what the dataset's selective readers will see after the build, and reports whether that is news.
@@ -204,22 +210,24 @@ func (p *Plan) foresee(d *graph.Dataset) (news bool) {
 		return false
 	}
 	for _, early := range []bool{false, true} {
-		var willBe func(d *graph.Dataset, among partition.Set) partition.Set
-		willBe = func(d *graph.Dataset, among partition.Set) partition.Set {
-			if d.Composite() {
-				return p.World.Whole(d, among, early, willBe)
-			}
-			built := p.Steps[d.Index].Build
-			if !early {
-				built = built.Before(d.DueBefore)
-			}
-			return p.World.Visible(d, among, early).Union(among.Intersect(built))
-		}
-		after := willBe(d, d.Begun())
+		after := p.willBe(d, d.Begun(), early)
 		p.Steps[d.Index].after[reader(early)] = after
 		news = news || !after.Equal(p.World.Visible(d, d.Begun(), early))
 	}
 	return news
+}
+
+// willBe returns those of some partitions that a due or an early reader will see once the plan is carried out.
+func (p *Plan) willBe(d *graph.Dataset, among partition.Set, early bool) partition.Set {
+	if d.Composite() {
+		member := func(in *graph.Dataset, owed partition.Set) partition.Set { return p.willBe(in, owed, early) }
+		return p.World.Whole(d, among, early, member)
+	}
+	built := p.Steps[d.Index].Build
+	if !early {
+		built = built.Before(d.DueBefore)
+	}
+	return p.World.Visible(d, among, early).Union(among.Intersect(built))
 }
 
 // Unmet reports whether something that was asked for will not be there after the build.

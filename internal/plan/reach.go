@@ -14,6 +14,8 @@ type Target struct {
 	Selected partition.Set
 	// Named is the part of Selected that a spec named by its time.
 	Named partition.Set
+	// Unlocked is the part of Named that may be rebuilt although it is protected.
+	Unlocked partition.Set
 }
 
 // Reach returns, for each dataset, the partitions on which an answer about some targets can depend.

@@ -27,14 +27,12 @@ type Gap struct {
 func StatusOf(w *state.World, health []state.Health, t Target) Status {
 	d := t.Dataset
 	h, r := health[d.Index], w.Record(d)
-	s := Status{Dataset: d, Stale: t.Selected.Intersect(h.Stale), Kept: t.Selected.Intersect(h.Kept)}
+	s := Status{Dataset: d, Stale: t.Selected.Intersect(h.Stale).Intersect(h.Exists), Kept: t.Selected.Intersect(h.Kept)}
 	s.Fresh = t.Selected.Intersect(h.Exists).Subtract(s.Stale).Subtract(s.Kept)
 	s.Missing = t.Selected.From(d.RetainedFrom()).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
 	s.Late = s.Missing.Before(d.LateBefore())
 	s.Running = t.Selected.Intersect(r.Claimed(""))
-	if r.FailedJob == w.Stamps[d.Index].Job {
-		s.Failed = t.Selected.Intersect(r.Failed).Subtract(s.Running)
-	}
+	s.Failed = w.Failed(d, t.Selected).Subtract(s.Running)
 	if d.Composite() {
 		s.Gaps = gapsOf(w, d, s.Missing)
 	}
@@ -43,7 +41,7 @@ func StatusOf(w *state.World, health []state.Health, t Target) Status {
 
 func gapsOf(w *state.World, d *graph.Dataset, missing partition.Set) (gaps []Gap) {
 	for _, e := range d.Edges {
-		link := w.Link(e, true)
+		link := w.Link(e, false)
 		owed := link.Needs(missing)
 		lacks := owed.Subtract(w.Exists(e.In, owed))
 		switch {

@@ -20,12 +20,74 @@ type Cause struct {
 	Rule string `json:"rule,omitempty"`
 	At   string `json:"at,omitempty"`
 	// Others counts further partitions of the same input that are in the same state.
-	Others int64    `json:"others,omitempty"`
+	Others int64 `json:"others,omitempty"`
+	// Guard is what keeps a kept partition from being rebuilt.
+	Guard Guard `json:"guard,omitempty"`
+	// Made is given for the partition that was asked about, if a job has made it.
+	Made   *Made    `json:"made,omitempty"`
 	Causes []*Cause `json:"causes,omitempty"`
 }
 
-// Lossy ends the reason of a partition that only --allow-loss rebuilds.
-const Lossy = "an input that it read has been deleted"
+// Guard is what keeps a stale partition from being rebuilt.
+type Guard string
+
+// The guards.
+const (
+	Protected Guard = "protected"
+	Snapshot  Guard = "snapshot"
+	Lossy     Guard = "lost input" // only --allow-loss passes it
+)
+
+// GuardOf returns what guards some kept partitions of a dataset that are not lossy.
+func GuardOf(d *graph.Dataset) Guard {
+	if d.Protect != nil {
+		return Protected
+	}
+	return Snapshot
+}
+
+func (g Guard) reason() string {
+	switch g {
+	case Lossy:
+		return "an input that it read has been deleted"
+	case Snapshot:
+		return "it is a snapshot of inputs that have changed since"
+	}
+	return "it is protected"
+}
+
+// Made is how a partition came to be.
+type Made struct {
+	// How is ByJob, "marked" or "taken on trust".
+	How string `json:"how"`
+	// Job is the version of the job that it counts as made by, and CurrentJob the one in the project.
+	Job        string `json:"job"`
+	CurrentJob string `json:"current_job"`
+	// Build is the last build that wrote it, while the history has that.
+	Build  int64  `json:"build,omitempty"`
+	At     string `json:"at,omitempty"`
+	User   string `json:"user,omitempty"`
+	Host   string `json:"host,omitempty"`
+	Commit string `json:"commit,omitempty"`
+}
+
+// ByJob is how a partition came to be that its job wrote.
+const ByJob = "built"
+
+func madeOf(w *state.World, d *graph.Dataset, one partition.Set) *Made {
+	l, found := w.LayerOf(d, one)
+	if !found || !d.HasJob {
+		return nil
+	}
+	made := &Made{How: ByJob, Job: l.Stamp.String(), CurrentJob: w.Stamp(d).String()}
+	switch l.Way {
+	case state.Found, state.Trusted:
+		made.How = "taken on trust"
+	case state.Marked:
+		made.How = "marked"
+	}
+	return made
+}
 
 // History gives Why what a plan does not hold.
 type History interface {
@@ -46,7 +108,10 @@ type explainer struct {
 
 // Why explains one partition. It reads the verdicts of the plan, which must have that partition as its target.
 func (p *Plan) Why(history History, d *graph.Dataset, tuple, ordinal int64) *Cause {
-	return (&explainer{p, history, map[string]bool{}}).explain(d, partition.One(tuple, ordinal))
+	one := partition.One(tuple, ordinal)
+	cause := (&explainer{p, history, map[string]bool{}}).explain(d, one)
+	cause.Made = madeOf(p.World, d, one.Intersect(p.Health[d.Index].Exists))
+	return cause
 }
 
 func (x *explainer) newCause(d *graph.Dataset, s partition.Set) (c *Cause, one partition.Set, repeated bool) {
@@ -69,10 +134,11 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	case in(step.Waiting):
 		c.State = "waiting"
 	case in(h.Kept):
-		c.State, c.Reason = "kept", "it is protected"
+		c.State, c.Guard = "kept", GuardOf(d)
 		if in(h.Lossy) {
-			c.Reason = Lossy
+			c.Guard = Lossy
 		}
+		c.Reason = c.Guard.reason()
 	case in(h.Stale):
 		c.State = "stale"
 	case ordinal >= d.DueBefore && !in(x.World.Serves(d, one)) && !in(step.Build):
@@ -81,13 +147,13 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		c.State = "fresh"
 	case !d.HasJob && !d.Composite():
 		c.State, c.Reason = "absent", "it is due, and no one has delivered it"
-		if in(r.Deleted) {
-			c.Reason = "it was deleted"
+		if in(r.Gone) {
+			c.Reason = x.whyGone(d, one)
 		}
 	case d.Composite():
 		c.State = "missing"
 	default:
-		c.State, c.Reason = "missing", x.whyMissing(r, in)
+		c.State, c.Reason = "missing", x.whyMissing(d, one)
 	}
 	if !repeated {
 		x.addCauses(c, d, one)
@@ -95,18 +161,27 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	return c
 }
 
-func (x *explainer) whyMissing(r *state.Record, in func(partition.Set) bool) string {
+func (x *explainer) whyMissing(d *graph.Dataset, one partition.Set) string {
+	r := x.World.Record(d)
+	in := func(s partition.Set) bool { return !one.Intersect(s).Empty() }
 	switch {
 	case in(r.Claimed("")):
 		return "a build is working on it"
-	case in(r.Failed):
+	case in(x.World.Failed(d, one)):
 		return "its job failed"
 	case in(r.Incomplete):
 		return "its job began to write it, and did not finish"
-	case in(r.Deleted):
-		return "it was deleted"
+	case in(r.Gone):
+		return x.whyGone(d, one)
 	}
 	return "it was never built"
+}
+
+func (x *explainer) whyGone(d *graph.Dataset, one partition.Set) string {
+	if x.World.Expired(d, one).Empty() {
+		return "it was deleted"
+	}
+	return "it was deleted, and has expired"
 }
 
 func (c *Cause) add(e *graph.Edge, cause *Cause) {
@@ -168,16 +243,45 @@ func (x *explainer) addStaleCauses(c *Cause, d *graph.Dataset, one partition.Set
 		reason += ", and " + c.Reason
 	}
 	c.Reason = reason
-	if !one.Intersect(x.World.Record(d).Changed).Empty() {
+	if !x.World.Suspect(d, one).Empty() || !one.Intersect(x.World.Record(d).Disturbed).Empty() {
 		tuple, ordinal := one.First()
 		built, _ := x.history.Builds(d, tuple, ordinal)
 		x.addChanges(c, d, one, built, 1<<62)
 	}
 	for _, e := range d.Edges {
+		if !e.IgnoreChange && d.HasJob {
+			x.addDrift(c, e, one)
+		}
 		if !e.IgnoreChange {
 			x.follow(c, e, one, x.Health[e.In.Index].Stale)
 		}
 	}
+}
+
+// addDrift adds what one partition would read now and did not, and what it read and would not.
+func (x *explainer) addDrift(c *Cause, e *graph.Edge, one partition.Set) {
+	gained, dropped := x.World.Drift(e, one)
+	withdrawn := dropped.Intersect(e.In.Expected).Subtract(x.World.Visible(e.In, dropped, true))
+	tell := func(s partition.Set, fate, reason string, kinds ...state.Kind) {
+		if s.Empty() {
+			return
+		}
+		cause, first, _ := x.newCause(e.In, s)
+		if slices.ContainsFunc(c.Causes, func(told *Cause) bool { return told.Dataset == cause.Dataset && told.Partition == cause.Partition }) {
+			return
+		}
+		cause.State, cause.Reason = fate, reason
+		for _, change := range slices.Backward(x.history.Changes(e.In)) {
+			if slices.Contains(kinds, change.Kind) && !change.Set.Intersect(first).Empty() {
+				cause.State, cause.Reason, cause.At = string(change.Kind), "", e.In.Frame.Zone.Format(change.At)
+				break
+			}
+		}
+		c.add(e, cause)
+	}
+	tell(gained, "new", "it was not read then", state.Appeared, state.FirstSeen, state.Returned, state.Rebuilt, state.WasMarked)
+	tell(withdrawn, "gone", "it was read then", state.Removed)
+	tell(dropped.Subtract(withdrawn), "no longer read", "it was read then")
 }
 
 // addChanges adds the newest change between two sequence numbers to each input that one partition reads.
@@ -196,7 +300,7 @@ func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, af
 		}
 		for _, change := range slices.Backward(x.history.Changes(e.In)) {
 			hit := change.Set.Intersect(reads)
-			if change.Seq <= after || change.Seq > until || hit.Empty() || change.Kind == state.Removed || change.Kind == state.Settled && !e.Selective() {
+			if change.Seq <= after || change.Seq > until || hit.Empty() || !change.Kind.GivesOtherContent() {
 				continue
 			}
 			cause, first, repeated := x.newCause(e.In, hit)
@@ -228,6 +332,10 @@ func (p *Plan) Describe(h Hold, outputs partition.Set) string {
 		what = fmt.Sprintf("%d partitions, from %s", count, what)
 	}
 	switch {
+	case h.Kind == HasNone:
+		return fmt.Sprintf("%s has nothing yet of %s", e.Alias, what)
+	case h.Kind == WouldLose:
+		return fmt.Sprintf("%s lacks %s, which it was made from", e.Alias, what)
 	case h.Kind == Waits:
 		return fmt.Sprintf("waits for %s %s", e.Alias, what)
 	case h.Kind == StaleHeld:

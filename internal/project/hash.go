@@ -31,6 +31,11 @@ func (j *Job) HashWith(aliases map[string]string) uint64 {
 	return j.hash(aliases)
 }
 
+// KnowsItsName reports whether the command asks which dataset it is building, so that another name is another job.
+func (j *Job) KnowsItsName() bool {
+	return strings.Contains(j.Run, "PARTITA_DATASET") || strings.Contains(j.Run, "PARTITA_CONTEXT")
+}
+
 // hash is kept in the ledger, so its recipe must not change: that would make every partition stale.
 func (j *Job) hash(aliases map[string]string) uint64 {
 	command, query := j.Run, j.SQL

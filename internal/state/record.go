@@ -1,61 +1,82 @@
 // Package state holds what is known of each dataset's partitions, and works out which are stale.
+//
+// A record says which job built each range, and which partitions of each input it saw. Stale, lost and kept are
+// derived from that and the present, so an edit that is undone leaves no trace. Only changes of content go through
+// a log. Records change through the World's transitions alone, and Record.check states what those keep true.
 package state
 
 import (
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/partition"
 )
 
-// Record is what the ledger knows of one dataset.
+// Record is what the ledger knows of one dataset. It is a value: a transition replaces its slices and maps.
 type Record struct {
-	// Cursor is the sequence number up to which its inputs' changes are folded into Changed and Lost.
-	Cursor int64
+	// What the store has shown.
 
-	Observed   partition.Set // looked for in the store
-	Present    partition.Set // there when last looked for; with no store, built or marked
-	Deleted    partition.Set // there once, and gone since
-	BuiltEmpty partition.Set // built with no rows, so that the store cannot show it
-	Incomplete partition.Set // a job that writes directly began on it, and has not succeeded
-	Unsettled  partition.Set // present, but not yet due when last seen
-	Marked     partition.Set // named by `mark`
-	Early      partition.Set // built before it was due
-	Trusted    partition.Set // found or marked, not built
-	Untold     partition.Set // taken on trust, and no build has said so yet
-	Failed     partition.Set // used up its retries, and nothing that it reads has changed since
+	Observed partition.Set // looked for
+	// Present was there when last looked for; with no store, it was built or marked.
+	// Of a composite it is all that it has ever expected, which keeps its key values numbered.
+	Present partition.Set
+	Empty   partition.Set // the part of Present that has no rows
+	Gone    partition.Set // there once, and not now
 
-	Changed     partition.Set // something that it reads has changed
-	Restated    partition.Set // declared stale
+	// What the user has said, or history implies, of partitions that hold nothing.
+
+	Corrected partition.Set // its readers are to do without it
+	Lapsed    partition.Set // counts as expired, and no longer decides a discovered value's mark
+	Presumed  partition.Set // had expired before it was ever seen, so what was taken on trust counts as having read it
+
+	Marked partition.Set // named by `mark` before it was due
+
+	// What has befallen a job's partitions since they were made.
+
+	Incomplete  partition.Set // a job that writes directly began on it, and has not succeeded
 	Interrupted partition.Set // its build died, so it may be old or new
+	Disturbed   partition.Set // an input or a watched file changed while its task ran
 	Reshaped    partition.Set // written under another calendar or other keys
-	Lost        partition.Set // something that it read was deleted
-	Spoiled     partition.Set // an input changed while its task was claimed
+	Altered     partition.Set // no longer holds what its job wrote
+	Restated    partition.Set // declared stale
+	Bereft      partition.Set // something that it read is still there, but has lost data for good
+	// Changed has, for each input by its alias, the partitions that read something whose content has changed.
+	Changed map[string]partition.Set
+	// Unchecked has had such a change, which may have undone an earlier one. Its Basis will tell.
+	Unchecked partition.Set
 
-	// Made says by which job each partition was made. A composite has one entry for each member.
-	Made   []Made
-	Claims []Claim
-	// FailedJob is the job under which Failed failed.
-	FailedJob uint64
+	// Layers says how each of a job's partitions was made, those that have gone too.
+	Layers []Layer
+	// Failures says the same of the tasks that used up their retries.
+	Failures []Layer
+	Claims   []Claim
+	// Author is the last build that set out to write the dataset.
+	Author Author
 	// Distrust is set when the place once held partitions of another shape.
 	Distrust bool
 	Paused   bool
 }
 
-// Stamp identifies a job's definition. Job covers all of it, and Rules just what it reads.
-type Stamp struct{ Job, Rules uint64 }
+// Stamp is a version of a job. Job covers its text and its rules, Rules just what it reads, and Settings the rest.
+type Stamp struct{ Job, Rules, Settings uint64 }
 
-// Made is the partitions that one definition of a job made.
-type Made struct {
-	Stamp
-	// At is the now of the build, for a dataset without time.
-	At  int64
-	Set partition.Set
-}
+// String is a short name for the version.
+func (s Stamp) String() string { return fmt.Sprintf("%08x", (s.Job^s.Settings)>>32) }
 
 // Claim is the partitions that a build has declared that it will write.
 type Claim struct {
 	Owner string
 	Set   partition.Set
+}
+
+// Author is a build, with the version of the job that it runs.
+type Author struct {
+	Owner string
+	Job   uint64
+	// Loaded is when its project was read, in milliseconds. Of two versions, the one read later is the newer.
+	Loaded int64
 }
 
 // NamedSet is one of a record's plain sets. The names are part of the ledger's format.
@@ -64,44 +85,34 @@ type NamedSet struct {
 	*partition.Set
 }
 
-// Sets returns each of the record's plain sets.
-func (r *Record) Sets() [17]NamedSet {
-	return [...]NamedSet{
-		{"observed", &r.Observed}, {"present", &r.Present}, {"deleted", &r.Deleted}, {"empty", &r.BuiltEmpty},
-		{"incomplete", &r.Incomplete}, {"unsettled", &r.Unsettled}, {"marked", &r.Marked}, {"early", &r.Early},
-		{"trusted", &r.Trusted}, {"untold", &r.Untold}, {"failed", &r.Failed}, {"changed", &r.Changed},
-		{"restated", &r.Restated}, {"interrupted", &r.Interrupted}, {"reshaped", &r.Reshaped}, {"lost", &r.Lost},
-		{"spoiled", &r.Spoiled},
+// Sets returns each of the record's plain sets, for the ledger to read and write.
+func (r *Record) Sets() []NamedSet {
+	return []NamedSet{
+		{"observed", &r.Observed}, {"present", &r.Present}, {"empty", &r.Empty}, {"gone", &r.Gone},
+		{"corrected", &r.Corrected}, {"lapsed", &r.Lapsed}, {"presumed", &r.Presumed}, {"marked", &r.Marked},
+		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
+		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
+		{"unchecked", &r.Unchecked},
 	}
-}
-
-// Blank reports whether the record holds no partition that a change could make stale.
-func (r *Record) Blank() bool {
-	return r.Present.Empty() && r.Deleted.Empty() && r.Failed.Empty() && len(r.Claims) == 0
-}
-
-// Clone returns a copy that later changes to r leave alone.
-func (r *Record) Clone() *Record {
-	c := *r
-	c.Made, c.Claims = slices.Clone(r.Made), slices.Clone(r.Claims)
-	return &c
 }
 
 // Equal reports whether two records say the same.
-func (r *Record) Equal(other *Record) bool {
-	theirs := other.Sets()
-	for i, set := range r.Sets() {
-		if !set.Equal(*theirs[i].Set) {
-			return false
-		}
-	}
-	return (r.Cursor == other.Cursor || r.Blank()) && r.FailedJob == other.FailedJob && r.Distrust == other.Distrust && r.Paused == other.Paused &&
-		slices.EqualFunc(r.Made, other.Made, func(a, b Made) bool { return a.Stamp == b.Stamp && a.At == b.At && a.Set.Equal(b.Set) }) &&
-		slices.EqualFunc(r.Claims, other.Claims, func(a, b Claim) bool { return a.Owner == b.Owner && a.Set.Equal(b.Set) })
+func (r Record) Equal(other Record) bool {
+	sameSet := func(a, b NamedSet) bool { return a.Equal(*b.Set) }
+	sameClaim := func(a, b Claim) bool { return a.Owner == b.Owner && a.Set.Equal(b.Set) }
+	return r.Author == other.Author && r.Distrust == other.Distrust && r.Paused == other.Paused &&
+		slices.EqualFunc(r.Sets(), other.Sets(), sameSet) &&
+		maps.EqualFunc(r.Changed, other.Changed, partition.Set.Equal) &&
+		slices.EqualFunc(r.Layers, other.Layers, Layer.equal) &&
+		slices.EqualFunc(r.Failures, other.Failures, Layer.equal) &&
+		slices.EqualFunc(r.Claims, other.Claims, sameClaim)
 }
 
+// Holding returns the partitions that are there and not empty.
+func (r Record) Holding() partition.Set { return r.Present.Subtract(r.Empty) }
+
 // Claimed returns the partitions claimed by any build other than one.
-func (r *Record) Claimed(except string) (claimed partition.Set) {
+func (r Record) Claimed(except string) (claimed partition.Set) {
 	for _, c := range r.Claims {
 		if c.Owner != except {
 			claimed = claimed.Union(c.Set)
@@ -110,110 +121,86 @@ func (r *Record) Claimed(except string) (claimed partition.Set) {
 	return claimed
 }
 
-// Claim records that a build is about to write some partitions.
-func (r *Record) Claim(owner string, s partition.Set) {
-	if i := slices.IndexFunc(r.Claims, func(c Claim) bool { return c.Owner == owner }); i >= 0 {
-		r.Claims[i].Set = r.Claims[i].Set.Union(s)
-	} else if !s.Empty() {
-		r.Claims = append(r.Claims, Claim{owner, s})
-	}
-}
-
-// Release ends a build's claim on some partitions.
-func (r *Record) Release(owner string, s partition.Set) {
-	for i, c := range r.Claims {
-		if c.Owner == owner {
-			r.Claims[i].Set = c.Set.Subtract(s)
+// Made returns the partitions that came to be in any of some ways; with none, in any way at all.
+func (r Record) Made(ways ...Way) (made partition.Set) {
+	for _, l := range r.Layers {
+		if len(ways) == 0 || slices.Contains(ways, l.Way) {
+			made = made.Union(l.Set)
 		}
 	}
-	r.Claims = slices.DeleteFunc(r.Claims, func(c Claim) bool { return c.Set.Empty() })
-	r.Spoiled = r.Spoiled.Subtract(s)
+	return made
 }
 
-// Abandon ends all claims of a build that died. Whatever lies under them may be old or new, so it is stale.
-func (r *Record) Abandon(owner string) {
-	lost := r.Claimed("").Subtract(r.Claimed(owner))
-	r.Interrupted = r.Interrupted.Union(lost)
-	r.Release(owner, lost)
-}
-
-// Restate declares built partitions stale, even those that a running task is about to finish.
-func (r *Record) Restate(s partition.Set) {
-	r.Restated = r.Restated.Union(s.Intersect(r.Present))
-	r.Spoiled = r.Spoiled.Union(s.Intersect(r.Claimed("")))
-	r.Failed = r.Failed.Subtract(s)
-}
-
-// Fail records that some partitions used up their retries.
-func (r *Record) Fail(s partition.Set, stamp Stamp) {
-	if r.FailedJob != stamp.Job {
-		r.Failed, r.FailedJob = nil, stamp.Job
+// check states the invariants of a record.
+func (r Record) check() error {
+	overlap := func(a, b partition.Set) bool { return !a.Intersect(b).Empty() }
+	switch {
+	case overlap(r.Present, r.Gone):
+		return errors.New("a partition is both present and gone")
+	case !r.Empty.Subtract(r.Present).Empty():
+		return errors.New("an empty partition is not present")
+	case overlap(r.Holding(), r.Corrected.Union(r.Lapsed)):
+		return errors.New("a partition that holds data counts as corrected away or lapsed")
 	}
-	r.Failed = r.Failed.Union(s.Subtract(r.Spoiled))
-}
-
-// refresh makes partitions present and fresh, but for changes that came while they were claimed.
-func (r *Record) refresh(made Made) {
-	s := made.Set
-	for _, set := range []*partition.Set{
-		&r.Deleted, &r.Incomplete, &r.Early, &r.Untold, &r.Failed, &r.Changed, &r.Restated, &r.Interrupted, &r.Reshaped, &r.Lost,
-	} {
-		*set = set.Subtract(s)
+	var made, claimed partition.Set
+	for _, l := range r.Layers {
+		if overlap(made, l.Set) {
+			return errors.New("a partition lies in two layers")
+		}
+		made = made.Union(l.Set)
 	}
-	r.Present, r.Changed = r.Present.Union(s), r.Changed.Union(s.Intersect(r.Spoiled))
-	r.stamp(made)
+	for _, c := range r.Claims {
+		if overlap(claimed, c.Set) {
+			return errors.New("two builds have claimed one partition")
+		}
+		claimed = claimed.Union(c.Set)
+	}
+	return nil
 }
 
-func (r *Record) stamp(made Made) {
-	if made.Set.Empty() {
+// noteChanged records that an input of some partitions has changed.
+func (r *Record) noteChanged(alias string, s partition.Set) {
+	if s.Empty() {
 		return
 	}
-	var layers []Made
-	for _, layer := range r.Made {
-		if layer.Stamp == made.Stamp && layer.At == made.At {
-			made.Set = made.Set.Union(layer.Set)
-		} else if layer.Set = layer.Set.Subtract(made.Set); !layer.Set.Empty() {
-			layers = append(layers, layer)
-		}
+	changed := map[string]partition.Set{alias: s}
+	for other, set := range r.Changed {
+		changed[other] = changed[other].Union(set)
 	}
-	r.Made = append(layers, made)
+	r.Changed = changed
+	r.Unchecked = r.Unchecked.Union(s)
 }
 
-// madeWhere returns the partitions whose stamp passes a test.
-func (r *Record) madeWhere(test func(Stamp) bool) (s partition.Set) {
-	for _, layer := range r.Made {
-		if test(layer.Stamp) {
-			s = s.Union(layer.Set)
+// forgetChanges records that some partitions' inputs are as they read them.
+func (r *Record) forgetChanges(s partition.Set) {
+	var changed map[string]partition.Set
+	for alias, set := range r.Changed {
+		if rest := set.Subtract(s); !rest.Empty() {
+			if changed == nil {
+				changed = map[string]partition.Set{}
+			}
+			changed[alias] = rest
 		}
 	}
-	return s
+	r.Changed = changed
+	r.Unchecked = r.Unchecked.Subtract(s)
 }
 
-// Kind is what happened to a partition. The values are part of the ledger's format.
-type Kind string
+// arrive records that some partitions are there. empty is those of them that have no rows.
+func (r *Record) arrive(s, empty partition.Set) {
+	holding := s.Subtract(empty)
+	r.Present = r.Present.Union(s)
+	r.Empty = r.Empty.Subtract(s).Union(empty)
+	r.Gone = r.Gone.Subtract(s)
+	r.Corrected = r.Corrected.Subtract(holding)
+	r.Lapsed = r.Lapsed.Subtract(holding)
+	r.Presumed = r.Presumed.Subtract(holding)
+}
 
-// The kinds of change.
-const (
-	Modified Kind = "changed"
-	Appeared Kind = "appeared"
-	Rebuilt  Kind = "was built"
-	Declared Kind = "was restated"
-	Vouched  Kind = "was marked"
-	Regroup  Kind = "changed its members"
-	// FirstSeen is an arrival where no one had looked. It is news only to readers that Partita built.
-	FirstSeen Kind = "was first seen"
-	// Settled partitions fell due, and so came into view of latest, all and as_of.
-	Settled Kind = "fell due"
-	// Restored partitions came back as they were. That is news only to readers built without them.
-	Restored Kind = "came back"
-	// Removed partitions make nothing stale.
-	Removed Kind = "was deleted"
-)
-
-// Change is one entry of a dataset's log.
-type Change struct {
-	Seq  int64
-	At   int64
-	Kind Kind
-	Set  partition.Set
+// renew clears all that made some partitions stale on their own account.
+func (r *Record) renew(s partition.Set) {
+	for _, set := range []*partition.Set{&r.Incomplete, &r.Interrupted, &r.Disturbed, &r.Reshaped, &r.Altered, &r.Restated} {
+		*set = set.Subtract(s)
+	}
+	r.forgetChanges(s)
 }

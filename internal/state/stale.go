@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 )
@@ -10,13 +12,17 @@ type Cause string
 
 // The causes, in the order in which they are told.
 const (
-	Interrupted  Cause = "its build was interrupted"
-	Reshaped     Cause = "it was written under another calendar or other keys"
-	JobChanged   Cause = "its job changed"
-	Restated     Cause = "it was restated"
-	BuiltEarly   Cause = "it was built before it was due"
-	InputChanged Cause = "an input changed"
-	TimeMoved    Cause = "its window or its schedule has moved on"
+	Interrupted    Cause = "its build was interrupted"
+	Reshaped       Cause = "it was written under another calendar or other keys"
+	Altered        Cause = "it was altered after its job wrote it"
+	JobChanged     Cause = "its job changed"
+	Restated       Cause = "it was restated"
+	FellDue        Cause = "it was built before it was due"
+	Disturbed      Cause = "an input or a watched file changed while it was being built"
+	InputChanged   Cause = "an input changed"
+	Ticked         Cause = "its schedule has moved on"
+	InputWithdrawn Cause = "an input was withdrawn"
+	ReadsOthers    Cause = "it would now read other partitions"
 )
 
 // Reason is the partitions that are stale for one cause.
@@ -26,24 +32,34 @@ type Reason struct {
 }
 
 // Reasons parts those of some existing partitions that are stale on their own account by their first cause.
+// The dataset must have been folded.
 func (w *World) Reasons(d *graph.Dataset, among partition.Set) (reasons []Reason) {
 	if !d.HasJob || among.Empty() {
 		return nil
 	}
-	r, stamp := w.Record(d), w.Stamps[d.Index]
-	for _, reason := range []Reason{
-		{Interrupted, r.Interrupted},
-		{Reshaped, r.Reshaped},
-		{JobChanged, r.madeWhere(func(s Stamp) bool { return s.Job != stamp.Job && !d.JobChangesForward })},
-		{Restated, r.Restated},
-		{BuiltEarly, r.Early.Before(d.DueBefore)},
-		{InputChanged, r.Changed},
-		{TimeMoved, w.outrun(d)},
-	} {
-		if reason.Set = among.Intersect(reason.Set); !reason.Set.Empty() {
-			reasons, among = append(reasons, reason), among.Subtract(reason.Set)
+	blame := func(cause Cause, s partition.Set) {
+		if found := among.Intersect(s); !found.Empty() {
+			reasons = append(reasons, Reason{cause, found})
+			among = among.Subtract(found)
 		}
 	}
+	r := w.record(d)
+	blame(Interrupted, r.Interrupted)
+	blame(Reshaped, r.Reshaped)
+	blame(Altered, r.Altered)
+	blame(JobChanged, r.layered(func(l Layer) bool { return l.Stamp != w.Stamp(d) && !d.JobChangesForward }))
+	blame(Restated, r.Restated)
+	blame(FellDue, r.Made(BuiltEarly).Before(d.DueBefore))
+	blame(Disturbed, r.Disturbed)
+	blame(InputChanged, w.changedInputs(d, heeded))
+	blame(Ticked, r.layered(func(l Layer) bool { return w.ticked(d, l) }))
+	var withdrawn, others partition.Set
+	for _, l := range r.Layers {
+		drift := w.driftOf(d, l, among, heeded)
+		withdrawn, others = withdrawn.Union(drift.withdrawn), others.Union(drift.others)
+	}
+	blame(InputWithdrawn, withdrawn)
+	blame(ReadsOthers, others)
 	return reasons
 }
 
@@ -55,85 +71,115 @@ func (w *World) Dirty(d *graph.Dataset, among partition.Set) (dirty partition.Se
 	return dirty
 }
 
-// outrun returns the partitions without time whose schedule has ticked since
-// they were built, or whose rules now reach partitions that they did not then.
-func (w *World) outrun(d *graph.Dataset) (outrun partition.Set) {
-	if d.Calendar != nil {
-		return nil
+func (r *Record) layered(test func(Layer) bool) (s partition.Set) {
+	for _, l := range r.Layers {
+		if test(l) {
+			s = s.Union(l.Set)
+		}
 	}
-	now := w.Graph.Now
-	for _, made := range w.Record(d).Made {
-		if made.At >= now {
-			continue
+	return s
+}
+
+func (w *World) ticked(d *graph.Dataset, l Layer) bool {
+	return d.Calendar == nil && d.Ticks != nil && d.Ticks.At(w.Graph.Now) > d.Ticks.At(l.At)
+}
+
+// These choose the edges whose changes count.
+func heeded(e *graph.Edge) bool { return !e.IgnoreChange }
+func anyEdge(*graph.Edge) bool  { return true }
+
+// changedInputs returns the partitions that read, through the edges that count, something whose content has changed.
+func (w *World) changedInputs(d *graph.Dataset, counts func(*graph.Edge) bool) (changed partition.Set) {
+	for alias, s := range w.record(d).Changed {
+		ignored := slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return w.route(e) == alias && !counts(e) })
+		if !ignored {
+			changed = changed.Union(s)
 		}
-		if d.Ticks != nil && d.Ticks.At(now) > d.Ticks.At(made.At) {
-			outrun = outrun.Union(made.Set)
-			continue
-		}
+	}
+	return changed
+}
+
+// drift is the outputs that would not read now the partitions that they read then.
+type drift struct {
+	// withdrawn is the part of others that read something which is no longer there.
+	withdrawn, others partition.Set
+}
+
+// driftOf sets what some partitions of a layer saw against what they would see now. What has expired does not count.
+func (w *World) driftOf(d *graph.Dataset, l Layer, among partition.Set, counts func(*graph.Edge) bool) (found drift) {
+	ByReader(d, l.Set.Intersect(among), func(outputs partition.Set, early bool) {
+		now := w.ViewOf(d, outputs, early)
 		for _, e := range d.Edges {
-			if e.IgnoreChange || e.Selective() || e.In.Calendar == nil || made.Rules != w.Stamps[d.Index].Rules {
+			if !counts(e) {
 				continue
 			}
-			reached := e.Link().Needs(made.Set).Subtract(e.At(made.At).Link().Needs(made.Set))
-			outrun = outrun.Union(e.Link().Affects(w.Exists(e.In, reached), made.Set))
-		}
-	}
-	return outrun
-}
-
-// Health is the state of those partitions of one dataset that a question touches.
-type Health struct {
-	Exists partition.Set
-	Stale  partition.Set // and not kept
-	Kept   partition.Set // stale, but fresh to its readers
-	// Protected and Lossy exist, and may be rebuilt only by name. Lossy ones read something that has since been deleted.
-	Protected, Lossy partition.Set
-}
-
-// Assess works out the health of some partitions of each dataset. They must include all that they read.
-func (w *World) Assess(reach []partition.Set) []Health {
-	health := make([]Health, len(reach))
-	for _, d := range w.Graph.Datasets {
-		h := &health[d.Index]
-		if h.Exists = w.Exists(d, reach[d.Index]); h.Exists.Empty() || !d.HasJob && !d.Composite() {
-			continue
-		}
-		stale := w.Dirty(d, h.Exists)
-		for _, e := range d.Edges {
-			if !e.IgnoreChange && e.In != d {
-				stale = stale.Union(w.Affects(e, health[e.In.Index].Stale, h.Exists))
+			withdrawn := w.readersOf(e, l.Saw, outputs, w.withdrawn)
+			found.withdrawn = found.withdrawn.Union(withdrawn)
+			found.others = found.others.Union(withdrawn)
+			if w.sameRules(d, l) {
+				found.others = found.others.Union(w.readsOthers(e, l.Saw, now, outputs, early))
 			}
 		}
-		if d.HasJob {
-			h.Protected, h.Lossy = w.guarded(d, h.Exists)
-		}
-		guarded := h.Protected.Union(h.Lossy)
-		self := func(from, among partition.Set) (readers partition.Set) {
-			for _, e := range SelfEdges(d) {
-				if !e.IgnoreChange {
-					readers = readers.Union(w.Affects(e, from, among))
-				}
-			}
-			return readers
-		}
-		h.Stale = Close(stale.Subtract(guarded), h.Exists.Subtract(guarded), self, Chain(d, Later, func(e *graph.Edge) bool { return !e.IgnoreChange }))
-		h.Kept = stale.Intersect(guarded).Union(self(h.Stale, guarded))
-	}
-	return health
+	})
+	return found
 }
 
-func (w *World) guarded(d *graph.Dataset, exists partition.Set) (protected, lossy partition.Set) {
-	if d.Protect != nil {
-		if protected = exists; !d.Protect.IsZero() {
-			protected = exists.Before(d.EndedBefore(*d.Protect))
+func (w *World) readsOthers(e *graph.Edge, then, now View, outputs partition.Set, early bool) partition.Set {
+	expired := func(route string, in *graph.Dataset) partition.Set { return w.picked(then, route, in, w.Expired) }
+	others := w.readsMore(e, now, then, outputs, nil).Union(w.readsMore(e, then, now, outputs, expired))
+	if others.Empty() {
+		return nil
+	}
+	// What a command with a later now has built is not to be undone by one whose now is behind.
+	ahead := func(in *graph.Dataset, seen partition.Set) partition.Set {
+		later := seen.From(in.DueBefore).Intersect(in.Expected)
+		return later.Subtract(w.Visible(in, later, early))
+	}
+	return others.Subtract(w.readersOf(e, then, others, ahead))
+}
+
+// Drift returns the partitions of an input that one output would read now and did not, and those that it no longer would.
+func (w *World) Drift(e *graph.Edge, one partition.Set) (gained, dropped partition.Set) {
+	l, found := w.LayerOf(e.Out, one)
+	if !found {
+		return nil, nil
+	}
+	route := w.route(e)
+	then := l.Saw
+	if w.open(e.Out, l) {
+		then = w.without(e.Out, l, l.Set.Subtract(one)).Saw
+	}
+	read := e.Then(then[route]).Needs(one)
+	dropped = w.picked(then, route, e.In, w.withdrawn).Intersect(read)
+	if !w.sameRules(e.Out, l) {
+		return nil, dropped
+	}
+	ByReader(e.Out, one, func(_ partition.Set, early bool) {
+		now := w.ViewOf(e.Out, one, early)
+		expired := func(route string, in *graph.Dataset) partition.Set { return w.picked(then, route, in, w.Expired) }
+		gained = w.surplus(route, e.In, now, then, nil)
+		dropped = dropped.Union(w.surplus(route, e.In, then, now, expired).Intersect(read))
+	})
+	return gained, dropped
+}
+
+// LayerOf returns the layer that holds one partition.
+func (w *World) LayerOf(d *graph.Dataset, one partition.Set) (Layer, bool) {
+	for _, l := range w.record(d).Layers {
+		if !l.Set.Intersect(one).Empty() {
+			return l, true
 		}
 	}
-	lossy = exists.Intersect(d.Orphans)
-	if lost := exists.Intersect(w.Record(d).Lost); !lost.Empty() {
-		for _, e := range d.Edges {
-			deleted := w.Deleted(e.In)
-			lossy = lossy.Union(w.linkBefore(e, deleted).Affects(deleted, lost))
+	return Layer{}, false
+}
+
+// Failed returns those of some partitions that used up their retries with the job and the inputs that they have now.
+func (w *World) Failed(d *graph.Dataset, among partition.Set) (failed partition.Set) {
+	for _, l := range w.record(d).Failures {
+		if l.Stamp == w.Stamp(d) {
+			own := l.Set.Intersect(among).Intersect(d.Expected)
+			failed = failed.Union(own.Subtract(w.driftOf(d, l, own, anyEdge).others))
 		}
 	}
-	return protected, lossy
+	return failed
 }

@@ -99,7 +99,7 @@ func (p *pathStore) selectNothing(ctx context.Context, store Store, fetch func(S
 			return query, nil
 		}
 	}
-	groups, err := store.Scan(ctx, Query{Periods: p.allPeriods()})
+	groups, err := store.Scan(ctx, Query{Periods: AllPeriods(p.dataset.Calendar)})
 	if err != nil {
 		return "", err
 	}
@@ -119,8 +119,8 @@ func (p *pathStore) selectNothing(ctx context.Context, store Store, fetch func(S
 	return "", nil
 }
 
-func (b base) allPeriods() span.Set {
-	cal := b.dataset.Calendar
+// AllPeriods returns the periods of all the years that users may write. cal is nil for a dataset without time.
+func AllPeriods(cal *calendar.Calendar) span.Set {
 	if cal == nil {
 		return span.One(0)
 	}

@@ -72,8 +72,9 @@ func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Requ
 		if r.ID != "" {
 			s.recall(context.WithoutCancel(running))
 		}
-		// What waited for this build can go on now. After an error or a cancellation, the next poll is soon enough.
-		if r.ID != "" && err == nil && running.Err() == nil {
+		// What waited for this build can go on now. After an error or a cancellation, the next poll is soon enough,
+		// and so it is for inputs that keep changing under their tasks.
+		if r.ID != "" && err == nil && running.Err() == nil && len(result.Disturbed) == 0 {
 			s.wake.send()
 		}
 		ended := s.builds.end(r, result, err)

@@ -73,9 +73,7 @@ func asScheduled(p *plan.Plan) *plan.Plan {
 	w, rests := p.World, false
 	options := plan.Options{Failed: make([]partition.Set, len(p.Steps)), Leave: make([]partition.Set, len(p.Steps))}
 	for i, d := range w.Graph.Datasets {
-		if record := w.Record(d); record.FailedJob == w.Stamps[i].Job {
-			options.Failed[i] = record.Failed.Intersect(p.Steps[i].Build).Subtract(record.Claimed(""))
-		}
+		options.Failed[i] = w.Failed(d, p.Steps[i].Build).Subtract(w.Record(d).Claimed(""))
 		if w.Record(d).Paused {
 			options.Leave[i] = p.Steps[i].Build
 		}

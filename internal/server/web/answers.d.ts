@@ -69,7 +69,7 @@ interface Slice { keys: Record<string, string>; first?: string; last?: string; s
 interface PartitionSet { count: number; slices: Slice[] }
 type Sets = Record<string, PartitionSet>;
 interface Deps { inputs: Sets }
-interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets }
+interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets; overwrites: Sets }
 
 interface Cause {
   dataset: string;

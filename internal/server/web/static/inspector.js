@@ -52,16 +52,19 @@ function planSection(dataset) {
   };
   /** @type {(path: string, question: string, done: string) => () => unknown} */
   const declare = (path, question, done) => () => confirm(`${question} ${dataset.name} ${request.spec}?`) && send(path, request, done);
+  const overwrites = countOf(plan.overwrites);
+  const warning = `This overwrites ${counted(overwrites, "partition")} of ${dataset.name} for good, although protected. Go on?`;
+  const build = () => (overwrites === 0 || confirm(warning)) && send("builds", { ...request, force }, "The build has started.");
   const declares = request.spec !== "" && dataset.kind !== "composite";
   const builds = dataset.kind !== "source";
   return section("Plan", [
     lines(verdicts.flatMap((verdict) => setLines(plan[verdict], model.datasets, verdict))) || html("p", { class: "quiet" }, "Nothing to do."),
     html(
       "div", { class: "actions" },
-      builds && action("build", count > 0 ? `Build ${counted(count, "partition")}` : "Build", () => send("builds", { ...request, force }, "The build has started."), count > 0),
+      builds && action("build", count > 0 ? `Build ${counted(count, "partition")}` : "Build", build, count > 0),
       declares && action("restate", "Restate", declare("restatements", "Declare a change in", "Restated.")),
       declares && action("mark", "Mark", declare("marks", "Declare present and fresh:", "Marked.")),
-      builds && html("label", { title: "Rebuild what is fresh too, and all upstream of it" }, html("input", { type: "checkbox", checked: force, change: toggleForce, "data-key": "force" }), " force"),
+      builds && html("label", { title: "Overwrite what is fresh too, and all upstream of it" }, html("input", { type: "checkbox", checked: force, change: toggleForce, "data-key": "force" }), " force"),
     ),
   ]);
 }

@@ -1,0 +1,76 @@
+package build
+
+import (
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {
+	instant := span.Range{Lo: now, Hi: now}
+	p := job.Partition{ID: d.Grid.ID(tuple, ordinal), Span: instant, Window: instant, RunAt: now}
+	switch {
+	case d.Calendar != nil:
+		p.Span, p.Window = d.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1}), d.Window(ordinal)
+		p.RunAt = p.Span.Hi
+		if d.Ticks != nil {
+			p.RunAt = d.DueAt(ordinal)
+		}
+	case d.Ticks != nil:
+		p.Window, p.RunAt = d.Window(d.Ticks.At(now)), d.Ticks.Start(d.Ticks.At(now))
+	}
+	return p
+}
+
+// reads gathers what a task reads under one name, by dataset.
+type reads []read
+
+type read struct {
+	dataset *graph.Dataset
+	set     partition.Set
+	clip    span.Set
+}
+
+// add adds those of some needed partitions that are there. A composite's stand for its members',
+// cut to the time that they serve. A composite partition that is not whole is left out whole.
+func (r *reads) add(w *state.World, d *graph.Dataset, needs partition.Set, early bool, clip span.Set) {
+	needs = w.Visible(d, needs, early)
+	if !d.Composite() {
+		for i, known := range *r {
+			if known.dataset == d {
+				(*r)[i] = read{d, known.set.Union(needs), known.clip.Union(clip)}
+				return
+			}
+		}
+		*r = append(*r, read{d, needs, clip})
+		return
+	}
+	for _, e := range d.Edges {
+		var served span.Set
+		if d.Calendar != nil {
+			served = needs.Intersect(e.Serves).Time().Map(d.Calendar.Start).Intersect(e.Clip.Set())
+			if clip != nil {
+				served = served.Intersect(clip)
+			}
+		}
+		owed := w.Link(e, early).Needs(needs)
+		if d.Calendar != nil && len(served) == 0 {
+			owed = nil
+		}
+		r.add(w, e.In, owed, early, served)
+	}
+}
+
+func (r reads) list() []job.Read {
+	list := make([]job.Read, len(r))
+	for i, one := range r {
+		list[i] = job.Read{Dataset: one.dataset.Name, Clip: one.clip}
+		for tuple, periods := range one.set.Runs() {
+			list[i].Slices = append(list[i].Slices, store.Slice{Keys: one.dataset.Grid.Space.Tuple(tuple), Periods: periods})
+		}
+	}
+	return list
+}

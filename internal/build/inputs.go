@@ -1,0 +1,176 @@
+package build
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// The record will say that a task read its inputs as the ledger knows them. This file sees to it that it did.
+
+// expectation is what the ledger says of the partitions that a task reads of one dataset.
+type expectation struct {
+	job.Read
+	tally
+	// ignored is set for `on_change: ignore`, where only a partition's going matters.
+	ignored bool
+	// activity is that of its files as the attempt began.
+	activity store.Activity
+}
+
+// tally sums up the signatures of some partitions that have rows.
+type tally struct {
+	count int
+	sum   uint64
+}
+
+func (t *tally) add(slice int, ordinal int64, signature uint64) {
+	t.count++
+	t.sum += state.Mix(state.Mix(uint64(slice), uint64(ordinal)), signature)
+}
+
+// expect returns the expectation of a read, whose slices are the runs of set.
+func expect(read job.Read, set partition.Set, contents state.Contents, ignored bool) *expectation {
+	e := &expectation{Read: read, ignored: ignored}
+	slice := 0
+	for tuple, periods := range set.Runs() {
+		for _, c := range contents.Of(partition.Run(tuple, periods)) {
+			if c.Signature > state.EmptySignature {
+				e.add(slice, c.Ordinal, c.Signature)
+			}
+		}
+		slice++
+	}
+	return e
+}
+
+// finding is what a look at a task's inputs found.
+type finding struct {
+	changed bool
+	// vanished names an input of which a partition has gone.
+	vanished string
+}
+
+// lookBefore looks at a task's inputs as an attempt begins. It fails the task if one has gone.
+// A store that is slow to ask is asked only where an output is at stake.
+func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err error) {
+	for _, e := range t.expected {
+		place, err := b.setup.Stores.Store(e.Dataset)
+		if err != nil {
+			return found, err
+		}
+		watcher, watched := b.watcherOf(t, e, place)
+		if watched {
+			e.activity, err = watcher.Activity(ctx, b.selection(e))
+		}
+		if err == nil && (watched || t.replaces) {
+			err = b.compare(ctx, t, place, e, &found)
+		}
+		if err != nil {
+			return found, err
+		}
+	}
+	if found.vanished != "" {
+		return found, fault.New(fault.Unmet, "a partition of %s that it needs has gone since the build began", found.vanished).
+			WithFix("build again, to plan with what is there now")
+	}
+	return found, nil
+}
+
+// lookAfter looks at a task's inputs again once its job has ended.
+func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error {
+	for _, e := range t.expected {
+		place, err := b.setup.Stores.Store(e.Dataset)
+		if err != nil {
+			return err
+		}
+		if watcher, watched := b.watcherOf(t, e, place); watched {
+			activity, err := watcher.Activity(ctx, b.selection(e))
+			if err != nil {
+				return err
+			}
+			if activity == e.activity {
+				continue
+			}
+			// Files that were written and have the sizes that they had may have changed and changed back.
+			// Where they have grown or been linked to, the signatures tell whether these partitions changed.
+			found.changed = found.changed || activity.Sizes == e.activity.Sizes && !e.ignored
+		}
+		if err := b.compare(ctx, t, place, e, found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readsSnapshot reports whether a task reads a `file:` as this build first read it, whatever has become of it since.
+func (b *builder) readsSnapshot(t *task, dataset string) bool {
+	p := b.setup.Project
+	return t.backlog.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].HoldsRows
+}
+
+func (b *builder) watcherOf(t *task, e *expectation, place store.Store) (store.Watcher, bool) {
+	watcher, ok := place.(store.Watcher)
+	return watcher, ok && !b.readsSnapshot(t, e.Dataset)
+}
+
+func (b *builder) selection(e *expectation) store.Selection {
+	return store.Selection{Slices: e.Slices, Owner: b.owner}
+}
+
+// compare sets what a store shows now against what was expected.
+func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *expectation, found *finding) error {
+	query := queryOf(e.Slices)
+	if b.readsSnapshot(t, e.Dataset) {
+		query.Owner = b.owner
+	}
+	groups, err := place.Scan(ctx, query)
+	if err != nil {
+		return err
+	}
+	entries := make(map[string][]store.Entry, len(groups))
+	for _, g := range groups {
+		entries[strings.Join(g.Keys, "\x00")] = g.Entries
+	}
+	var now tally
+	for i, slice := range e.Slices {
+		list := entries[strings.Join(slice.Keys, "\x00")]
+		first, _ := slices.BinarySearchFunc(list, slice.Periods.Lo, func(e store.Entry, ordinal int64) int { return int(e.Ordinal - ordinal) })
+		for _, entry := range list[first:] {
+			if entry.Ordinal >= slice.Periods.Hi {
+				break
+			}
+			if entry.Signature > state.EmptySignature {
+				now.add(i, entry.Ordinal, entry.Signature)
+			}
+		}
+	}
+	if now.count < e.count {
+		found.vanished = e.Dataset
+	}
+	found.changed = found.changed || now != e.tally && !e.ignored
+	return nil
+}
+
+func queryOf(read []store.Slice) store.Query {
+	var periods span.Builder
+	keys := make([][]string, len(read[0].Keys))
+	for _, slice := range read {
+		periods.Add(slice.Periods.Lo, slice.Periods.Hi)
+		for key, value := range slice.Keys {
+			keys[key] = append(keys[key], value)
+		}
+	}
+	for key := range keys {
+		slices.Sort(keys[key])
+		keys[key] = slices.Compact(keys[key])
+	}
+	return store.Query{Periods: periods.Set(), Keys: keys}
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/build"
+	"github.com/partita-dev/partita/internal/cluster"
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// backend is the world outside, for one command: the stores, and whatever runs jobs. Tests have one in memory.
+type backend interface {
+	build.Stores
+	// Runner is called at most once.
+	Runner(ctx context.Context) (build.Runner, error)
+	Close() error
+}
+
+type realBackend struct {
+	*store.Set
+	project *project.Project
+	warn    func(string)
+	closers []func() error
+}
+
+func connect(p *project.Project, warn func(string)) backend {
+	stores := store.NewSet(p, warn)
+	return &realBackend{Set: stores, project: p, warn: warn, closers: []func() error{stores.Close}}
+}
+
+func (b *realBackend) Runner(ctx context.Context) (build.Runner, error) {
+	local := job.NewRunner(b.project, b.Set)
+	b.closers = append(b.closers, local.Close)
+	if b.project.Executor == nil {
+		return local, nil
+	}
+	remote, err := cluster.Dial(ctx, b.project, local, b.warn)
+	if err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, remote.Close)
+	return remote, nil
+}
+
+func (b *realBackend) Close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}

@@ -1,0 +1,210 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Content is what is known of one partition's data. Each hash is 0 when unknown.
+type Content struct {
+	Ordinal int64
+	// Signature is the store's cheap sign of change, and Digest a hash of the data itself.
+	Signature, Digest uint64
+	Rows              int64 // where the store counts them
+	// Version is what readers know it by: a hash of its rows or bytes, or else an id of the write. Unlike a sequence
+	// number, it means the same in any ledger.
+	Version uint64
+
+	// Wrote is the digest, or failing that the signature, of what its job wrote, and Result the version that that had.
+	Wrote, Result uint64
+	// Basis is a hash of the versions of all that its job read.
+	Basis uint64
+	// Mended is set when it holds an alteration that `mark` accepted.
+	Mended bool
+	// Checked stands for the checks that this version has passed. Nothing sets it yet, but the ledger keeps it.
+	Checked uint64
+}
+
+// EmptySignature stands for a partition that exists with no rows.
+const EmptySignature = 1
+
+// Contents is the contents of some partitions of one dataset, by tuple and in order. Its lists are never changed.
+type Contents map[int64][]Content
+
+// Find returns one partition's content, or one that knows nothing.
+func (c Contents) Find(tuple, ordinal int64) Content {
+	if rest := c.From(tuple, ordinal); len(rest) > 0 && rest[0].Ordinal == ordinal {
+		return rest[0]
+	}
+	return Content{Ordinal: ordinal}
+}
+
+// From returns a tuple's contents from an ordinal on.
+func (c Contents) From(tuple, ordinal int64) []Content {
+	list := c[tuple]
+	i, _ := slices.BinarySearchFunc(list, ordinal, func(c Content, ordinal int64) int { return cmp.Compare(c.Ordinal, ordinal) })
+	return list[i:]
+}
+
+// Of visits the contents that are known of some partitions, each with its tuple.
+func (c Contents) Of(s partition.Set) iter.Seq2[int64, Content] {
+	return func(yield func(int64, Content) bool) {
+		for tuple, periods := range s.Runs() {
+			for _, content := range c.From(tuple, periods.Lo) {
+				if content.Ordinal >= periods.Hi {
+					break
+				}
+				if !yield(tuple, content) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Where returns the partitions whose content passes a test.
+func (c Contents) Where(test func(Content) bool) (passed partition.Set) {
+	for _, tuple := range slices.Sorted(maps.Keys(c)) {
+		var periods span.Builder
+		for _, content := range c[tuple] {
+			if test(content) {
+				periods.Add(content.Ordinal, content.Ordinal+1)
+			}
+		}
+		passed = passed.Append(span.Range{Lo: tuple, Hi: tuple + 1}, periods.Set())
+	}
+	return passed
+}
+
+// Evidence is how a store lets contents be compared.
+type Evidence int8
+
+// The kinds of evidence.
+const (
+	// ByDigest: a signature that has moved may be a mere touch, and the digest tells, up to some size.
+	ByDigest Evidence = iota
+	// BySignature: equal signatures mean equal content.
+	BySignature
+	// ByCount: a signature that has moved means a change, but one that has moved back proves nothing.
+	ByCount
+)
+
+// Signs is what a store shows of one partition. Digest is 0 unless it was taken.
+type Signs struct {
+	Signature, Digest uint64
+	Rows              int64
+}
+
+// Circumstances is what else Compare goes by.
+type Circumstances struct {
+	Evidence Evidence
+	// Job is set for a job's partition, and Accept where an alteration of it is only a change for its readers.
+	Job, Accept   bool
+	WasGone       bool
+	PastRetention bool
+	// ID is a version that no other content has, or 0 to leave it open until a digest has been taken.
+	ID uint64
+}
+
+// Verdict is what Compare made of a partition.
+type Verdict struct{ Changed, Diminished, Altered, Intact bool }
+
+// NeedsDigest reports whether a signature has moved where a digest could tell that nothing else has.
+func (c Content) NeedsDigest(signature uint64) bool {
+	return signature != c.Signature && (c.Digest != 0 || c.Wrote != 0)
+}
+
+// Compare sets what a store shows against a partition's recorded content, and returns the content to record.
+func (c Content) Compare(s Signs, in Circumstances) (Content, Verdict) {
+	if in.Evidence == BySignature {
+		s.Digest = s.Signature
+	}
+	var v Verdict
+	now := c
+	now.Signature, now.Rows = s.Signature, s.Rows
+	if c.differs(s, in) {
+		v.Diminished = in.PastRetention && 0 < s.Rows && s.Rows < c.Rows
+		v.Changed = !v.Diminished
+		now.Digest, now.Version, now.Checked = s.Digest, 0, 0
+		if s.Digest != 0 && s.Digest == c.Wrote {
+			now.Version = c.Result
+		}
+	}
+	now.Digest = cmp.Or(now.Digest, s.Digest)
+	now.Version = cmp.Or(now.Version, now.Digest, in.ID)
+	if !in.Job {
+		return now, v
+	}
+	// With nothing to compare it with, or leave to differ, what is there now becomes the measure.
+	if c.Wrote == 0 || in.Accept || v.Diminished {
+		now.Wrote, now.Result = now.measure(in.Evidence), now.Version
+		v.Intact = in.Accept
+		return now, v
+	}
+	v.Altered = now.measure(in.Evidence) != c.Wrote || v.Changed && in.Evidence == ByCount
+	v.Intact = !v.Altered && in.Evidence != ByCount
+	return now, v
+}
+
+func (c Content) differs(s Signs, in Circumstances) bool {
+	switch {
+	case c.Signature == 0:
+		return false
+	case s.Signature == c.Signature:
+		return in.WasGone && in.Evidence == ByCount && s.Signature != EmptySignature
+	}
+	return s.Digest == 0 || s.Digest != c.Digest
+}
+
+// measure is what tells whether a partition still holds what it did.
+func (c Content) measure(evidence Evidence) uint64 {
+	if evidence == ByCount {
+		return c.Signature
+	}
+	return c.Digest
+}
+
+// Written is what a job has just made of a partition.
+type Written struct {
+	Signs
+	// Result is a hash of its rows in any order, or 0.
+	Result, Basis uint64
+}
+
+// Replace returns the content of a partition that a job has written, and whether its readers would see no difference.
+// id is a version that no other content has.
+func (c Content) Replace(w Written, evidence Evidence, id uint64) (now Content, same bool) {
+	w.Signature = max(w.Signature, EmptySignature)
+	sameRows := w.Result != 0 && w.Result == c.Version
+	sameBytes := w.Digest != 0 && w.Digest == c.Digest
+	now = Content{Ordinal: c.Ordinal, Signature: w.Signature, Digest: w.Digest, Rows: w.Rows, Basis: w.Basis}
+	now.Version = cmp.Or(w.Result, w.Digest, id)
+	same = sameRows || sameBytes
+	if same {
+		now.Version = cmp.Or(c.Version, now.Version)
+	}
+	// A job may well write other data under the same signature, so that tells only whether it stays as written.
+	if evidence == BySignature {
+		now.Digest = w.Signature
+	}
+	now.Wrote, now.Result = now.measure(evidence), now.Version
+	return now, same
+}
+
+// Accept returns the content once `mark` has declared it to be what its job wrote.
+func (c Content) Accept(evidence Evidence, altered bool) Content {
+	c.Wrote, c.Result, c.Basis = c.measure(evidence), c.Version, 0
+	c.Mended = c.Mended || altered
+	return c
+}
+
+// Restate returns the content once the user has declared it changed, whatever its signature says.
+func (c Content) Restate(id uint64) Content {
+	c.Digest, c.Version, c.Checked = 0, id, 0
+	return c
+}

@@ -1,0 +1,166 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// expiredBefore returns the first period in which a partition that has gone has not expired:
+// it is within retention, and the dataset holds something in it or before it.
+func expiredBefore(d *graph.Dataset, holding partition.Set) int64 {
+	if holding.Empty() {
+		return span.Max
+	}
+	return max(d.RetainedFrom(), holding.Bounds().Lo)
+}
+
+// Expired returns those of some partitions that are not there, and whose going makes nothing stale.
+// A partition whose rebuild was cut short has not expired.
+func (w *World) Expired(d *graph.Dataset, among partition.Set) partition.Set {
+	r := w.record(d)
+	gone := among.Subtract(r.Present)
+	if gone.Empty() {
+		return nil
+	}
+	gone = gone.Subtract(r.Corrected).Subtract(r.Incomplete).Subtract(r.Interrupted)
+	return gone.Before(expiredBefore(d, r.Holding())).Union(gone.Intersect(r.Lapsed))
+}
+
+// withdrawn returns those of some partitions that are no longer there to be read, and have not expired.
+func (w *World) withdrawn(d *graph.Dataset, among partition.Set) partition.Set {
+	r := w.record(d)
+	gone := among.Subtract(r.Present)
+	return gone.Subtract(w.Expired(d, gone)).Union(among.Intersect(r.Incomplete))
+}
+
+// corrections returns those of some partitions that are not there, and that their readers are to do without.
+func (w *World) corrections(d *graph.Dataset, among partition.Set) partition.Set {
+	r := w.record(d)
+	corrected := among.Intersect(r.Corrected)
+	if !d.HoldsRows {
+		return corrected
+	}
+	return corrected.Union(w.withdrawn(d, among).Subtract(r.Incomplete).Subtract(r.Interrupted))
+}
+
+// Lost returns the partitions of a dataset that have gone or expired, and that only --allow-loss does without.
+func (w *World) Lost(d *graph.Dataset) partition.Set {
+	return Lift(d, func(in *graph.Dataset) partition.Set {
+		return w.record(in).Gone.Union(w.Expired(in, in.Begun()))
+	})
+}
+
+// WouldLose returns the outputs, among some, that read any of some lacking partitions when they were made,
+// corrections apart. Whatever allow_missing says, they would come out poorer.
+func (w *World) WouldLose(link graph.Link, lacking, among partition.Set) (losing partition.Set) {
+	route := w.route(link.Edge)
+	for _, l := range w.record(link.Out).Layers {
+		read := lacking.Intersect(l.Saw[route])
+		if read.Empty() {
+			continue
+		}
+		read = read.Subtract(w.picked(l.Saw, route, link.In, w.corrections))
+		losing = losing.Union(link.Affects(read, among.Intersect(l.Set)))
+	}
+	return losing
+}
+
+// goneForGood returns those of some partitions that hold nothing, are no corrections, and cannot be built again.
+func (w *World) goneForGood(d *graph.Dataset, gone partition.Set, health []Health) partition.Set {
+	if gone.Empty() {
+		return nil
+	}
+	gone = gone.Subtract(w.corrections(d, gone))
+	if !d.HasJob {
+		return gone
+	}
+	return gone.Subtract(d.Expected).Union(gone.Intersect(health[d.Index].unbuildable))
+}
+
+// lossy returns those of some partitions that were made from something that they would still read, and cannot.
+func (w *World) lossy(d *graph.Dataset, among partition.Set, health []Health) partition.Set {
+	r := w.record(d)
+	lossy := among.Intersect(d.Orphans.Union(r.Bereft))
+	for _, l := range r.Layers {
+		outputs := l.Set.Intersect(among)
+		if outputs.Empty() {
+			continue
+		}
+		for _, e := range d.Edges {
+			lossy = lossy.Union(w.wouldRead(e, w.lostInputs(e, l, health), outputs))
+		}
+	}
+	return lossy
+}
+
+// lostInputs returns the partitions that a layer read through an edge, and that are gone for good.
+func (w *World) lostInputs(e *graph.Edge, l Layer, health []Health) partition.Set {
+	lost := w.picked(l.Saw, w.route(e), e.In, func(in *graph.Dataset, seen partition.Set) partition.Set {
+		return w.goneForGood(in, seen.Subtract(w.record(in).Present), health)
+	})
+	unreadable := slices.Contains(l.Unreadable, w.route(e))
+	if l.Way == Built || l.Way == BuiltEarly {
+		if !unreadable {
+			return lost
+		}
+	}
+	// No one knows what it read, so it counts as having read whatever is no longer there.
+	return lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set {
+		r := w.record(in)
+		gone := r.Gone.Union(r.Presumed)
+		if unreadable && in.Stored {
+			gone = gone.Union(w.Expired(in, in.Due()))
+		}
+		return w.goneForGood(in, gone, health)
+	}))
+}
+
+// wouldRead returns the outputs, among some, that would read any of some lost partitions if they were there.
+// A `latest` that has a newer partition to go on with, or a window that has moved past them, would not.
+func (w *World) wouldRead(e *graph.Edge, lost, among partition.Set) partition.Set {
+	if lost.Empty() {
+		return nil
+	}
+	if e.Selective() {
+		return e.Unmarked().Over(w.Visible(e.In, e.In.Begun(), true).Union(lost)).Affects(lost, among)
+	}
+	return e.Unmarked().Link().Affects(lost, among)
+}
+
+// pastSnapshots returns those of some partitions all of whose inputs are ignored, and one of which has changed.
+// What was built early, or is replaced at each tick of a schedule, was never meant to last.
+func (w *World) pastSnapshots(d *graph.Dataset, among partition.Set) partition.Set {
+	replacedOnSchedule := d.Calendar == nil && d.Ticks != nil
+	if len(d.Edges) == 0 || slices.ContainsFunc(d.Edges, heeded) || replacedOnSchedule {
+		return nil
+	}
+	r := w.record(d)
+	among = among.Subtract(r.Made(BuiltEarly))
+	past := among.Intersect(w.changedInputs(d, anyEdge))
+	for _, l := range r.Layers {
+		past = past.Union(w.driftOf(d, l, among.Subtract(past), anyEdge).others)
+	}
+	return past
+}
+
+// Protected returns those of some partitions that `protect` covers.
+func Protected(d *graph.Dataset, among partition.Set) partition.Set {
+	switch {
+	case d.Protect == nil:
+		return nil
+	case d.Protect.IsZero():
+		return among
+	}
+	return among.Before(d.EndedBefore(*d.Protect))
+}
+
+// Guarded returns those of some existing partitions that only a spec that names them may rebuild.
+// Bereft ones need --allow-loss too. Unlike Assess, it knows nothing of inputs that have gone.
+func (w *World) Guarded(d *graph.Dataset, among partition.Set) (protected, bereft partition.Set) {
+	protected = Protected(d, among)
+	protected = protected.Union(w.pastSnapshots(d, among.Subtract(protected)))
+	return protected, among.Intersect(w.record(d).Bereft)
+}
