@@ -160,8 +160,10 @@ func (f *finder) sameWithoutPlace(d *project.Dataset, e ledger.Entry, listed led
 		return listed.Inputs == e.Inputs && !d.Job.KnowsItsName()
 	}
 	for _, reader := range f.Project.Datasets {
-		readIt := func(l ledger.Listed) bool { return l.Inputs.Has(listed.ID) }
-		if slices.Contains(reader.Upstream(), e.Name) && slices.ContainsFunc(f.byName[reader.Name], readIt) {
+		readIt := func(l ledger.Listed) bool {
+			return l.Inputs.Has(listed.ID) && (l.Name == reader.Name || reader.Stored && l.Place == reader.Store.Identity)
+		}
+		if slices.Contains(reader.Upstream(), e.Name) && slices.ContainsFunc(f.catalog.Entries, readIt) {
 			return true
 		}
 	}

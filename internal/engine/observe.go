@@ -12,6 +12,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/project"
 )
 
 // One build reads at most this many bytes to take the first digests of partitions that it did not write.
@@ -27,6 +28,9 @@ type observer struct {
 	budget atomic.Int64
 	// dead is the builds that were found to have died.
 	dead map[string]bool
+	// read is, by Dataset.Index, what the partitions in reach were made from. Even where they would no longer read it,
+	// whether it is still there decides if they may be overwritten.
+	read []partition.Set
 	// scans goes by Dataset.Index, and is nil where no store was asked.
 	scans []*scan
 }
@@ -85,6 +89,7 @@ func (s *session) askFunctions() {
 // gather recovers from dead builds, and then reads the stores.
 func (o *observer) gather(ctx context.Context) (err error) {
 	o.scans = make([]*scan, len(o.reach))
+	o.read = o.world.Read(o.reach)
 	if err := o.dropOutdatedListings(ctx); err != nil {
 		return err
 	}
@@ -155,12 +160,12 @@ func (o *observer) scanEach(ctx context.Context, choose func(*graph.Dataset) par
 // wanted returns the partitions of a dataset to look for.
 func (o *observer) wanted(d *graph.Dataset) partition.Set {
 	wanted := o.reach[d.Index].Union(d.Begun().During(o.listings[d.Name].within))
-	if o.existenceOnly || !d.HasReaders || wanted.Empty() && len(d.Readers) == 0 {
-		return wanted
+	read := o.read[d.Index]
+	// A file's rows of a value that is not declared are left out, which is not to say that they have gone.
+	if o.Project.Datasets[d.Name].Store.Kind == project.FileStore && !d.Discovers() {
+		read = read.WithKeys(d.Expected.Keys())
 	}
-	// What is no longer expected may have been read, and whether it is still there decides if that can be redone.
-	r := o.world.Record(d)
-	return wanted.Union(r.Present.Union(r.Gone).Subtract(d.Expected))
+	return wanted.Union(read)
 }
 
 // widened returns more partitions to look for, where one that holds nothing has expired unless an earlier one holds
@@ -171,8 +176,8 @@ func (o *observer) widened(d *graph.Dataset) partition.Set {
 		return nil
 	}
 	doubtful := first.looked.From(d.RetainedFrom())
-	if !first.found.Empty() {
-		doubtful = doubtful.Before(first.found.Bounds().Lo)
+	if held := first.found.Intersect(d.Expected); !held.Empty() {
+		doubtful = doubtful.Before(held.Bounds().Lo)
 	}
 	if !o.aboutToTrust(d) {
 		doubtful = doubtful.Intersect(r.Holding().Union(r.Gone))
@@ -180,7 +185,7 @@ func (o *observer) widened(d *graph.Dataset) partition.Set {
 	if doubtful.Empty() {
 		return nil
 	}
-	earlier := d.Begun().Union(r.Present).Before(doubtful.Bounds().Hi).Subtract(r.Claimed(""))
+	earlier := d.Begun().Before(doubtful.Bounds().Hi).Subtract(r.Claimed(""))
 	if earlier.Subtract(first.looked).Empty() {
 		return nil
 	}

@@ -58,7 +58,7 @@ func testRecords(t *testing.T, location string) {
 		r.Changed = map[string]partition.Set{"raw": v.set("2024-04"), "": v.set("2024-05|b")}
 		r.Claims = []state.Claim{{Owner: "owner1", Set: v.set("2024-06|b")}}
 		layer := state.Layer{
-			Stamp: v.World.Stamp(v.clean), Way: state.Marked, At: -5, Cursor: 3, Blurred: true,
+			Stamp: v.World.Stamp(v.clean), Way: state.Marked, At: -5, Cursor: 3, Guarded: 4, Blurred: true,
 			Set: v.set("2024-03-10"), Saw: state.View{"raw": v.set("2024-03-10/2024-11-03-01|a")},
 		}
 		r.Layers, r.Failures = []state.Layer{layer}, []state.Layer{layer}

@@ -39,7 +39,7 @@ func TestCopyBothWays(t *testing.T) {
 			t.Fatalf("the copy, of %+v, differs from the original", copied)
 		}
 		v := load(t, l)
-			v.wantSet("stale in the copy", v.stale(), "2024-03-10|a")
+		v.wantSet("stale in the copy", v.stale(), "2024-03-10|a")
 	}
 }
 

@@ -27,6 +27,7 @@ type storedLayer struct {
 	way     state.Way
 	at      int64
 	cursor  int64
+	guarded int64
 	blurred bool
 	set     portable
 	saw     []storedRoute
@@ -89,6 +90,7 @@ func (e *encoder) layers(layers []*storedLayer) {
 		e.int(int64(l.way))
 		e.int(l.at)
 		e.int(l.cursor)
+		e.int(l.guarded)
 		e.flag(l.blurred)
 		e.set(l.set)
 		e.int(int64(len(l.saw)))
@@ -108,6 +110,7 @@ func (d *decoder) layers() (layers []*storedLayer) {
 		l.way = state.Way(d.int())
 		l.at = d.int()
 		l.cursor = d.int()
+		l.guarded = d.int()
 		l.blurred = d.flag()
 		l.set = d.set()
 		for range d.int() {

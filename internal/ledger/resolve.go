@@ -53,7 +53,8 @@ func (b *Book) resolve(d *graph.Dataset, s stored) (r state.Record, foreign map[
 }
 
 func (b *Book) resolveLayer(d *graph.Dataset, s *storedLayer, routes []state.Route) state.Layer {
-	l := state.Layer{Stamp: s.stamp, Way: s.way, At: s.at, Cursor: s.cursor, Blurred: s.blurred, Saw: state.View{}}
+	l := state.Layer{Stamp: s.stamp, Way: s.way, At: s.at, Cursor: s.cursor, Guarded: s.guarded, Blurred: s.blurred}
+	l.Saw = state.View{}
 	l.Set, s.strangers = s.set.resolve(d.Grid)
 	s.waits = s.strangers != nil
 	sameRules := s.stamp.Rules == b.World.Stamp(d).Rules
@@ -120,12 +121,13 @@ func (b *Book) store(d *graph.Dataset, r state.Record, foreign map[string]portab
 func (b *Book) storeLayers(d *graph.Dataset, layers []state.Layer) (all []*storedLayer) {
 	routes := b.World.Routes(d)
 	for _, l := range layers {
-		s := &storedLayer{stamp: l.Stamp, way: l.Way, at: l.At, cursor: l.Cursor, blurred: l.Blurred, set: export(d.Grid, l.Set)}
+		s := &storedLayer{stamp: l.Stamp, way: l.Way, at: l.At, cursor: l.Cursor, guarded: l.Guarded, blurred: l.Blurred}
+		s.set = export(d.Grid, l.Set)
 		if was, kept := l.Stored.(*storedLayer); kept {
 			s.set = append(s.set, was.strangers...)
 			s.saw = was.saw
 			if was.waits {
-				s.cursor = was.cursor
+				s.cursor, s.guarded = was.cursor, was.guarded
 			}
 		} else {
 			s.saw = b.storeView(l.Saw, routes)

@@ -30,8 +30,10 @@ type Layer struct {
 	At int64
 	// Cursor is the sequence number up to which its inputs' changes have been folded into the record.
 	Cursor int64
-	Set    partition.Set
-	Saw    View
+	// Guarded is the same for a project with other rules, which folds only what may keep it from being overwritten.
+	Guarded int64
+	Set     partition.Set
+	Saw     View
 	// Blurred is set when it was merged to bound the number of layers, so Saw may hold gone partitions that were not read.
 	Blurred bool
 
@@ -47,7 +49,7 @@ const maxLayers = 16
 
 func (l Layer) equal(other Layer) bool {
 	return l.Stamp == other.Stamp && l.Way == other.Way && l.At == other.At && l.Cursor == other.Cursor &&
-		l.Blurred == other.Blurred && l.Set.Equal(other.Set) && maps.EqualFunc(l.Saw, other.Saw, partition.Set.Equal)
+		l.Guarded == other.Guarded && l.Blurred == other.Blurred && l.Set.Equal(other.Set) && maps.EqualFunc(l.Saw, other.Saw, partition.Set.Equal)
 }
 
 // newLayer returns a layer of outputs, all due or all early, that read their inputs as they stand.

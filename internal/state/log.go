@@ -100,15 +100,29 @@ func (w *World) lastInputChange(d *graph.Dataset) (seq int64) {
 // follows reports whether this graph can fold changes into a layer. One that was made under other rules is stale
 // anyway, and its cursor waits for a project that has them.
 func (w *World) follows(d *graph.Dataset, l Layer) bool {
-	return d.HasJob && !l.Set.Empty() && (w.sameRules(d, l) || d.JobChangesForward)
+	return w.sameRules(d, l) || d.JobChangesForward
+}
+
+// cursorOf returns the sequence number past which this graph has changes to fold into a layer.
+func (w *World) cursorOf(d *graph.Dataset, l Layer) int64 {
+	switch {
+	case !d.HasJob || l.Set.Empty():
+		return w.Seq
+	case w.follows(d, l):
+		return l.Cursor
+	}
+	return max(l.Cursor, l.Guarded)
 }
 
 // OldestCursor returns the sequence number past which a dataset has yet to see its inputs' changes.
 func (w *World) OldestCursor(d *graph.Dataset) int64 {
 	r, oldest := w.record(d), w.Seq
-	for _, l := range slices.Concat(r.Layers, r.Failures) {
-		if w.follows(d, l) {
-			oldest = min(oldest, l.Cursor)
+	for _, l := range r.Layers {
+		oldest = min(oldest, w.cursorOf(d, l))
+	}
+	for _, l := range r.Failures {
+		if w.sameRules(d, l) {
+			oldest = min(oldest, w.cursorOf(d, l))
 		}
 	}
 	return oldest
@@ -117,16 +131,13 @@ func (w *World) OldestCursor(d *graph.Dataset) int64 {
 // Fold works the logged changes of a dataset's inputs into its record.
 func (w *World) Fold(d *graph.Dataset) {
 	r, last := w.record(d), w.lastInputChange(d)
-	behind := func(l Layer) bool { return l.Cursor < last && w.follows(d, l) }
-	if slices.ContainsFunc(r.Layers, behind) {
+	if slices.ContainsFunc(r.Layers, func(l Layer) bool { return w.cursorOf(d, l) < last }) {
 		r.Layers = slices.Clone(r.Layers)
 		for i, l := range r.Layers {
-			if behind(l) {
-				w.foldLayer(d, l)
-				r.Layers[i].Cursor = last
-			}
+			r.Layers[i] = w.foldLayer(d, l, last)
 		}
 	}
+	behind := func(l Layer) bool { return w.sameRules(d, l) && w.cursorOf(d, l) < last }
 	if slices.ContainsFunc(r.Failures, behind) {
 		var retried partition.Set
 		r.Failures = slices.Clone(r.Failures)
@@ -143,14 +154,27 @@ func (w *World) Fold(d *graph.Dataset) {
 	}
 }
 
-func (w *World) foldLayer(d *graph.Dataset, l Layer) {
+func (w *World) foldLayer(d *graph.Dataset, l Layer, last int64) Layer {
+	since := l
+	since.Cursor = w.cursorOf(d, l)
+	if since.Cursor >= last {
+		return l
+	}
 	r := w.record(d)
 	for _, e := range d.Edges {
-		r.noteChanged(w.route(e), w.changedReaders(e, l))
-		bereft := w.readersOf(e, l.Saw, l.Set, w.changedSince(l.Cursor, Diminished))
+		if w.follows(d, l) || !heeded(e) {
+			r.noteChanged(w.route(e), w.changedReaders(e, since))
+		}
+		bereft := w.readersOf(e, l.Saw, l.Set, w.changedSince(since.Cursor, Diminished))
 		r.Bereft = r.Bereft.Union(bereft)
 		r.Unchecked = r.Unchecked.Union(bereft)
 	}
+	if w.follows(d, l) {
+		l.Cursor = last
+	} else {
+		l.Guarded = last
+	}
+	return l
 }
 
 // changedReaders returns the partitions of a layer that read, through an edge, something that changed past its cursor.
@@ -162,7 +186,7 @@ func (w *World) changedReaders(e *graph.Edge, l Layer) partition.Set {
 		}
 		return w.readersOf(e, l.Saw, l.Set, w.changedSince(l.Cursor, kinds...))
 	}
-	// With `on_job_change: forward`, what it saw cannot be set against today's rules. So events stand in.
+	// What it saw cannot be set against today's rules. So events stand in.
 	changed := Lift(e.In, func(in *graph.Dataset) partition.Set { return w.changed(in, l.Cursor, contentKinds...) })
 	returned := Lift(e.In, func(in *graph.Dataset) partition.Set { return w.changed(in, l.Cursor, Returned) })
 	return w.Affects(e, changed.Union(returned.Subtract(l.Saw[w.route(e)])), l.Set.Intersect(e.Out.Expected))

@@ -9,8 +9,9 @@ import (
 )
 
 // expiredBefore returns the first period in which a partition that has gone has not expired:
-// it is within retention, and the dataset holds something in it or before it.
+// it is within retention, and the dataset holds something that it expects in it or before it.
 func expiredBefore(d *graph.Dataset, holding partition.Set) int64 {
+	holding = holding.Intersect(d.Expected)
 	if holding.Empty() {
 		return span.Max
 	}

@@ -105,6 +105,31 @@ func (w *World) see(v View, route string, in *graph.Dataset, needs partition.Set
 	}
 }
 
+// Read returns, by Dataset.Index, the stored partitions that some partitions of each dataset were made from.
+func (w *World) Read(among []partition.Set) []partition.Set {
+	read := make([]partition.Set, len(among))
+	for _, d := range w.Graph.Datasets {
+		for _, l := range w.record(d).Layers {
+			outputs := l.Set.Intersect(among[d.Index])
+			if outputs.Empty() || !d.HasJob {
+				continue
+			}
+			v := l.Saw
+			if !outputs.Equal(l.Set) {
+				v = View{}
+				for _, e := range d.Edges {
+					route := w.route(e)
+					w.narrowRoute(v, l.Saw, route, e.In, e.Then(l.Saw[route]).Needs(outputs.Intersect(d.Expected)))
+				}
+			}
+			for _, route := range w.Routes(d) {
+				read[route.Dataset.Index] = read[route.Dataset.Index].Union(v[route.Key])
+			}
+		}
+	}
+	return read
+}
+
 // picker chooses among the partitions that a view holds of a dataset that is no composite.
 type picker func(in *graph.Dataset, seen partition.Set) partition.Set
 

@@ -1,0 +1,90 @@
+// Package fake is a runner for tests, whose jobs are Go functions over a store in memory.
+package fake
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/memory"
+)
+
+// Read is one partition that a task has read.
+type Read struct {
+	Alias, Dataset string
+	Keys           []string
+	Ordinal        int64
+	Content        string
+}
+
+// Runner runs every dataset's job as Job. It is safe for concurrent use if Job and Published are.
+type Runner struct {
+	Stores memory.Stores
+	// Job returns what each partition of a task is to hold.
+	Job func(ctx context.Context, task job.Task, reads []Read) (string, error)
+	// Published, if set, is called once a task's partitions have been written.
+	Published func(task job.Task)
+
+	staged sync.Map // by attempt
+}
+
+// Run reads the task's inputs, and stages what Job makes of them.
+func (r *Runner) Run(ctx context.Context, task job.Task, _ io.Writer) (job.Staged, error) {
+	var reads []Read
+	for _, input := range task.Inputs {
+		for _, read := range input.Reads {
+			for _, slice := range read.Slices {
+				for ordinal := range slice.Periods.Set().Values() {
+					content, _ := r.Stores.Disk.Get(r.placeOf(read.Dataset), slice.Keys, ordinal)
+					reads = append(reads, Read{input.Alias, read.Dataset, slice.Keys, ordinal, content})
+				}
+			}
+		}
+	}
+	content, err := r.Job(ctx, task, reads)
+	if err == nil {
+		r.staged.Store(task.Attempt, content)
+	}
+	return job.Staged{}, err
+}
+
+func (r *Runner) placeOf(dataset string) string {
+	return r.Stores.Project.Datasets[dataset].Store.Location
+}
+
+// Publish writes what was staged.
+func (r *Runner) Publish(ctx context.Context, task job.Task, _ job.Staged, stillHeld func() error) ([]store.Written, error) {
+	content, _ := r.staged.LoadAndDelete(task.Attempt)
+	if err := stillHeld(); err != nil {
+		return nil, err
+	}
+	place, err := r.Stores.Store(task.Dataset)
+	if place == nil {
+		return make([]store.Written, task.Periods.Len()), err
+	}
+	if err := r.Stores.Disk.Reach(r.placeOf(task.Dataset)); err != nil {
+		return nil, err
+	}
+	for ordinal := range task.Periods.Set().Values() {
+		r.Stores.Disk.Put(r.placeOf(task.Dataset), task.Keys, ordinal, content.(string))
+	}
+	if r.Published != nil {
+		r.Published(task)
+	}
+	groups, err := place.Scan(ctx, task.Query())
+	written := task.Written(groups)
+	digester, digests := place.(store.Digester)
+	for i := 0; i < len(written) && digests && err == nil; i++ {
+		written[i].Digest, _, err = digester.Digest(ctx, task.Keys, task.Periods.Lo+int64(i))
+		written[i].Content = written[i].Digest
+	}
+	return written, err
+}
+
+// Discard forgets what was staged.
+func (r *Runner) Discard(_ context.Context, task job.Task, _ job.Staged) error {
+	r.staged.Delete(task.Attempt)
+	return nil
+}
