@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -12,45 +13,50 @@ import (
 // A build names this many of the partitions that it sets aside as it goes. Its result has them all.
 const toldCopies = 5
 
-// oldContent is what the ledger says of a partition that a task is to replace.
+// oldContent is what the ledger says of a place that a task is to write.
 type oldContent struct {
-	// signature is 0 where nothing is at stake: it is not there, or was left half written.
+	// precious is set when it holds what its job would not write again.
+	precious bool
+	// signature, unless 0, is what it has if no one has touched it since.
 	signature uint64
-	// foreign is set when it holds what no job wrote.
-	foreign bool
+	// vacant is set when nothing should be there. Whatever is, was delivered since or is no longer taken for a partition.
+	vacant bool
 }
 
 func oldContents(t *task, record state.Record, contents state.Contents) []oldContent {
+	l := t.backlog
 	old := make([]oldContent, t.Periods.Len())
-	for tuple, c := range contents.Of(t.set.Intersect(record.Present)) {
-		one := &old[c.Ordinal-t.Periods.Lo]
-		one.foreign = c.Mended || record.Altered.Contains(tuple, c.Ordinal)
-		if !record.Incomplete.Contains(tuple, c.Ordinal) {
-			one.signature = c.Signature
+	for i := range old {
+		ordinal := t.Periods.Lo + int64(i)
+		in := func(s partition.Set) bool { return s.Contains(t.tuple, ordinal) }
+		c := contents.Find(t.tuple, ordinal)
+		halfWritten := in(record.Incomplete) || in(record.Interrupted)
+		if !in(record.Present) {
+			// A job that writes directly may be meant to add to what it finds.
+			old[i].vacant = !halfWritten && (!l.job.Direct || in(record.Gone))
+			continue
+		}
+		old[i].precious = c.Mended || in(record.Altered) || in(l.irreplaceable)
+		if !l.job.Direct || !halfWritten && !l.AcceptsAltered {
+			old[i].signature = c.Signature
 		}
 	}
 	return old
 }
 
-// setAside copies those of a task's partitions that hold what no job wrote; with all, every one that is there.
+// setAside copies what a task would replace and no job would write again; with all, whatever it would replace.
 func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
 	place, err := b.setup.Stores.Store(t.Dataset)
 	keeper, keeps := place.(store.Keeper)
 	if err != nil || !keeps || t.old == nil {
 		return err
 	}
-	// It may have been edited since the build began.
-	var signatures []uint64
-	if !t.backlog.AcceptsAltered && slices.ContainsFunc(t.old, func(c oldContent) bool { return !c.foreign }) {
-		groups, err := place.Scan(ctx, t.Query())
-		if err != nil {
-			return err
-		}
-		signatures = t.Signatures(groups)
+	surprising, err := surprises(ctx, t, place, keeper)
+	if err != nil {
+		return err
 	}
 	for i, old := range t.old {
-		edited := signatures != nil && old.signature != 0 && signatures[i] != 0 && signatures[i] != old.signature
-		if !all && !old.foreign && !edited {
+		if !old.precious && !surprising[i] && (!all || old.vacant) {
 			continue
 		}
 		where, err := keeper.SetAside(ctx, t.Keys, t.Periods.Lo+int64(i))
@@ -64,6 +70,31 @@ func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
 	}
 	t.old = nil // a retry would find only this task's own work
 	return nil
+}
+
+// surprises reports, for each of a task's places, whether it holds data that the ledger does not know of.
+func surprises(ctx context.Context, t *task, place store.Store, keeper store.Keeper) ([]bool, error) {
+	surprising := make([]bool, len(t.old))
+	if slices.ContainsFunc(t.old, func(c oldContent) bool { return c.vacant }) {
+		occupied, err := keeper.Occupied(ctx, t.Slice)
+		if err != nil {
+			return nil, err
+		}
+		for i, old := range t.old {
+			surprising[i] = old.vacant && occupied[i]
+		}
+	}
+	if slices.ContainsFunc(t.old, func(c oldContent) bool { return c.signature != 0 && !c.precious }) {
+		groups, err := place.Scan(ctx, t.Query())
+		if err != nil {
+			return nil, err
+		}
+		for i, signature := range t.Signatures(groups) {
+			edited := t.old[i].signature != 0 && signature != 0 && signature != t.old[i].signature
+			surprising[i] = surprising[i] || edited
+		}
+	}
+	return surprising, nil
 }
 
 func (b *builder) tellCopies(copies []Copy) {

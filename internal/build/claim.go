@@ -176,7 +176,7 @@ func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) er
 		r.giveInputs(t, inputs)
 		t.Basis = r.basis(t)
 		t.replaces = !t.set.Intersect(record.Present).Empty()
-		if t.replaces && d.Stored {
+		if d.Stored {
 			t.old = oldContents(t, record, own)
 		}
 	}

@@ -30,7 +30,7 @@ type task struct {
 	expected []*expectation
 	// bases has each partition's Basis, if the dataset has any.
 	bases []uint64
-	// replaces is set when any of its partitions is there already, and old then says what each holds.
+	// replaces is set when any of its partitions is there already.
 	replaces bool
 	old      []oldContent
 

@@ -62,10 +62,13 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 	switch {
 	case root.State == "absent" && !e.Project.Datasets[root.Dataset].Stored:
 		a.next("once it has arrived, %s", a.command("mark", root.Dataset, root.Partition))
+	case root.Gone && e.Project.Datasets[root.Dataset].Discovers():
+		a.next("restore %s %s; or, if its key value is not to begin there, and what read it may be overwritten, %s",
+			root.Dataset, printable(root.Partition), a.command("restate", root.Dataset, root.Partition, "--allow-loss"))
 	case root.State == "absent":
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
 	case c.Guard == plan.Lossy:
-		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it, %s",
+		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it,\n      %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition, "--allow-loss"))
 	case c.State == "kept":
 		a.next("leave it; or, to overwrite what %s %s holds for good, %s",

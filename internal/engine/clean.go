@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -128,7 +129,8 @@ func (s *session) chooseCleanable(ctx context.Context, listings map[string][]sto
 		if !listed {
 			continue
 		}
-		chosen, err := s.cleanable(d, setOf(d.Grid.Space, groups))
+		stored := setOf(d.Grid.Space, groups)
+		chosen, err := s.cleanable(d, stored)
 		if err != nil { // among several datasets, a spec need not fit each
 			misfit = err
 			continue
@@ -137,7 +139,7 @@ func (s *session) chooseCleanable(ctx context.Context, listings map[string][]sto
 		if !chosen.Empty() {
 			answer.Datasets[d.Name] = Set{d, chosen}
 		}
-		files, err := s.leftovers(ctx, d)
+		files, err := s.leftovers(ctx, d, stored)
 		if err != nil {
 			return err
 		}
@@ -190,7 +192,7 @@ func (s *session) openEndedPart(d *graph.Dataset, selected partition.Set) partit
 }
 
 // leftovers returns the files of the layouts that a dataset had before its path was edited.
-func (s *session) leftovers(ctx context.Context, d *graph.Dataset) ([]string, error) {
+func (s *session) leftovers(ctx context.Context, d *graph.Dataset, stored partition.Set) ([]string, error) {
 	place, err := s.backend.Store(d.Name)
 	tidier, tidies := place.(store.Tidier)
 	if err != nil || !tidies || s.request.Spec != "" || s.request.Where != nil || d.Protect != nil {
@@ -208,7 +210,15 @@ func (s *session) leftovers(ctx context.Context, d *graph.Dataset) ([]string, er
 	if earlier == nil {
 		return nil, nil
 	}
-	return tidier.Leftovers(ctx, earlier)
+	files, err := tidier.Leftovers(ctx, earlier)
+	missing := d.Due().From(max(d.RetainedFrom(), d.CurrentFrom())).Subtract(stored)
+	missing = missing.Union(s.world.Wanting(d).From(d.RetainedFrom()))
+	if len(files) == 0 || missing.Empty() {
+		return files, err
+	}
+	s.warn(fmt.Sprintf("the files of an earlier layout of %s are left alone, because they may be the only whole copy of %s\n"+
+		"    build that whole first, or delete them by hand", d.Name, Describe(d, missing)))
+	return nil, nil
 }
 
 // variablePart returns what became of a path up to the end of its last variable: "" if it has none.

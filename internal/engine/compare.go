@@ -79,6 +79,7 @@ func (g *gathering) set() partition.Set {
 // compare sets each partition that was found against its recorded content, and completes an observation.
 func (o *observer) compare(d *graph.Dataset, seen *scan, contents state.Contents, observation *state.Observation) {
 	record, retainedFrom := o.world.Record(d), d.RetainedFrom()
+	direct := d.HasJob && o.Project.Datasets[d.Name].Job.Direct
 	var changed, diminished, altered, intact gathering
 	updates := state.Contents{}
 	visit := func(tuple int64, entry store.Entry, c state.Content) error {
@@ -87,7 +88,7 @@ func (o *observer) compare(d *graph.Dataset, seen *scan, contents state.Contents
 			signs.Digest = seen.digests[[2]int64{tuple, entry.Ordinal}]
 		}
 		in := state.Circumstances{
-			Evidence: seen.evidence, Job: d.HasJob, Accept: d.AcceptsAltered,
+			Evidence: seen.evidence, Job: d.HasJob, Accept: d.AcceptsAltered, Direct: direct,
 			WasGone: record.Gone.Contains(tuple, entry.Ordinal), PastRetention: entry.Ordinal < retainedFrom,
 		}
 		// A question leaves a version open where a build may yet take a digest.

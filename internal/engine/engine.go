@@ -4,6 +4,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -32,11 +34,27 @@ func LedgerLocation(p *project.Project) string {
 
 // Open opens a project's ledger. warn is given each warning, perhaps from several goroutines.
 func Open(ctx context.Context, p *project.Project, warn func(string)) (*Engine, error) {
+	warnOfUnusedLedger(p, warn)
 	l, err := ledger.Open(ctx, LedgerLocation(p))
 	if err != nil {
 		return nil, err
 	}
+	l.OnUpgrade = func() {
+		warn(fmt.Sprintf("upgraded the ledger to format %d, which earlier releases cannot open", ledger.Format()))
+	}
 	return &Engine{Project: p, Ledger: l, warn: warn, loaded: time.Now(), connect: connect}, nil
+}
+
+// warnOfUnusedLedger keeps `ledger: PATH` from leaving a project's records behind unnoticed.
+func warnOfUnusedLedger(p *project.Project, warn func(string)) {
+	usual := LedgerLocation(&project.Project{Root: p.Root})
+	if p.LedgerFile() == "" || p.LedgerFile() == usual {
+		return
+	}
+	if _, err := os.Stat(usual); err == nil {
+		warn(fmt.Sprintf("%s is not in use, since `ledger:` names another file\n"+
+			"    to go on from its records, `partita ledger copy --replace %[1]s %s`; then remove it", usual, p.LedgerFile()))
+	}
 }
 
 // For returns an engine for a newer version of the project. It shares this one's ledger, so close only one of them.

@@ -112,8 +112,11 @@ func (m *model) restate() {
 	m.must(err)
 	switch {
 	case !o.stored(p):
-		// One that no command has ever seen cannot have gone.
-		m.corrected[p] = m.corrected[p] || !o.expired(p) && done.Datasets.Count() > 0
+		// It applies only to one that a command has seen, and never seen expired.
+		if done.Datasets.Count() > 0 && o.expired(p) {
+			m.Fatalf("%v has expired, and was restated without --allow-loss", p)
+		}
+		m.corrected[p] = m.corrected[p] || done.Datasets.Count() > 0
 	case o.isJob(p):
 		m.made[p].restated = true
 	default:

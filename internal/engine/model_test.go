@@ -417,22 +417,31 @@ func (m *model) check() {
 	}
 	w := m.randomWish()
 	s, health := m.peek(w)
+	p := plan.New(s.world, s.targets, s.reach, s.flags())
 	o := m.oracle()
-	o.tiebreak = func(question string, p part) bool {
-		d := s.graph.Dataset(m.design[p.dataset].name)
+	o.tiebreak = func(question string, q part) bool {
+		d := s.graph.Dataset(m.design[q.dataset].name)
 		if d == nil {
 			return false
 		}
 		h := health[d.Index]
 		answers := map[string]func() partition.Set{
-			"dirty":     func() partition.Set { return s.world.Suspect(d, h.Exists).Intersect(s.world.Dirty(d, h.Exists)) },
-			"protected": func() partition.Set { return h.Protected.Union(h.Irreplaceable) },
-			"lossy":     func() partition.Set { return h.Lossy.Union(h.Irreplaceable) },
-			"gone":      func() partition.Set { return s.world.Record(d).Gone },
+			"dirty":        func() partition.Set { return s.world.Suspect(d, h.Exists).Intersect(s.world.Dirty(d, h.Exists)) },
+			"protected":    func() partition.Set { return h.Protected.Union(h.Irreplaceable) },
+			"lossy":        func() partition.Set { return h.Lossy.Union(h.Irreplaceable) },
+			"seen expired": func() partition.Set { return s.world.Record(d).Expired },
+			"would lose": func() (losing partition.Set) {
+				for _, hold := range p.Steps[d.Index].Holds {
+					if hold.Kind == plan.WouldLose {
+						losing = losing.Union(hold.Outputs)
+					}
+				}
+				return losing
+			},
+			"gone": func() partition.Set { return s.world.Record(d).Gone },
 		}
-		return slices.Contains(m.partsIn(d, answers[question]()), p)
+		return slices.Contains(m.partsIn(d, answers[question]()), q)
 	}
-	p := plan.New(s.world, s.targets, s.reach, s.flags())
 	got := map[verdict][]part{}
 	for i, d := range s.graph.Datasets {
 		touched := m.partsIn(d, s.reach[i])
@@ -504,12 +513,12 @@ func (m *model) compareWithBuildFromNothing() {
 	}
 }
 
-// comparable is false for a partition that may read one which a build from nothing cannot make, and so does without.
+// comparable is false for a partition that may read one which only one of two projects has, since that is blocked.
 func (m *model) comparable(lived, clean *oracle, p part) bool {
 	return lived.remember("comparable", p, func() bool {
 		for _, in := range m.design[p.dataset].inputs {
 			for _, q := range where(lived.window(p, in), lived.isJob) {
-				if lived.exists(q) && (!clean.exists(q) || !m.comparable(lived, clean, q)) {
+				if lived.exists(q) != clean.exists(q) || lived.exists(q) && !m.comparable(lived, clean, q) {
 					return false
 				}
 			}

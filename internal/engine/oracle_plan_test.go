@@ -122,13 +122,19 @@ func (pl *planner) holds(p part, i int, in input) verdict {
 		return pl.due(q) && !pl.stale(q) && (pl.verdictOn(q) == blocked || pl.verdictOn(q) == absent)
 	}
 	lacking := where(needs, anyLeaf(lacks))
-	excused := pl.wish.allowLoss && pl.wish.names(p) && pl.exists(p) && pl.lossy(p)
+	excused := pl.wish.allowLoss && pl.wish.names(p) && (pl.exists(p) && pl.lossy(p) || pl.irreplaceable(p))
 	if excused {
 		lacking = where(lacking, not(pl.lost))
 	}
 	staleAndBlocked := func(q part) bool { return pl.stale(q) && pl.verdictOn(q) == blocked && (pl.due(q) || pl.early(p)) }
 	wouldLose := func(q part) bool {
-		read := pl.exists(p) && !excused && pl.made[p].through[i][q] != nil
+		if !pl.stored(p) || pl.made[p] == nil || excused {
+			return false
+		}
+		if pl.made[p].rules != pl.design[p.dataset].rules() && pl.either("would lose", p) {
+			return true
+		}
+		read := pl.made[p].through[i][q] != nil
 		return read && !slices.ContainsFunc(pl.made[p].through[i][q], pl.correction)
 	}
 	waits := func(q part) bool {

@@ -246,7 +246,7 @@ func (o *oracle) expired(p part) bool {
 func (o *oracle) withdrawn(p part) bool { return o.incomplete[p] || !o.stored(p) && !o.expired(p) }
 
 func (o *oracle) correction(p part) bool {
-	return !o.stored(p) && (o.corrected[p] || o.design[p.dataset].inFile && o.withdrawn(p))
+	return !o.stored(p) && (o.corrected[p] || o.design[p.dataset].inFile && o.withdrawn(p) && !o.either("seen expired", p))
 }
 
 // inputDiffers reports whether one input of a partition is not as it read it. What has expired does not count.
@@ -270,7 +270,11 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(now.through[i])), func(q part) bool { return then.through[i][q] == nil })
+	// What has expired still stands in the way of older partitions.
+	readOrReadable := func(q part) bool {
+		return now.through[i][q] != nil || slices.ContainsFunc(then.through[i][q], o.expired)
+	}
+	return slices.ContainsFunc(o.choose(p, o.design[p.dataset].inputs[i], readOrReadable), func(q part) bool { return then.through[i][q] == nil })
 }
 
 func (o *oracle) altered(p part) bool {
@@ -314,8 +318,11 @@ func (o *oracle) protected(p part) bool { return o.design[p.dataset].protect || 
 
 func (o *oracle) pastSnapshot(p part) bool {
 	d, m := o.design[p.dataset], o.made[p]
-	if m == nil || m.early || slices.ContainsFunc(d.inputs, func(in input) bool { return !in.ignore }) {
+	if m == nil || m.early {
 		return false
+	}
+	if slices.ContainsFunc(d.inputs, func(in input) bool { return !in.ignore }) {
+		return m.rules != d.rules() && o.either("protected", p) // it may have had only the others
 	}
 	if m.rules != d.rules() {
 		// Its old rules are not known, so only what today's would read too is sure to count.
@@ -373,7 +380,7 @@ func (o *oracle) goneForGood(p part) bool {
 
 // irreplaceable reports whether a partition has gone, and would not come out as it was.
 func (o *oracle) irreplaceable(p part) bool {
-	return o.made[p] != nil && !o.stored(p) && !o.corrected[p] && (o.lossy(p) || o.pastSnapshot(p))
+	return o.made[p] != nil && !o.exists(p) && !o.corrected[p] && (o.lossy(p) || o.pastSnapshot(p))
 }
 
 func (o *oracle) unbuildable(p part) bool {

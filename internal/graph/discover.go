@@ -65,10 +65,11 @@ func (d *Dataset) holdings(b Binding) (Holdings, error) {
 	return b.Seen(d.Name, d.marks.Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore}))
 }
 
-// keyValues returns each key's sorted values, and notes their lives. It reports whether any come from the inputs.
-func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, inherits bool, err error) {
+// keyValues returns each key's sorted values, and notes their lives.
+func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, err error) {
 	values = slices.Clone(d.values)
 	d.lives = make([]map[string]life, len(d.Keys))
+	d.discovered = make([]bool, len(d.Keys))
 	tuples := 1
 	for i, key := range d.Keys {
 		lives := make(map[string]life, len(key.Marks))
@@ -76,11 +77,12 @@ func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, inherit
 			lives[value] = life{marks.instants(d.Frame), span.Max}
 		}
 		if key.Discover {
-			inherited := g.inherit(d, key.Name, lives)
+			inherited, fromData := g.inherit(d, key.Name, lives)
 			if err := d.discover(i, seen, inherited, lives); err != nil {
-				return nil, false, err
+				return nil, err
 			}
-			inherits = inherits || inherited
+			d.discovered[i] = fromData || !inherited
+			d.inheritsMarks = d.inheritsMarks || fromData
 			values[i] = slices.Sorted(maps.Keys(lives))
 			d.endIdle(key, lives)
 		}
@@ -90,11 +92,11 @@ func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, inherit
 		d.lives[i] = lives
 		tuples *= max(len(values[i]), 1)
 		if tuples > MaxKeyTuples {
-			return nil, false, fault.Usagef("the key values that %s has and has had combine into more than the limit of %d tuples", d.Name, MaxKeyTuples).
+			return nil, fault.Usagef("the key values that %s has and has had combine into more than the limit of %d tuples", d.Name, MaxKeyTuples).
 				WithFix("partition by fewer keys")
 		}
 	}
-	return values, inherits, nil
+	return values, nil
 }
 
 // addRetired returns some sorted values with the recorded ones that they lack, which are never expected.
@@ -165,8 +167,8 @@ func (d *Dataset) setOf(holdings []Holding) partition.Set {
 	return held.Set()
 }
 
-// adopt keeps what a job holds expected where it is older than its inputs' marks: history that outlived them.
-// What was made from partitions whose loss the user has accepted goes with them.
+// adopt keeps what a job holds expected where it is older than the marks that its inputs' data gives: history that
+// outlived that data. What was made from partitions whose loss the user has accepted goes with them.
 func (g *Graph) adopt(d *Dataset, held []Holding) {
 	orphans := d.setOf(held).Subtract(d.Expected).MapTime(d.expectedDays().Intersect)
 	for i, input := range d.Inputs {
@@ -194,8 +196,9 @@ func (d *Dataset) endIdle(key Key, lives map[string]life) {
 	}
 }
 
-// inherit takes a discovered key's values from the inputs whose keys equal it, and reports whether there are any.
-func (g *Graph) inherit(d *Dataset, name string, lives map[string]life) (found bool) {
+// inherit takes a discovered key's values from the inputs whose keys equal it, and reports whether there are any,
+// and whether any has discovered them.
+func (g *Graph) inherit(d *Dataset, name string, lives map[string]life) (found, fromData bool) {
 	inputs := slices.Clone(d.Inputs)
 	for _, member := range d.Members {
 		inputs = append(inputs, Input{Dataset: member.Dataset})
@@ -209,7 +212,7 @@ func (g *Graph) inherit(d *Dataset, name string, lives map[string]life) (found b
 			if rule := (pairing{d.node, in.node}).keyRule(input.Keys, inName); rule.Kind != KeyEquals || rule.Key != name {
 				continue
 			}
-			found = true
+			found, fromData = true, fromData || in.discovered[key]
 			for _, value := range in.Grid.Space.Values[key] {
 				l, own := in.lives[key][value]
 				if !own {
@@ -219,5 +222,5 @@ func (g *Graph) inherit(d *Dataset, name string, lives map[string]life) (found b
 			}
 		}
 	}
-	return found
+	return found, fromData
 }

@@ -35,6 +35,10 @@ type Dataset struct {
 	Edges   []*Edge
 	Readers []*Edge
 
+	// discovered has, for each key, whether the marks of its values come from data, its own or an input's.
+	discovered []bool
+	// inheritsMarks is set when some come from an input's data.
+	inheritsMarks bool
 	// released is the partitions whose loss has moved a discovered mark on.
 	released partition.Set
 
@@ -69,7 +73,7 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		if err != nil {
 			return nil, err
 		}
-		values, inherits, err := g.keyValues(d, seen)
+		values, err := g.keyValues(d, seen)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +81,7 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		d.Expected = d.withinMarks()
 		d.released = d.setOf(seen.Released)
 		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
-		if inherits {
+		if d.inheritsMarks {
 			g.adopt(d, seen.Held)
 		}
 		g.join(d)

@@ -96,6 +96,9 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 
 	cmd := proc.Shell(ctx, a.project.Root, a.dataset.Job.Run)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
+	if a.dataset.Job.Direct { // what it wrote after its build had died would pass for the next build's work
+		return commandError(proc.RunGuarded(cmd))
+	}
 	return commandError(proc.Run(cmd))
 }
 

@@ -73,7 +73,8 @@ func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
 	fields, finish := entryFields(&row.savedEntry)
 	fields = append(fields, &row.version, &row.lastChange, &row.untilCompaction, &blob)
 	const query = "SELECT " + entryColumns + ", version, last_change, until_compaction, record FROM partita_records WHERE version > $1"
-	return each(ctx, q, query, []any{known}, fields, func() error {
+	var read []*graph.Dataset
+	err := each(ctx, q, query, []any{known}, fields, func() error {
 		finish()
 		d := b.byID[row.savedEntry.ID]
 		if d == nil {
@@ -89,8 +90,13 @@ func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
 		s, err := decodeStored(blob)
 		p.saved, p.foreign = b.resolve(d, s)
 		b.World.Restore(d, p.saved)
+		read = append(read, d)
 		return err
 	})
+	for i := 0; i < len(read) && err == nil; i++ {
+		err = b.noteDeparted(ctx, q, m, read[i])
+	}
+	return err
 }
 
 // forgetShape starts anew on a dataset whose record is of another shape.

@@ -14,6 +14,9 @@ import (
 
 // Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
+	// OnUpgrade, if set before the first write, is called once that has brought the ledger to this version's format.
+	OnUpgrade func()
+
 	db      *sql.DB // for writes
 	offers  *sql.DB // for writes that never wait
 	reads   *sql.DB
@@ -107,7 +110,8 @@ func (l *Ledger) transact(ctx context.Context, db *sql.DB, lock string, f func(q
 	if err != nil {
 		return err
 	}
-	if m.format < Format() {
+	upgrades := m.format < Format()
+	if upgrades {
 		if err := l.upgrade(ctx, tx, m.format); err != nil {
 			return err
 		}
@@ -115,7 +119,13 @@ func (l *Ledger) transact(ctx context.Context, db *sql.DB, lock string, f func(q
 	if err := f(tx, m.seq); err != nil {
 		return err
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	if upgrades && l.OnUpgrade != nil {
+		l.OnUpgrade()
+	}
+	return nil
 }
 
 // each runs a query, scans each row into some fields, and calls visit after each.

@@ -58,28 +58,43 @@ func (b *Book) resolveLayer(d *graph.Dataset, s *storedLayer, routes []state.Rou
 	l.Set, s.strangers = s.set.resolve(d.Grid)
 	s.waits = s.strangers != nil
 	sameRules := s.stamp.Rules == b.World.Stamp(d).Rules
+	anyLeft := false
 	for _, seen := range s.saw {
-		placed := false
-		for _, route := range routes {
-			key, fits := b.place(seen, route, sameRules)
-			if !fits {
-				continue
-			}
-			if seen.shape != b.pages[route.Dataset.Index].Shape {
-				l.Unreadable = append(l.Unreadable, key)
-				continue
-			}
-			set, strangers := seen.set.resolve(route.Dataset.Grid)
-			l.Saw[key] = l.Saw[key].Union(set)
-			s.waits = s.waits || strangers != nil
-			placed = placed || route.Key == seen.key
+		anyLeft = !b.resolveRoute(&l, s, seen, routes, sameRules) || anyLeft
+	}
+	s.waits = s.waits || sameRules && anyLeft
+	// An input that it never read may stand in for one that has left.
+	for _, route := range routes {
+		if anyLeft && !sameRules && route.Key == state.InputOf(route.Key) && l.Saw[route.Key].Empty() {
+			l.Replaced = append(l.Replaced, route.Key)
 		}
-		s.waits = s.waits || sameRules && !placed
 	}
 	if s.waits || !sameRules {
 		l.Stored = s
 	}
 	return l
+}
+
+// resolveRoute adds one stored set to a layer's view. It reports whether its own route still takes it.
+func (b *Book) resolveRoute(l *state.Layer, s *storedLayer, seen storedRoute, routes []state.Route, sameRules bool) (kept bool) {
+	for _, route := range routes {
+		key, fits := b.place(seen, route, sameRules)
+		if !fits {
+			continue
+		}
+		in := b.pages[route.Dataset.Index].Entry
+		if seen.dataset != in.ID || seen.shape != in.Shape {
+			l.Replaced = append(l.Replaced, state.InputOf(key))
+		}
+		if seen.shape != in.Shape {
+			continue
+		}
+		set, strangers := seen.set.resolve(route.Dataset.Grid)
+		l.Saw[key] = l.Saw[key].Union(set)
+		s.waits = s.waits || strangers != nil
+		kept = kept || route.Key == seen.key
+	}
+	return kept
 }
 
 // place returns the key under which a route of today takes what a layer saw, if it does.

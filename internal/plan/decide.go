@@ -137,12 +137,13 @@ func (p *Plan) excused(d *graph.Dataset, outputs partition.Set) partition.Set {
 	if !p.options.AllowLoss {
 		return nil
 	}
-	return outputs.Intersect(p.Steps[d.Index].Unlocked).Intersect(p.Health[d.Index].Lossy)
+	h := p.Health[d.Index]
+	return outputs.Intersect(p.Steps[d.Index].Unlocked).Intersect(h.Lossy.Union(h.Irreplaceable))
 }
 
 // wouldLose returns the existing outputs that allow_missing would have rebuilt from less than they were made from.
 func (p *Plan) wouldLose(link graph.Link, lacking, outputs partition.Set) partition.Set {
-	existing := outputs.Intersect(p.Health[link.Out.Index].Exists)
+	existing := outputs.Intersect(p.World.Record(link.Out).Present) // a job that failed may have left it whole
 	if lacking.Empty() || existing.Empty() {
 		return nil
 	}

@@ -21,6 +21,8 @@ type Cause struct {
 	At   string `json:"at,omitempty"`
 	// Others counts further partitions of the same input that are in the same state.
 	Others int64 `json:"others,omitempty"`
+	// Gone is set for an absent partition that was there once.
+	Gone bool `json:"gone,omitempty"`
 	// Guard is what keeps a kept partition from being rebuilt.
 	Guard Guard `json:"guard,omitempty"`
 	// Made is given for the partition that was asked about, if a job has made it.
@@ -147,7 +149,8 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		c.State = "fresh"
 	case !d.HasJob && !d.Composite():
 		c.State, c.Reason = "absent", "it is due, and no one has delivered it"
-		if in(r.Gone) {
+		c.Gone = in(r.Gone)
+		if c.Gone {
 			c.Reason = x.whyGone(d, one)
 		}
 	case d.Composite():

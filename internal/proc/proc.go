@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -35,6 +37,25 @@ func Run(cmd *exec.Cmd) error {
 		return err
 	}
 	return Wait(cmd)
+}
+
+// RunGuarded is Run for a command whose children must not outlive this process even if it is killed, at the cost of
+// a second process. That waits for a pipe from this one to close, and then kills the command's group.
+func RunGuarded(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	guard := exec.Command("/bin/sh", "-c", `read -r line; kill -s KILL -- "-$1"`, "guard", strconv.Itoa(cmd.Process.Pid))
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that Ctrl-C does not reach it
+	lifeline, err := guard.StdinPipe()
+	if err != nil || guard.Start() != nil {
+		return Wait(cmd) // the job is running, and is worth more than its guard
+	}
+	err = Wait(cmd)
+	_ = guard.Process.Kill()
+	_ = guard.Wait() // it was killed
+	runtime.KeepAlive(lifeline)
+	return err
 }
 
 // Wait waits for a command, then kills whatever it left running in its group.

@@ -21,10 +21,11 @@ type Content struct {
 	Version uint64
 
 	// Wrote is the digest, or failing that the signature, of what its job wrote, and Result the version that that had.
+	// `on_altered: accept` moves Wrote on with each alteration, and leaves Result 0.
 	Wrote, Result uint64
 	// Basis is a hash of the versions of all that its job read.
 	Basis uint64
-	// Mended is set when it holds an alteration that `mark` accepted.
+	// Mended is set when it holds an alteration that the user has accepted.
 	Mended bool
 	// Checked stands for the checks that this version has passed. Nothing sets it yet, but the ledger keeps it.
 	Checked uint64
@@ -104,7 +105,9 @@ type Signs struct {
 type Circumstances struct {
 	Evidence Evidence
 	// Job is set for a job's partition, and Accept where an alteration of it is only a change for its readers.
-	Job, Accept   bool
+	Job, Accept bool
+	// Direct is set where the job writes directly, so that the store's own housekeeping may alter it.
+	Direct        bool
 	WasGone       bool
 	PastRetention bool
 	// ID is a version that no other content has, or 0 to leave it open until a digest has been taken.
@@ -140,9 +143,16 @@ func (c Content) Compare(s Signs, in Circumstances) (Content, Verdict) {
 	if !in.Job {
 		return now, v
 	}
-	// With nothing to compare it with, or leave to differ, what is there now becomes the measure.
-	if c.Wrote == 0 || in.Accept || v.Diminished {
+	if c.Wrote == 0 { // with nothing to compare it with, what is there now becomes the measure
 		now.Wrote, now.Result = now.measure(in.Evidence), now.Version
+		v.Intact = in.Accept
+		return now, v
+	}
+	if in.Accept || v.Diminished {
+		if v.Changed || now.measure(in.Evidence) != c.Wrote {
+			now.Wrote, now.Result = now.measure(in.Evidence), 0
+			now.Mended = c.Mended || !v.Diminished && !in.Direct
+		}
 		v.Intact = in.Accept
 		return now, v
 	}
@@ -198,8 +208,8 @@ func (c Content) Replace(w Written, evidence Evidence, id uint64) (now Content, 
 
 // Accept returns the content once `mark` has declared it to be what its job wrote.
 func (c Content) Accept(evidence Evidence, altered bool) Content {
+	c.Mended = c.Mended || altered || c.Wrote != 0 && c.Result == 0
 	c.Wrote, c.Result, c.Basis = c.measure(evidence), c.Version, 0
-	c.Mended = c.Mended || altered
 	return c
 }
 

@@ -16,9 +16,17 @@ func (w *World) Mark(d *graph.Dataset, s partition.Set) {
 	if !d.HasJob {
 		return
 	}
+	w.Fold(d)
+	snapshots := w.pastSnapshots(d, s)
 	r.Incomplete = r.Incomplete.Subtract(s)
 	w.lay(d, Marked, s)
 	r.renew(s)
+	// To say that a snapshot is right is not to say that it could be taken again.
+	for _, e := range d.Edges {
+		if ignored(e) {
+			r.noteChanged(w.route(e), snapshots)
+		}
+	}
 	r.Failures = w.relayer(d, r.Failures, s)
 }
 
@@ -34,11 +42,11 @@ type Restatement struct {
 // With allowLoss it says the same of expired ones, and none of them decides a discovered value's mark any more.
 func (w *World) Restate(d *graph.Dataset, s partition.Set, allowLoss bool) Restatement {
 	r := w.record(d)
-	done := Restatement{Existing: w.Exists(d, s), Gone: s.Intersect(r.Gone.Union(r.Presumed))}
+	done := Restatement{Existing: w.Exists(d, s), Gone: s.Intersect(r.Gone.Union(r.Expired))}
 	if allowLoss {
 		r.Lapsed = r.Lapsed.Union(done.Gone).Union(s.Intersect(r.Empty))
 	} else {
-		done.Expired = w.Expired(d, done.Gone).Union(done.Gone.Intersect(r.Presumed)).Subtract(r.Corrected)
+		done.Expired = w.Expired(d, done.Gone).Union(done.Gone.Intersect(r.Expired)).Subtract(r.Corrected)
 		done.Gone = done.Gone.Subtract(done.Expired)
 	}
 	r.Corrected = r.Corrected.Union(done.Gone)

@@ -15,7 +15,7 @@ type Health struct {
 	Kept  partition.Set // stale, but fresh to its readers
 	// Protected and Lossy exist, and may be rebuilt only by name. Lossy ones read something that is gone for good.
 	Protected, Lossy partition.Set
-	// Irreplaceable has gone, and building it again would not give what it was.
+	// Irreplaceable has gone or was left incomplete, and building it again would not give what it was.
 	Irreplaceable partition.Set
 
 	// unbuildable is missing, and is irreplaceable or needs what cannot be had.
@@ -25,7 +25,9 @@ type Health struct {
 // Assess works out the health of some partitions of each dataset. They must include all that they read.
 func (w *World) Assess(reach []partition.Set) []Health {
 	health := make([]Health, len(reach))
-	anyLoss := slices.ContainsFunc(w.records, func(r Record) bool { return !r.Gone.Empty() || !r.Presumed.Empty() })
+	anyLoss := slices.ContainsFunc(w.records, func(r Record) bool {
+		return !r.Gone.Empty() || !r.Expired.Empty() || !r.Incomplete.Empty()
+	})
 	for _, d := range w.Graph.Datasets {
 		h := &health[d.Index]
 		h.Exists = w.Exists(d, reach[d.Index])
@@ -84,7 +86,8 @@ func (w *World) assessMissing(d *graph.Dataset, missing partition.Set, health []
 		return
 	}
 	h := &health[d.Index]
-	gone := missing.Intersect(w.record(d).Gone).Subtract(w.record(d).Corrected)
+	r := w.record(d)
+	gone := missing.Intersect(r.Gone.Union(r.Present)).Subtract(r.Corrected)
 	h.Irreplaceable = w.lossy(d, gone, health).Union(w.pastSnapshots(d, gone))
 	unbuildable := h.Irreplaceable.Union(missing.Intersect(w.Skipped(d)))
 	ByReader(d, missing, func(outputs partition.Set, early bool) {
@@ -98,7 +101,26 @@ func (w *World) assessMissing(d *graph.Dataset, missing partition.Set, health []
 			}
 		}
 	})
-	h.unbuildable = Close(unbuildable, missing, w.selfReaders(d, anyEdge), Chain(d, Later, nil))
+	h.unbuildable = w.closeUnbuildable(d, unbuildable, missing)
+}
+
+// closeUnbuildable adds the missing partitions that cannot be built as they were for want of the dataset's own.
+func (w *World) closeUnbuildable(d *graph.Dataset, unbuildable, missing partition.Set) partition.Set {
+	var known partition.Pile
+	step := func(from, among partition.Set) (more partition.Set) {
+		known.Add(from)
+		for _, e := range SelfEdges(d) {
+			ByReader(d, w.Affects(e, from, among), func(outputs partition.Set, early bool) {
+				link := w.Link(e, early)
+				needs := link.Needs(outputs)
+				lacking := needs.Subtract(known.Lacks(needs))
+				more = partition.Union(more, link.Exceeds(lacking, outputs), w.WouldLose(link, lacking, outputs))
+			})
+		}
+		return more
+	}
+	strict := func(e *graph.Edge) bool { return e.AllowMissing == graph.Allowance{} }
+	return Close(unbuildable, missing, step, Chain(d, Later, strict))
 }
 
 // cannotHave returns those of some needed partitions that are due, and are neither there nor can be built.

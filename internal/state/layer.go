@@ -40,8 +40,10 @@ type Layer struct {
 	// Stored is the ledger's own form of a layer that this graph cannot hold whole, as when it knows other key values
 	// or other rules. Such a layer only ever shrinks.
 	Stored any
-	// Unreadable lists the routes whose partitions had another calendar or other keys.
-	Unreadable []string
+	// Replaced lists the inputs, by route, that are not the datasets that it read, or had another shape then.
+	Replaced []string
+	// Departed has, by a composite's route, the partitions that stood for gone ones of members that it no longer has.
+	Departed View
 }
 
 // Beyond this many layers of one kind, the oldest two are merged although their views differ.
@@ -51,6 +53,9 @@ func (l Layer) equal(other Layer) bool {
 	return l.Stamp == other.Stamp && l.Way == other.Way && l.At == other.At && l.Cursor == other.Cursor &&
 		l.Guarded == other.Guarded && l.Blurred == other.Blurred && l.Set.Equal(other.Set) && maps.EqualFunc(l.Saw, other.Saw, partition.Set.Equal)
 }
+
+// built reports whether a job made the layer, so that its view is what was read and no mere presumption.
+func (l Layer) built() bool { return l.Way == Built || l.Way == BuiltEarly }
 
 // newLayer returns a layer of outputs, all due or all early, that read their inputs as they stand.
 func (w *World) newLayer(d *graph.Dataset, way Way, outputs partition.Set, early bool) Layer {

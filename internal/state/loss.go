@@ -44,7 +44,7 @@ func (w *World) corrections(d *graph.Dataset, among partition.Set) partition.Set
 	if !d.HoldsRows {
 		return corrected
 	}
-	return corrected.Union(w.withdrawn(d, among).Subtract(r.Incomplete).Subtract(r.Interrupted))
+	return corrected.Union(w.withdrawn(d, among).Subtract(partition.Union(r.Expired, r.Incomplete, r.Interrupted)))
 }
 
 // Lost returns the partitions of a dataset that have gone or expired, and that only --allow-loss does without.
@@ -91,32 +91,98 @@ func (w *World) lossy(d *graph.Dataset, among partition.Set, health []Health) pa
 			continue
 		}
 		for _, e := range d.Edges {
-			lossy = lossy.Union(w.wouldRead(e, w.lostInputs(e, l, health), outputs))
+			lost := w.lostInputs(e, l, health)
+			readers := w.wouldRead(e, lost, outputs)
+			if w.sameRules(d, l) && l.built() {
+				readers = readersThen(e, l.Saw[w.route(e)], lost, readers)
+			}
+			lossy = lossy.Union(readers)
 		}
 	}
 	return lossy
 }
 
+// unheld returns a dataset's due partitions that hold nothing, and would have expired had they ever held anything.
+func (w *World) unheld(d *graph.Dataset) partition.Set {
+	if !d.Stored {
+		return nil
+	}
+	r := w.record(d)
+	unheld := d.Due().Before(expiredBefore(d, r.Holding())).Subtract(r.Holding())
+	if d.HasJob {
+		return unheld.Subtract(r.Present) // built empty
+	}
+	return unheld
+}
+
 // lostInputs returns the partitions that a layer read through an edge, and that are gone for good.
 func (w *World) lostInputs(e *graph.Edge, l Layer, health []Health) partition.Set {
-	lost := w.picked(l.Saw, w.route(e), e.In, func(in *graph.Dataset, seen partition.Set) partition.Set {
+	route := w.route(e)
+	lost := w.picked(l.Saw, route, e.In, func(in *graph.Dataset, seen partition.Set) partition.Set {
 		return w.goneForGood(in, seen.Subtract(w.record(in).Present), health)
 	})
-	unreadable := slices.Contains(l.Unreadable, w.route(e))
-	if l.Way == Built || l.Way == BuiltEarly {
-		if !unreadable {
-			return lost
-		}
+	lost = lost.Union(w.lostWithMembers(l, route, e.In))
+	replaced := slices.Contains(l.Replaced, route)
+	if !replaced && l.built() {
+		return lost
 	}
-	// No one knows what it read, so it counts as having read whatever is no longer there.
-	return lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set {
+	// No one knows what it read of this dataset, so it counts as having read whatever is no longer there.
+	lost = lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set {
 		r := w.record(in)
-		gone := r.Gone.Union(r.Presumed)
-		if unreadable && in.Stored {
-			gone = gone.Union(w.Expired(in, in.Due()))
+		gone := r.Gone.Union(r.Expired)
+		if replaced {
+			gone = gone.Union(w.unheld(in))
 		}
 		return w.goneForGood(in, gone, health)
 	}))
+	if replaced {
+		lost = lost.Union(w.Wanting(e.In))
+	}
+	return lost
+}
+
+// Wanting returns the partitions of a dataset that have gone or that would be made, at any depth, from something that
+// has gone and that they never had.
+func (w *World) Wanting(of *graph.Dataset) partition.Set {
+	wanting := make([]partition.Set, of.Index+1)
+	for _, d := range w.Graph.Datasets[:of.Index+1] {
+		r := w.record(d)
+		if !d.HasJob && !d.Composite() {
+			gone := r.Gone.Union(r.Expired)
+			wanting[d.Index] = gone.Subtract(w.corrections(d, gone))
+			continue
+		}
+		for _, e := range d.Edges {
+			if e.In == d {
+				continue
+			}
+			readers := w.wouldRead(e, wanting[e.In.Index], d.Begun())
+			for _, l := range r.Layers {
+				if !l.built() {
+					readers = readers.Subtract(l.Set.Intersect(r.Present))
+					continue
+				}
+				seen := l.Saw[w.route(e)]
+				had := readersThen(e, seen, wanting[e.In.Index].Intersect(seen), l.Set.Intersect(readers))
+				readers = readers.Subtract(had.Intersect(r.Present))
+			}
+			wanting[d.Index] = wanting[d.Index].Union(readers)
+		}
+	}
+	return wanting[of.Index]
+}
+
+// lostWithMembers returns the partitions on a route that stood for gone partitions of members which have since left.
+func (w *World) lostWithMembers(l Layer, route string, in *graph.Dataset) partition.Set {
+	if len(l.Departed) == 0 || !in.Composite() {
+		return nil
+	}
+	lost := l.Departed[route]
+	for _, member := range in.Edges {
+		inner := w.memberRoute(route, member)
+		lost = lost.Union(readersThen(member, l.Saw[inner], w.lostWithMembers(l, inner, member.In), l.Saw[inner+servedSuffix]))
+	}
+	return lost
 }
 
 // wouldRead returns the outputs, among some, that would read any of some lost partitions if they were there.
@@ -131,18 +197,25 @@ func (w *World) wouldRead(e *graph.Edge, lost, among partition.Set) partition.Se
 	return e.Unmarked().Link().Affects(lost, among)
 }
 
-// pastSnapshots returns those of some partitions all of whose inputs are ignored, and one of which has changed.
-// What was built early, or is replaced at each tick of a schedule, was never meant to last.
-func (w *World) pastSnapshots(d *graph.Dataset, among partition.Set) partition.Set {
+// pastSnapshots returns those of some partitions all of whose inputs are ignored, and one of which has changed or,
+// for what was taken on trust, may have. What was built early, or is replaced at each tick, was never meant to last.
+func (w *World) pastSnapshots(d *graph.Dataset, among partition.Set) (past partition.Set) {
 	replacedOnSchedule := d.Calendar == nil && d.Ticks != nil
-	if len(d.Edges) == 0 || slices.ContainsFunc(d.Edges, heeded) || replacedOnSchedule {
+	if !slices.ContainsFunc(d.Edges, ignored) || replacedOnSchedule {
 		return nil
 	}
-	r := w.record(d)
-	among = among.Subtract(r.Made(BuiltEarly))
-	past := among.Intersect(w.changedInputs(d, anyEdge))
-	for _, l := range r.Layers {
-		past = past.Union(w.driftOf(d, l, among.Subtract(past), anyEdge).others)
+	changed := w.changedInputs(d, ignored)
+	for _, l := range w.record(d).Layers {
+		// An input that the job has gained since does not make it any less a snapshot.
+		had := func(e *graph.Edge) bool { return heeded(e) && (w.sameRules(d, l) || !l.Saw[w.route(e)].Empty()) }
+		own := l.Set.Intersect(among)
+		switch {
+		case l.Way == BuiltEarly || slices.ContainsFunc(d.Edges, had):
+		case l.Way == Found || l.Way == Trusted || l.Replaced != nil:
+			past = past.Union(own)
+		default:
+			past = partition.Union(past, own.Intersect(changed), w.driftOf(d, l, own.Subtract(changed), ignored).others)
+		}
 	}
 	return past
 }

@@ -35,8 +35,8 @@ func (w *World) ExistsEmpty(d *graph.Dataset, looked, found partition.Set, empty
 		builtEmpty = nil
 	}
 	holding := r.Holding().Subtract(looked).Union(found)
-	expired := bare.Intersect(r.Holding().Union(r.Gone)).Subtract(r.Corrected)
-	expired = expired.Before(expiredBefore(d, holding))
+	gone := bare.Intersect(r.Holding().Union(r.Gone)).Subtract(r.Corrected)
+	expired := gone.Before(expiredBefore(d, holding)).Union(gone.Intersect(r.Expired))
 	return bare.Intersect(d.Due()).Subtract(expired).Union(builtEmpty)
 }
 
@@ -59,6 +59,9 @@ func (w *World) Observe(d *graph.Dataset, s Observation) {
 	r.Empty = r.Empty.Subtract(gone)
 	r.Gone = r.Gone.Union(gone)
 	r.arrive(s.Found, s.Empty)
+	if d.HoldsRows {
+		r.Expired = r.Expired.Union(w.Expired(d, r.Gone.Intersect(s.Looked)))
+	}
 	if !d.HasJob {
 		return
 	}
@@ -120,12 +123,7 @@ func (w *World) presume(d *graph.Dataset, read partition.Set) {
 		return
 	}
 	r := w.record(d)
-	holding := r.Holding()
-	unseen := read.Before(min(d.DueBefore, expiredBefore(d, holding))).Subtract(holding).Subtract(r.Gone)
-	if d.HasJob {
-		unseen = unseen.Subtract(r.Present) // built empty
-	}
-	r.Presumed = r.Presumed.Union(unseen)
+	r.Expired = r.Expired.Union(w.unheld(d).Intersect(read).Subtract(r.Gone))
 }
 
 // lay records that some partitions count as made now, in one way.

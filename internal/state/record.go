@@ -29,7 +29,9 @@ type Record struct {
 
 	Corrected partition.Set // its readers are to do without it
 	Lapsed    partition.Set // counts as expired, and no longer decides a discovered value's mark
-	Presumed  partition.Set // had expired before it was ever seen, so what was taken on trust counts as having read it
+	// Expired was found to have expired, perhaps before it was ever seen. What was taken on trust counts as having read
+	// it, and older data that arrives later does not make its going a correction.
+	Expired partition.Set
 
 	Marked partition.Set // named by `mark` before it was due
 
@@ -89,7 +91,7 @@ type NamedSet struct {
 func (r *Record) Sets() []NamedSet {
 	return []NamedSet{
 		{"observed", &r.Observed}, {"present", &r.Present}, {"empty", &r.Empty}, {"gone", &r.Gone},
-		{"corrected", &r.Corrected}, {"lapsed", &r.Lapsed}, {"presumed", &r.Presumed}, {"marked", &r.Marked},
+		{"corrected", &r.Corrected}, {"lapsed", &r.Lapsed}, {"expired", &r.Expired}, {"marked", &r.Marked},
 		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
 		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
 		{"unchecked", &r.Unchecked},
@@ -194,7 +196,7 @@ func (r *Record) arrive(s, empty partition.Set) {
 	r.Gone = r.Gone.Subtract(s)
 	r.Corrected = r.Corrected.Subtract(holding)
 	r.Lapsed = r.Lapsed.Subtract(holding)
-	r.Presumed = r.Presumed.Subtract(holding)
+	r.Expired = r.Expired.Subtract(holding)
 }
 
 // renew clears all that made some partitions stale on their own account.

@@ -85,14 +85,15 @@ func (w *World) ticked(d *graph.Dataset, l Layer) bool {
 }
 
 // These choose the edges whose changes count.
-func heeded(e *graph.Edge) bool { return !e.IgnoreChange }
-func anyEdge(*graph.Edge) bool  { return true }
+func heeded(e *graph.Edge) bool  { return !e.IgnoreChange }
+func ignored(e *graph.Edge) bool { return e.IgnoreChange }
+func anyEdge(*graph.Edge) bool   { return true }
 
 // changedInputs returns the partitions that read, through the edges that count, something whose content has changed.
 func (w *World) changedInputs(d *graph.Dataset, counts func(*graph.Edge) bool) (changed partition.Set) {
 	for alias, s := range w.record(d).Changed {
-		ignored := slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return w.route(e) == alias && !counts(e) })
-		if !ignored {
+		passed := slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return w.route(e) == alias && !counts(e) })
+		if !passed {
 			changed = changed.Union(s)
 		}
 	}
@@ -126,13 +127,20 @@ func (w *World) driftOf(d *graph.Dataset, l Layer, among partition.Set, counts f
 
 func (w *World) readsOthers(e *graph.Edge, then, now View, outputs partition.Set, early bool) partition.Set {
 	expired := func(route string, in *graph.Dataset) partition.Set { return w.picked(then, route, in, w.Expired) }
-	others := w.readsMore(e, now, then, outputs, nil).Union(w.readsMore(e, then, now, outputs, expired))
+	gained := w.readsMore(e, now, then, outputs, nil)
+	if route := w.route(e); e.MustFind() && !gained.Empty() {
+		// Falling back on an older partition, because the one that it read has expired, is no news either.
+		unexpired := e.Unmarked().Over(now[route].Union(expired(route, e.In)))
+		gained = unexpired.Affects(w.surplus(route, e.In, now, then, nil), gained)
+	}
+	others := gained.Union(w.readsMore(e, then, now, outputs, expired))
 	if others.Empty() {
 		return nil
 	}
 	// What a command with a later now has built is not to be undone by one whose now is behind.
 	ahead := func(in *graph.Dataset, seen partition.Set) partition.Set {
-		later := seen.From(in.DueBefore).Intersect(in.Expected)
+		r := w.record(in)
+		later := seen.From(in.DueBefore).Intersect(in.Expected).Intersect(r.Present).Subtract(r.Incomplete)
 		return later.Subtract(w.Visible(in, later, early))
 	}
 	return others.Subtract(w.readersOf(e, then, others, ahead))

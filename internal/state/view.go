@@ -55,6 +55,15 @@ func ServedBy(key string) (composite string, ok bool) {
 	return key[:i], true
 }
 
+// InputOf returns the route of the input that a key belongs to.
+func InputOf(key string) string {
+	input, _, _ := strings.Cut(key, memberSeparator)
+	return input
+}
+
+// Served returns the key that holds what the member on a route served.
+func Served(member string) string { return member + servedSuffix }
+
 func (w *World) route(e *graph.Edge) string {
 	if former, renamed := w.identities[e.Out.Index].FormerAliases[e.Alias]; renamed {
 		return former

@@ -25,6 +25,43 @@ func single(keys []string, ordinal int64) Slice {
 	return Slice{keys, span.Range{Lo: ordinal, Hi: ordinal + 1}}
 }
 
+// eachPlace asks a question of each partition of a slice.
+func eachPlace(s Slice, ask func(ordinal int64) (bool, error)) (answers []bool, err error) {
+	answers = make([]bool, s.Periods.Len())
+	for i := 0; i < len(answers) && err == nil; i++ {
+		answers[i], err = ask(s.Periods.Lo + int64(i))
+	}
+	return answers, err
+}
+
+// Occupied implements Keeper.
+func (f *folderStore) Occupied(_ context.Context, s Slice) ([]bool, error) {
+	return eachPlace(s, func(ordinal int64) (bool, error) {
+		found, err := inspect(f.Locate(s.Keys, ordinal), f.marker, nil)
+		return found.files > 0, f.failure("read "+f.template.Root(), f.confine(err))
+	})
+}
+
+// Occupied implements Keeper.
+func (s *bucketStore) Occupied(ctx context.Context, slice Slice) ([]bool, error) {
+	return eachPlace(slice, func(ordinal int64) (bool, error) {
+		place := s.prefix + s.below(slice.Keys, ordinal)
+		objects, err := s.under(ctx, place)
+		holdsData := slices.ContainsFunc(objects, func(o object) bool { return isData(o.key[len(place):]) })
+		return holdsData, s.failure("list "+s.template.Root(), err)
+	})
+}
+
+// Occupied implements Keeper.
+func (t *tableStore) Occupied(ctx context.Context, s Slice) ([]bool, error) {
+	groups, err := t.Scan(ctx, s.Query())
+	if err != nil {
+		return nil, err
+	}
+	signatures := s.Signatures(groups)
+	return eachPlace(s, func(ordinal int64) (bool, error) { return signatures[ordinal-s.Periods.Lo] != 0, nil })
+}
+
 // SetAside implements Keeper.
 func (f *folderStore) SetAside(ctx context.Context, keys []string, ordinal int64) (string, error) {
 	places, err := f.places(ctx, single(keys, ordinal))

@@ -78,6 +78,8 @@ type Watcher interface {
 
 // Keeper is a store that can save a partition before it is replaced.
 type Keeper interface {
+	// Occupied reports, for each partition of a slice, whether any data lies in its place, be it a whole partition or not.
+	Occupied(ctx context.Context, s Slice) ([]bool, error)
 	// SetAside makes a durable copy of a partition, where no reader looks and nothing
 	// deletes it. where is for people, and is "" if nothing is there to copy.
 	SetAside(ctx context.Context, keys []string, ordinal int64) (where string, err error)

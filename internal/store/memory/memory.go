@@ -189,6 +189,14 @@ func (f folder) Digest(_ context.Context, keys []string, ordinal int64) (digest 
 	return xxh3.HashString(content), int64(len(content)), nil
 }
 
+func (f folder) Occupied(_ context.Context, s store.Slice) (occupied []bool, err error) {
+	for ordinal := range s.Periods.Set().Values() {
+		_, found := f.disk.Get(f.place, s.Keys, ordinal)
+		occupied = append(occupied, found)
+	}
+	return occupied, nil
+}
+
 func (f folder) SetAside(_ context.Context, keys []string, ordinal int64) (where string, err error) {
 	content, found := f.disk.Get(f.place, keys, ordinal)
 	if !found {
