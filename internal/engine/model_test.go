@@ -513,9 +513,17 @@ func (m *model) compareWithBuildFromNothing() {
 	}
 }
 
-// comparable is false for a partition that may read one which only one of two projects has, since that is blocked.
+// comparable is false for a partition that may read one which only one of two projects has, since that is blocked,
+// or that read one which has expired and is no longer expected.
 func (m *model) comparable(lived, clean *oracle, p part) bool {
 	return lived.remember("comparable", p, func() bool {
+		for _, reads := range m.made[p].reads {
+			for q := range reads {
+				if lived.expired(q) && !lived.expected(q) {
+					return false
+				}
+			}
+		}
 		for _, in := range m.design[p.dataset].inputs {
 			for _, q := range where(lived.window(p, in), lived.isJob) {
 				if lived.exists(q) != clean.exists(q) || lived.exists(q) && !m.comparable(lived, clean, q) {

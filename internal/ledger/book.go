@@ -39,6 +39,8 @@ type page struct {
 	// contents is complete for contentsRead, and holds unsavedContents too.
 	contents, unsavedContents state.Contents
 	contentsRead              partition.Set
+	// noContents is set when the ledger is known to hold none, which spares a query.
+	noContents bool
 }
 
 // Load reads the records of a graph's datasets, and the changes that they have not yet folded in.
@@ -71,8 +73,9 @@ func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
 	var row page
 	var blob sql.RawBytes
 	fields, finish := entryFields(&row.savedEntry)
-	fields = append(fields, &row.version, &row.lastChange, &row.untilCompaction, &blob)
-	const query = "SELECT " + entryColumns + ", version, last_change, until_compaction, record FROM partita_records WHERE version > $1"
+	fields = append(fields, &row.version, &row.lastChange, &row.untilCompaction, &blob, &row.noContents)
+	const query = "SELECT " + entryColumns + `, version, last_change, until_compaction, record,
+		NOT EXISTS (SELECT 1 FROM partita_contents WHERE dataset = id) FROM partita_records WHERE version > $1`
 	var read []*graph.Dataset
 	err := each(ctx, q, query, []any{known}, fields, func() error {
 		finish()

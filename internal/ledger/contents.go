@@ -106,7 +106,7 @@ func overlay(old, newer []state.Content) []state.Content {
 // readContents reads every row that holds any of some partitions.
 func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	contents, p := state.Contents{}, &b.pages[d.Index]
-	if p.version == 0 || p.reshaped || of.Empty() {
+	if p.version == 0 || p.reshaped || p.noContents || of.Empty() {
 		return contents, nil
 	}
 	space := d.Grid.Space
@@ -170,6 +170,7 @@ func (b *Book) saveContents(ctx context.Context, q querier, d *graph.Dataset) er
 			}
 			list = list[n:]
 		}
+		p.noContents = false
 	}
 	p.unsavedContents = nil
 	return nil
