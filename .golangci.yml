@@ -6,7 +6,7 @@ linters:
     errorlint:
       errorf: false # a cause is sometimes told without being wrapped, to keep a secret or an exit code out
       asserts: false
-    # Imports point down. ARCHITECTURE.md draws the layers.
+    # Imports point down. ARCHITECTURE.md lists the packages.
     depguard:
       rules:
         core:

@@ -14,7 +14,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 )
 
-var buildWorkloads = []workload{{"flat", flat}, {"sql", weather}}
+var buildWorkloads = []workload{{"flat", flat}, {"commits", commits}, {"sql", weather}}
 
 // flat compares the last fifth of a long build with its second.
 func flat() bool {

@@ -271,6 +271,17 @@ func (p *thawed) checkSettles(settled *thawed) {
 	}
 }
 
+func TestTheUpgradeIsToldOnce(t *testing.T) {
+	onBothLedgers(t, func(t *testing.T, from *thawer) {
+		p := from.thaw(t, "settled")
+		_, first, _ := p.command("status", "--now", frozenNow)
+		_, second, _ := p.command("status", "--now", frozenNow)
+		if strings.Count(first+second, "upgraded the ledger to format") != 1 {
+			t.Errorf("status said %q, and then %q", first, second)
+		}
+	})
+}
+
 func TestFormat1GivesTheReleasedAnswers(t *testing.T) {
 	onBothLedgers(t, func(t *testing.T, from *thawer) {
 		for _, snapshot := range []string{"lived-in", "settled"} {

@@ -6,8 +6,8 @@ import (
 	"github.com/partita-dev/partita/internal/state"
 )
 
-// hindrance is the needed partitions of a dataset that stand in a reader's way.
-type hindrance struct {
+// obstacle is the needed partitions of a dataset that stand in a reader's way.
+type obstacle struct {
 	lacking   partition.Set // absent or blocked: allow_missing may excuse them
 	staleHeld partition.Set // stale and blocked: nothing excuses them
 	waiting   partition.Set
@@ -33,9 +33,9 @@ func (p *Plan) decide(d *graph.Dataset) {
 func (p *Plan) decideComposite(d *graph.Dataset) {
 	s := &p.Steps[d.Index]
 	for _, early := range []bool{false, true} {
-		own, needed := &s.hindrances[reader(early)], s.needed[reader(early)]
+		own, needed := &s.obstacles[reader(early)], s.needed[reader(early)]
 		for _, e := range d.Edges {
-			link, member := p.Link(e, early), p.Steps[e.In.Index].hindrances[reader(early)]
+			link, member := p.Link(e, early), p.Steps[e.In.Index].obstacles[reader(early)]
 			own.lacking = own.lacking.Union(link.Affects(member.lacking, needed))
 			own.staleHeld = own.staleHeld.Union(link.Affects(member.staleHeld, needed))
 			own.waiting = own.waiting.Union(link.Affects(member.waiting, needed))
@@ -46,17 +46,17 @@ func (p *Plan) decideComposite(d *graph.Dataset) {
 // hinder works out what a dataset's readers are held by, given what will not be had and what must wait.
 func (p *Plan) hinder(d *graph.Dataset, unavailable, waiting partition.Set) {
 	s := &p.Steps[d.Index]
-	s.hindrances = p.hindrancesOf(d, unavailable, waiting)
+	s.obstacles = p.obstaclesOf(d, unavailable, waiting)
 	// What is not due is there for a due reader only if it is there now, and stays as it is.
 	ahead := s.needed[0].From(d.DueBefore)
-	s.hindrances[0].waiting = s.hindrances[0].waiting.Union(ahead.Subtract(p.World.Serves(d, ahead).Subtract(s.wanted)))
+	s.obstacles[0].waiting = s.obstacles[0].waiting.Union(ahead.Subtract(p.World.Serves(d, ahead).Subtract(s.wanted)))
 }
 
-func (p *Plan) hindrancesOf(d *graph.Dataset, unavailable, waiting partition.Set) [2]hindrance {
+func (p *Plan) obstaclesOf(d *graph.Dataset, unavailable, waiting partition.Set) [2]obstacle {
 	h := p.Health[d.Index]
 	staleHeld := unavailable.Intersect(h.Stale)
 	lacking := unavailable.Subtract(staleHeld).Before(d.DueBefore)
-	return [2]hindrance{
+	return [2]obstacle{
 		{lacking, staleHeld.Before(d.DueBefore), waiting},
 		{lacking, staleHeld, waiting.Before(d.DueBefore).Union(waiting.Intersect(h.Exists))},
 	}
@@ -72,7 +72,7 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 
 	for _, e := range d.Edges {
 		if e.In != d {
-			p.hold(e, p.Steps[e.In.Index].hindrances)
+			p.hold(e, p.Steps[e.In.Index].obstacles)
 			p.notePassedOver(e)
 		}
 	}
@@ -80,7 +80,7 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 		p.closeSelf(d, self, unavailable, left)
 		p.hinder(d, unavailable.Union(s.Blocked), left.Union(s.Waiting.Subtract(s.Blocked)))
 		for _, e := range self {
-			p.hold(e, s.hindrances)
+			p.hold(e, s.obstacles)
 		}
 	}
 	s.Waiting = s.Waiting.Subtract(s.Blocked)
@@ -90,10 +90,10 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 }
 
 // hold finds the wanted outputs that one input holds back.
-func (p *Plan) hold(e *graph.Edge, hindrances [2]hindrance) {
+func (p *Plan) hold(e *graph.Edge, obstacles [2]obstacle) {
 	s := &p.Steps[e.Out.Index]
 	state.ByReader(e.Out, s.wanted, func(part partition.Set, early bool) {
-		link, h := p.Link(e, early), hindrances[reader(early)]
+		link, h := p.Link(e, early), obstacles[reader(early)]
 		holds := []Hold{
 			{e, Lacks, p.lacks(link, h.lacking, part), h.lacking},
 			{e, StaleHeld, link.Affects(h.staleHeld, part), h.staleHeld},
@@ -151,7 +151,7 @@ func (p *Plan) wouldLose(link graph.Link, lacking, outputs partition.Set) partit
 }
 
 // hasNone holds the early outputs that need something of an input and can have none of it, beyond allow_missing.
-func (p *Plan) hasNone(link graph.Link, outputs partition.Set, h hindrance) Hold {
+func (p *Plan) hasNone(link graph.Link, outputs partition.Set, h obstacle) Hold {
 	needs := link.Needs(outputs)
 	had := p.willBe(link.In, needs, true).Union(h.waiting)
 	if link.In == link.Out { // its own verdicts are still being reached
@@ -173,7 +173,7 @@ func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left
 			state.ByReader(d, p.World.Affects(e, from, among), func(part partition.Set, early bool) {
 				link := p.Link(e, early)
 				reads := link.Needs(part)
-				h := p.hindrancesOf(d, reads.Subtract(lacking.Lacks(reads)), nil)[reader(early)]
+				h := p.obstaclesOf(d, reads.Subtract(lacking.Lacks(reads)), nil)[reader(early)]
 				blocked = partition.Union(blocked, p.lacks(link, h.lacking, part), link.Affects(h.staleHeld, part))
 				blocked = blocked.Union(p.wouldLose(link, h.lacking, part))
 				if early && !e.Selective() {
@@ -190,7 +190,7 @@ func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left
 	waits := func(from, among partition.Set) (waiting partition.Set) {
 		for _, e := range self {
 			state.ByReader(d, among, func(part partition.Set, early bool) {
-				waiting = waiting.Union(p.Link(e, early).Affects(p.hindrancesOf(d, nil, from)[reader(early)].waiting, part))
+				waiting = waiting.Union(p.Link(e, early).Affects(p.obstaclesOf(d, nil, from)[reader(early)].waiting, part))
 			})
 		}
 		return waiting

@@ -50,7 +50,7 @@ type Step struct {
 
 	target, named, wanted partition.Set
 	needed                [2]partition.Set // by due readers, and by early ones
-	hindrances            [2]hindrance     // likewise
+	obstacles             [2]obstacle      // likewise
 	after                 [2]partition.Set // what selective readers will see, if it differs from what they do
 }
 
@@ -237,7 +237,7 @@ func (p *Plan) Unmet() bool {
 		blocked, waiting := s.Blocked.Union(s.Absent), s.Waiting
 		if t.Dataset.Composite() {
 			state.ByReader(t.Dataset, t.Selected, func(part partition.Set, early bool) {
-				h := s.hindrances[reader(early)]
+				h := s.obstacles[reader(early)]
 				blocked, waiting = blocked.Union(part.Intersect(h.lacking.Union(h.staleHeld))), waiting.Union(part.Intersect(h.waiting))
 			})
 		}

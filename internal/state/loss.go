@@ -148,7 +148,7 @@ func (w *World) Wanting(of *graph.Dataset) partition.Set {
 	for _, d := range w.Graph.Datasets[:of.Index+1] {
 		r := w.record(d)
 		if !d.HasJob && !d.Composite() {
-			gone := r.Gone.Union(r.Expired)
+			gone := partition.Union(r.Gone, r.Expired, w.unheld(d))
 			wanting[d.Index] = gone.Subtract(w.corrections(d, gone))
 			continue
 		}

@@ -22,6 +22,13 @@ func checkKeeping(f *fixture, ids []string) {
 		f.must(err)
 		return where
 	}
+	occupied := func(want ...bool) {
+		got, err := s.(Keeper).Occupied(f.Context(), Slice{ninth.Keys, f.march(8, 9)})
+		if f.must(err); !slices.Equal(got, want) {
+			f.Errorf("of March 8 and 9, %v is occupied", got)
+		}
+	}
+	occupied(false, true)
 	first, second := setAside(), setAside()
 	if first == "" || first == second {
 		f.Errorf("it was set aside in %q, and then in %q", first, second)
@@ -30,6 +37,7 @@ func checkKeeping(f *fixture, ids []string) {
 	f.must(s.(Writer).Recover(f.Context(), "altered"))
 	f.must(s.(Remover).Remove(f.Context(), Slice{ninth.Keys, f.march(8, 9)}))
 	f.expect(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "2024-03-09|"+awkward })...)
+	occupied(false, false)
 	if setAside() != "" {
 		f.Error("a partition that is gone was set aside")
 	}
