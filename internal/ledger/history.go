@@ -87,12 +87,13 @@ func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep in
 		if _, err := q.ExecContext(ctx, "UPDATE partita_builds SET ended = $1, outcome = $2 WHERE id = $3", now.UnixMilli(), outcome, id); err != nil {
 			return err
 		}
-		var last int64
-		err := q.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM partita_builds WHERE id <= $1 AND started <= $2",
-			id-int64(max(keep, 1)), now.Add(-age).UnixMilli()).Scan(&last)
-		for _, prune := range []string{"DELETE FROM partita_tasks WHERE build <= $1", "DELETE FROM partita_builds WHERE id <= $1"} {
-			if err == nil && last > 0 {
-				_, err = q.ExecContext(ctx, prune, last)
+		// Searching from the oldest visits only the builds that are to go.
+		var firstKept int64
+		err := q.QueryRowContext(ctx, "SELECT coalesce(min(id), 0) FROM partita_builds WHERE id > $1 OR started > $2",
+			id-int64(max(keep, 1)), now.Add(-age).UnixMilli()).Scan(&firstKept)
+		for _, prune := range []string{"DELETE FROM partita_tasks WHERE build < $1", "DELETE FROM partita_builds WHERE id < $1"} {
+			if err == nil {
+				_, err = q.ExecContext(ctx, prune, firstKept)
 			}
 		}
 		return err
