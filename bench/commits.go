@@ -48,7 +48,7 @@ func buildEachHour(dir string, hours int) {
 		check(err)
 		answer, err := e.Build(ctx, engine.Request{Now: ended}, build.Options{Pool: build.NewPool(1)})
 		check(err)
-		if built := answer.Built["out"].Set.Count(); built != 1 {
+		if built := answer.Built["out"].Count(); built != 1 {
 			log.Fatalf("the build of %s made %d partitions", hour(back), built)
 		}
 	}

@@ -82,7 +82,7 @@ func newModel(t *testing.T, seed uint64) *model {
 			incomplete: map[part]bool{}, corrected: map[part]bool{}, seen: map[part]bool{},
 		},
 	}
-	m.site.job, m.site.published = m.runJob, m.notePublished
+	m.job, m.published = m.runJob, m.notePublished
 	m.design = newDesign(m.random)
 	for _, d := range m.design {
 		m.folders = append(m.folders, d.name)

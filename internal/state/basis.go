@@ -2,7 +2,6 @@ package state
 
 import (
 	"hash/fnv"
-	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -10,8 +9,13 @@ import (
 
 // HasBasis reports whether a dataset has inputs, and all of them have content to compare.
 func HasBasis(d *graph.Dataset) bool {
-	lacksContent := func(e *graph.Edge) bool { return !e.In.Stored && !(e.In.Composite() && HasBasis(e.In)) }
-	return len(d.Edges) > 0 && !slices.ContainsFunc(d.Edges, lacksContent)
+	for _, e := range d.Edges {
+		hasContent := e.In.Stored || e.In.Composite() && HasBasis(e.In)
+		if !hasContent {
+			return false
+		}
+	}
+	return len(d.Edges) > 0
 }
 
 // Basis returns a hash of the versions of all that one partition would read now, and how many partitions that is.
