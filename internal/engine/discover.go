@@ -49,7 +49,7 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 		seen.Held = during(past.Present, within)
 		return seen, nil
 	}
-	seen.Past, seen.Released = during(past.Seen, within), past.Released
+	seen.Past, seen.Released, seen.Built = during(past.Seen, within), past.Released, past.Built
 	read := sync.OnceValues(func() ([]map[string]bool, error) { return s.Ledger.ValuesRead(ctx, entry, len(d.Keys)) })
 	seen.WasRead = func(key int, value string) (bool, error) {
 		values, err := read()

@@ -41,6 +41,8 @@ type Holdings struct {
 	Past []Holding
 	// Released is what has been there, and whose loss the user has accepted.
 	Released []Holding
+	// Built is what its job has made, as against what was taken on trust.
+	Built []Holding
 	// WasRead reports whether anything that is built has read a value of a key.
 	WasRead func(key int, value string) (bool, error)
 	// Named is the values that a command introduces.
@@ -168,9 +170,11 @@ func (d *Dataset) setOf(holdings []Holding) partition.Set {
 }
 
 // adopt keeps what a job holds expected where it is older than the marks that its inputs' data gives: history that
-// outlived that data. What was made from partitions whose loss the user has accepted goes with them.
-func (g *Graph) adopt(d *Dataset, held []Holding) {
-	orphans := d.setOf(held).Subtract(d.Expected).MapTime(d.expectedDays().Intersect)
+// outlived that data. What was made from partitions whose loss the user has accepted goes with them, and what was made
+// from another input goes with that.
+func (g *Graph) adopt(d *Dataset, seen Holdings) {
+	orphans := d.setOf(seen.Held).Subtract(sinceFirst(d.Expected)).MapTime(d.expectedDays().Intersect)
+	d.released = d.released.Union(orphans.Intersect(d.setOf(g.foreign(d, seen.Built))))
 	for i, input := range d.Inputs {
 		in := g.byName[input.Dataset]
 		if in == d || input.Python != "" || in.released.Empty() {
@@ -181,6 +185,30 @@ func (g *Graph) adopt(d *Dataset, held []Holding) {
 	}
 	d.Orphans = orphans.Subtract(d.released)
 	d.Expected = d.Expected.Union(d.Orphans)
+}
+
+// sinceFirst returns, for each tuple of a set, all periods from its first on.
+func sinceFirst(s partition.Set) (since partition.Set) {
+	for _, band := range s {
+		since = since.Append(band.Keys, span.Range{Lo: band.Time[0].Lo, Hi: span.Max}.Set())
+	}
+	return since
+}
+
+// foreign returns those of some holdings that have a key value which the inputs that it comes from have never had.
+func (g *Graph) foreign(d *Dataset, holdings []Holding) (foreign []Holding) {
+	for i, key := range d.Keys {
+		known := map[string]life{}
+		if inherited, _ := g.inherit(d, key.Name, known); !key.Discover || !inherited {
+			continue
+		}
+		for _, h := range holdings {
+			if _, had := known[h.Keys[i]]; !had {
+				foreign = append(foreign, h)
+			}
+		}
+	}
+	return foreign
 }
 
 func (d *Dataset) endIdle(key Key, lives map[string]life) {

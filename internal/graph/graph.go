@@ -82,7 +82,7 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 		d.released = d.setOf(seen.Released)
 		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
 		if d.inheritsMarks {
-			g.adopt(d, seen.Held)
+			g.adopt(d, seen)
 		}
 		g.join(d)
 	}

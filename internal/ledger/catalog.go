@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
 )
 
 // Entry says whose a record is. Its id never changes; its name and place follow the dataset.
@@ -115,6 +116,8 @@ type Past struct {
 	Present []graph.Holding
 	// Seen has been there, and decides its value's marks. Released would, but its loss has been accepted.
 	Seen, Released []graph.Holding
+	// Built was made by its job, and not taken on trust.
+	Built []graph.Holding
 }
 
 // Past reads a record without a graph. With valuesOnly it leaves out all but Values.
@@ -132,7 +135,7 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 		return past, nil
 	}
 	present, empty, gone := sets["present"].byTuple(cal), sets["empty"].byTuple(cal), sets["gone"].byTuple(cal)
-	lapsed, corrected := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal)
+	lapsed, corrected, built := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal), sets["built"].byTuple(cal)
 	tuples := maps.Clone(present)
 	maps.Copy(tuples, gone)
 	for text := range tuples {
@@ -143,6 +146,7 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 			}
 		}
 		add(&past.Present, present[text])
+		add(&past.Built, built[text])
 		// An empty partition may be where a value began, but it is no sign of life.
 		seen := present[text].Union(gone[text]).Subtract(lapsed[text])
 		if len(seen) > 0 {
@@ -154,6 +158,7 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 }
 
 // readSets returns the plain sets of a record of any format, or nil if it has none of that shape.
+// It adds what the job has made as "built".
 func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]portable, err error) {
 	var shape string
 	var blob sql.RawBytes
@@ -162,10 +167,16 @@ func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]
 		err = each(ctx, q, "SELECT shape, record FROM partita_records WHERE id = $1", []any{e.ID}, []any{&shape, &blob}, func() error {
 			found = true
 			s, err := decodeStored(blob)
-			if shape == e.Shape {
-				sets = s.sets
+			if err != nil || shape != e.Shape {
+				return err
 			}
-			return err
+			sets = s.sets
+			for _, l := range s.layers {
+				if l.way == state.Built || l.way == state.BuiltEarly {
+					sets["built"] = append(sets["built"], l.set...)
+				}
+			}
+			return nil
 		})
 	}
 	if found || err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
 )
 
@@ -69,10 +70,36 @@ func (b *Book) resolveLayer(d *graph.Dataset, s *storedLayer, routes []state.Rou
 			l.Replaced = append(l.Replaced, route.Key)
 		}
 	}
+	for _, route := range routes {
+		if slices.Contains(l.Replaced, route.Key) {
+			b.noteFormer(&l, s, route)
+		}
+	}
 	if s.waits || !sameRules {
 		l.Stored = s
 	}
 	return l
+}
+
+// noteFormer notes the periods that a layer read of whatever the dataset on a route may have replaced.
+func (b *Book) noteFormer(l *state.Layer, s *storedLayer, route state.Route) {
+	var periods span.Set
+	for _, seen := range s.saw {
+		stays := !l.Saw[seen.key].Empty() && !slices.Contains(l.Replaced, state.InputOf(seen.key))
+		if stays {
+			continue
+		}
+		if seen.shape != b.pages[route.Dataset.Index].Shape {
+			return
+		}
+		for _, ofTuple := range seen.set.byTuple(route.Dataset.Calendar) {
+			periods = periods.Union(ofTuple)
+		}
+	}
+	if l.Former == nil {
+		l.Former = map[string]span.Set{}
+	}
+	l.Former[route.Key] = periods
 }
 
 // resolveRoute adds one stored set to a layer's view. It reports whether its own route still takes it.

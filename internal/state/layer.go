@@ -6,6 +6,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 // Way is how partitions came to be. The values are part of the ledger's format.
@@ -42,6 +43,8 @@ type Layer struct {
 	Stored any
 	// Replaced lists the inputs, by route, that are not the datasets that it read, or had another shape then.
 	Replaced []string
+	// Former has, for such a route, the periods that it read of the inputs that have left, if they had the same shape.
+	Former map[string]span.Set
 	// Departed has, by a composite's route, the partitions that stood for gone ones of members that it no longer has.
 	Departed View
 }

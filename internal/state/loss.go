@@ -127,28 +127,37 @@ func (w *World) lostInputs(e *graph.Edge, l Layer, health []Health) partition.Se
 		return lost
 	}
 	// No one knows what it read of this dataset, so it counts as having read whatever is no longer there.
-	lost = lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set {
-		r := w.record(in)
-		gone := r.Gone.Union(r.Expired)
-		if replaced {
-			gone = gone.Union(w.unheld(in))
-		}
-		return w.goneForGood(in, gone, health)
-	}))
-	if replaced {
-		lost = lost.Union(w.Wanting(e.In))
+	lost = lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set { return w.goneForGood(in, w.knownGone(in), health) }))
+	if !replaced {
+		return lost
 	}
-	return lost
+	// What no one has seen may have expired before the dataset had this name, but then the layer read of that time.
+	unseen := Lift(e.In, func(in *graph.Dataset) partition.Set { return w.goneForGood(in, w.unheld(in), health) })
+	unseen = unseen.Union(w.wanting(e.In, w.unheld))
+	if former, known := l.Former[route]; known {
+		unseen = unseen.MapTime(former.Intersect)
+	}
+	return partition.Union(lost, unseen, w.wanting(e.In, w.knownGone))
+}
+
+func (w *World) knownGone(d *graph.Dataset) partition.Set {
+	r := w.record(d)
+	return r.Gone.Union(r.Expired)
 }
 
 // Wanting returns the partitions of a dataset that have gone or that would be made, at any depth, from something that
-// has gone and that they never had.
-func (w *World) Wanting(of *graph.Dataset) partition.Set {
+// has gone, or may have, and that they never had.
+func (w *World) Wanting(d *graph.Dataset) partition.Set {
+	return w.wanting(d, w.knownGone).Union(w.wanting(d, w.unheld))
+}
+
+// wanting is Wanting, given what counts as gone of each source.
+func (w *World) wanting(of *graph.Dataset, goneOf func(*graph.Dataset) partition.Set) partition.Set {
 	wanting := make([]partition.Set, of.Index+1)
 	for _, d := range w.Graph.Datasets[:of.Index+1] {
 		r := w.record(d)
 		if !d.HasJob && !d.Composite() {
-			gone := partition.Union(r.Gone, r.Expired, w.unheld(d))
+			gone := goneOf(d)
 			wanting[d.Index] = gone.Subtract(w.corrections(d, gone))
 			continue
 		}
