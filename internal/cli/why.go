@@ -65,6 +65,8 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 	case root.Gone && e.Project.Datasets[root.Dataset].Discovers():
 		a.next("restore %s %s; or, if its key value is not to begin there, and what read it may be overwritten, %s",
 			root.Dataset, printable(root.Partition), a.command("restate", root.Dataset, root.Partition, "--allow-loss"))
+	case root.State == "absent" && strings.HasSuffix(c.Reason, plan.MadeFrom): // allow_missing would not help
+		a.next("deliver %s %s; or, if it is not expected then, give it a `start` or an `end`", root.Dataset, printable(root.Partition))
 	case root.State == "absent":
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
 	case c.Guard == plan.Lossy:

@@ -517,7 +517,7 @@ func (m *model) compareWithBuildFromNothing() {
 // or that read one which has expired and is no longer expected.
 func (m *model) comparable(lived, clean *oracle, p part) bool {
 	return lived.remember("comparable", p, func() bool {
-		for _, reads := range m.made[p].reads {
+		for _, reads := range cmp.Or(m.made[p], &made{}).reads {
 			for q := range reads {
 				if lived.expired(q) && !lived.expected(q) {
 					return false

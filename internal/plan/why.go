@@ -40,6 +40,9 @@ const (
 	Lossy     Guard = "lost input" // only --allow-loss passes it
 )
 
+// MadeFrom ends the reason of a partition that would come out poorer, whatever allow_missing says.
+const MadeFrom = "which it was made from"
+
 // GuardOf returns what guards some kept partitions of a dataset that are not lossy.
 func GuardOf(d *graph.Dataset) Guard {
 	if d.Protect != nil {
@@ -338,7 +341,7 @@ func (p *Plan) Describe(h Hold, outputs partition.Set) string {
 	case h.Kind == HasNone:
 		return fmt.Sprintf("%s has nothing yet of %s", e.Alias, what)
 	case h.Kind == WouldLose:
-		return fmt.Sprintf("%s lacks %s, which it was made from", e.Alias, what)
+		return fmt.Sprintf("%s lacks %s, %s", e.Alias, what, MadeFrom)
 	case h.Kind == Waits:
 		return fmt.Sprintf("waits for %s %s", e.Alias, what)
 	case h.Kind == StaleHeld:
