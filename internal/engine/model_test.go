@@ -164,7 +164,7 @@ func (m *model) noteContent(p part, content string) {
 	m.backups[p] = append(m.backups[p], content)
 	for _, reader := range m.made {
 		for _, reads := range reader.reads {
-			if was, read := reads[p]; read && was != content {
+			if was, read := reads[p]; read && (was != content || reader.declared[p]) {
 				reader.stirred = true
 				delete(reader.declared, p)
 			}
@@ -296,8 +296,9 @@ func (m *model) notePublished(task job.Task) {
 	}
 	for _, reader := range m.made {
 		for _, reads := range reader.reads {
-			if _, read := reads[p]; read && m.irreplaceable[p] {
+			if was, read := reads[p]; read && m.irreplaceable[p] {
 				reader.bereft = true
+				reader.poorer = reader.poorer || was != m.running.wrote && !reader.stirred
 			}
 		}
 	}
@@ -514,12 +515,12 @@ func (m *model) compareWithBuildFromNothing() {
 }
 
 // comparable is false for a partition that may read one which only one of two projects has, since that is blocked,
-// or that read one which has expired and is no longer expected.
+// or that read one which has expired or was left incomplete, and cannot be built again.
 func (m *model) comparable(lived, clean *oracle, p part) bool {
 	return lived.remember("comparable", p, func() bool {
 		for _, reads := range cmp.Or(m.made[p], &made{}).reads {
 			for q := range reads {
-				if lived.expired(q) && !lived.expected(q) {
+				if lived.expired(q) || m.incomplete[q] {
 					return false
 				}
 			}

@@ -40,7 +40,7 @@ type planner struct {
 // plan returns the verdict on each partition that a build would take.
 func (o *oracle) plan(w wish) map[part]verdict {
 	pl := &planner{oracle: o, wish: w}
-	for range 2 {
+	for range len(o.design) - firstJob { // each draft may let the next job see more
 		pl.foreseen, pl.verdicts, pl.wanted = pl.verdicts, map[part]verdict{}, map[part]bool{}
 		for i := firstJob; i < len(o.design); i++ {
 			for _, p := range where(o.partsOf(i), pl.asked) {

@@ -24,7 +24,9 @@ type made struct {
 	through []map[part][]part
 	wrote   string
 
-	early, restated, interrupted, bereft bool
+	early, restated, interrupted bool
+	// bereft is set once something irreplaceable that it read is built again, and poorer if that came out otherwise.
+	bereft, poorer bool
 	// declared is the partitions that it read, and that have been restated and not written since.
 	declared map[part]bool
 	// stirred is set once something that it read has changed. If that is undone, the contract lets it be stale or fresh.
@@ -360,7 +362,7 @@ func (o *oracle) lossy(p part) bool {
 				return true
 			}
 		}
-		return m.bereft && !o.sameInputs(p) && m.rules == d.rules() && !m.stirred || o.unsure(p) && o.either("lossy", p)
+		return m.poorer && !o.sameInputs(p) && m.rules == d.rules() || o.unsure(p) && o.either("lossy", p)
 	})
 }
 

@@ -154,6 +154,10 @@ func (w *World) Fold(d *graph.Dataset) {
 	}
 }
 
+// guessPrefix marks the changes that today's rules find for a layer of other rules. They can show it to be a past
+// snapshot, and count for nothing once its own rules are back.
+const guessPrefix = "?"
+
 func (w *World) foldLayer(d *graph.Dataset, l Layer, last int64) Layer {
 	since := l
 	since.Cursor = w.cursorOf(d, l)
@@ -162,9 +166,11 @@ func (w *World) foldLayer(d *graph.Dataset, l Layer, last int64) Layer {
 	}
 	r := w.record(d)
 	for _, e := range d.Edges {
-		if w.follows(d, l) || !heeded(e) {
-			r.noteChanged(w.route(e), w.changedReaders(e, since))
+		route := w.route(e)
+		if !w.follows(d, l) {
+			route = guessPrefix + route
 		}
+		r.noteChanged(route, w.changedReaders(e, since))
 		bereft := w.readersOf(e, l.Saw, l.Set, w.changedSince(since.Cursor, Diminished))
 		r.Bereft = r.Bereft.Union(bereft)
 		r.Unchecked = r.Unchecked.Union(bereft)

@@ -223,10 +223,21 @@ func (w *World) pastSnapshots(d *graph.Dataset, among partition.Set) (past parti
 		case l.Way == Found || l.Way == Trusted || l.Replaced != nil:
 			past = past.Union(own)
 		default:
-			past = partition.Union(past, own.Intersect(changed), w.driftOf(d, l, own.Subtract(changed), ignored).others)
+			known := own.Intersect(changed.Union(w.guessedChanges(d, l)))
+			past = partition.Union(past, known, w.driftOf(d, l, own.Subtract(known), ignored).others)
 		}
 	}
 	return past
+}
+
+// guessedChanges returns the partitions that seem to have read a changed, ignored input, if a layer has other rules.
+func (w *World) guessedChanges(d *graph.Dataset, l Layer) (changed partition.Set) {
+	for _, e := range d.Edges {
+		if ignored(e) && !w.sameRules(d, l) {
+			changed = changed.Union(w.record(d).Changed[guessPrefix+w.route(e)])
+		}
+	}
+	return changed
 }
 
 // Protected returns those of some partitions that `protect` covers.

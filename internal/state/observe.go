@@ -47,6 +47,7 @@ func (w *World) Observe(d *graph.Dataset, s Observation) {
 	arrived := s.Found.Subtract(r.Present)
 	news := arrived.Subtract(r.Gone)
 	firstSeen := news.Subtract(r.Observed)
+	w.log(d, Diminished, w.irreplaceable(d, s.Changed.Intersect(arrived).Intersect(r.Interrupted)))
 	w.log(d, Removed, gone)
 	w.log(d, FirstSeen, firstSeen)
 	w.log(d, Appeared, news.Subtract(firstSeen))
@@ -71,6 +72,19 @@ func (w *World) Observe(d *graph.Dataset, s Observation) {
 	}
 	w.Fold(d)
 	r.Failures = w.relayer(d, r.Failures, arrived.Subtract(r.Incomplete))
+}
+
+// irreplaceable returns those of some missing partitions that cannot be built as they were. It is for those that a
+// build wrote again, and died before it could say so.
+func (w *World) irreplaceable(d *graph.Dataset, missing partition.Set) partition.Set {
+	if missing.Empty() {
+		return nil
+	}
+	reach := make([]partition.Set, len(w.records))
+	for _, upstream := range w.Graph.Datasets[:d.Index+1] {
+		reach[upstream.Index] = upstream.Begun()
+	}
+	return missing.Intersect(w.Assess(reach)[d.Index].Irreplaceable)
 }
 
 // ObserveComposite keeps the key values that a composite has now numbered, for those that read it.
@@ -102,7 +116,7 @@ func (w *World) Trust(d *graph.Dataset, among partition.Set) {
 	}
 	// What a build left half done is stale, and is no one's history.
 	halfDone := found.Intersect(r.Interrupted.Union(r.Incomplete))
-	w.lay(d, Built, halfDone)
+	ByReader(d, halfDone, func(outputs partition.Set, early bool) { w.lay(d, builtWay(d, early), outputs) })
 	found = found.Subtract(halfDone)
 	w.lay(d, Trusted, found.Intersect(r.Reshaped))
 	w.lay(d, Found, found.Subtract(r.Reshaped))

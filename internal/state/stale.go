@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -93,7 +94,7 @@ func anyEdge(*graph.Edge) bool   { return true }
 func (w *World) changedInputs(d *graph.Dataset, counts func(*graph.Edge) bool) (changed partition.Set) {
 	for alias, s := range w.record(d).Changed {
 		passed := slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return w.route(e) == alias && !counts(e) })
-		if !passed {
+		if !passed && !strings.HasPrefix(alias, guessPrefix) {
 			changed = changed.Union(s)
 		}
 	}

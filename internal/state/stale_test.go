@@ -76,6 +76,19 @@ func TestADeadBuildsClaimIsStale(t *testing.T) {
 	s.want("3-4", "")
 }
 
+func TestWhatADeadBuildMadeEarlyServesNoDueReader(t *testing.T) {
+	s := newScene(t, folder, "")
+	s.holds("1-10", "")
+	today := s.days("10")
+	s.claim("10")
+	s.Abandon(s.out, "a build")
+	s.Observe(s.out, Observation{Looked: today, Found: today})
+	s.Trust(s.out, today)
+	if s.Exists(s.out, today).Empty() || !s.Serves(s.out, today).Empty() {
+		t.Errorf("the record is %+v", s.Record(s.out))
+	}
+}
+
 func TestDailyBuildsLeaveOneLayer(t *testing.T) {
 	for _, input := range []string{"", "time: {from: 6d}", "time: {from: start}", "time: as_of"} {
 		s := newScene(t, folder, input)

@@ -21,11 +21,7 @@ type Reading struct {
 func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bool) *Reading {
 	reading := &Reading{}
 	ByReader(d, s, func(outputs partition.Set, early bool) {
-		way := Built
-		if early && d.Calendar != nil {
-			way = BuiltEarly
-		}
-		reading.layers = append(reading.layers, w.newLayer(d, way, outputs, early))
+		reading.layers = append(reading.layers, w.newLayer(d, builtWay(d, early), outputs, early))
 	})
 	r := w.record(d)
 	r.setClaim(owner, r.claimOf(owner).Union(s))
@@ -34,6 +30,13 @@ func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bo
 		r.Incomplete = r.Incomplete.Union(s)
 	}
 	return reading
+}
+
+func builtWay(d *graph.Dataset, early bool) Way {
+	if early && d.Calendar != nil {
+		return BuiltEarly
+	}
+	return Built
 }
 
 func (r *Record) claimOf(owner string) partition.Set {
