@@ -167,6 +167,8 @@ func (m *model) noteContent(p part, content string) {
 			if was, read := reads[p]; read && (was != content || reader.declared[p]) {
 				reader.stirred = true
 				delete(reader.declared, p)
+			} else if read {
+				reader.poorer = false // it is whole again
 			}
 		}
 	}
@@ -296,9 +298,14 @@ func (m *model) notePublished(task job.Task) {
 	}
 	for _, reader := range m.made {
 		for _, reads := range reader.reads {
-			if was, read := reads[p]; read && m.irreplaceable[p] {
+			was, read := reads[p]
+			if read && !o.stored(p) && o.irreplaceable(p) { // it may have become so during the build
 				reader.bereft = true
-				reader.poorer = reader.poorer || was != m.running.wrote && !reader.stirred
+			}
+			if read && m.irreplaceable[p] {
+				reader.bereft = true
+				accepted := m.wish.allowLoss && m.wish.names(p)
+				reader.poorer = reader.poorer || was != m.running.wrote && !reader.stirred && !accepted
 			}
 		}
 	}
