@@ -59,6 +59,10 @@ func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
 		if !old.precious && !surprising[i] && (!all || old.vacant) {
 			continue
 		}
+		// A build that has lost its lease will replace nothing, and what it finds is its successor's work.
+		if err := b.setup.Book.Fence.Check(); err != nil {
+			return err
+		}
 		where, err := keeper.SetAside(ctx, t.Keys, t.Periods.Lo+int64(i))
 		if err != nil {
 			return err

@@ -329,7 +329,11 @@ func (m *model) buildUntil(w wish, step string, n int) *Built {
 			m.irreplaceable[p] = true
 		}
 	}
-	m.noteSeen(w.target)
+	for i := firstJob; i < len(m.design); i++ { // a build of all is about jobs alone
+		if w.target < 0 || w.target == i {
+			m.noteSeen(i)
+		}
+	}
 	reached := make(chan struct{}, 1<<16)
 	built, err := m.engine().Build(m.Context(), m.request(w), build.Options{
 		Pool: build.NewPool(1),
