@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
@@ -113,10 +112,12 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
 	}
 	l.state.counts.Built += built
 	l.state.counts.Failed += failed
-	for len(tasks) > 0 {
-		reading := tasks[0].reading
-		together := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.reading != reading })
-		tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t.reading == reading })
+	byReading := groupBy(tasks, func(t *task) *state.Reading { return t.reading })
+	for _, t := range tasks { // in their order, not the map's
+		together := byReading[t.reading]
+		if t != together[0] {
+			continue
+		}
 		if err := r.finish(ctx, l, together); err != nil {
 			return err
 		}
@@ -220,12 +221,13 @@ func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*task, o
 	if err != nil && !o.Built.Empty() {
 		return err
 	}
+	evidence := EvidenceOf(place)
 	var same, empty partition.Pile
 	contents := state.Contents{}
 	for _, t := range tasks {
 		for i := 0; t.succeeded() && i < len(t.written); i++ {
 			ordinal := t.Periods.Lo + int64(i)
-			content, unchanged := known.Find(t.tuple, ordinal).Replace(t.writtenAt(i), EvidenceOf(place), rand.Uint64())
+			content, unchanged := known.Find(t.tuple, ordinal).Replace(t.writtenAt(i), evidence, rand.Uint64())
 			contents[t.tuple] = append(contents[t.tuple], content)
 			if unchanged {
 				same.Add(partition.One(t.tuple, ordinal))

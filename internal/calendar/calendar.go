@@ -3,6 +3,7 @@ package calendar
 import (
 	"fmt"
 	"sort"
+	"strings"
 	"sync"
 	"time"
 
@@ -112,6 +113,12 @@ func (c *Calendar) Fingerprint() string {
 		return fmt.Sprintf("%s cron %s", c.frame.Zone.Name(), c.cron.Fingerprint())
 	}
 	return fmt.Sprintf("%s %s %d %d", c.frame.Zone.Name(), c.grain, c.frame.WeekStart, c.frame.DayStart)
+}
+
+// ZoneIn returns the name of the zone in a fingerprint.
+func ZoneIn(fingerprint string) string {
+	zone, _, _ := strings.Cut(fingerprint, " ")
+	return zone
 }
 
 // Label returns the reading at which a period begins.

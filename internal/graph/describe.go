@@ -98,6 +98,12 @@ func (d *Definition) Shape(cal *calendar.Calendar) string {
 	return shape
 }
 
+// ZoneOfShape returns the name of the zone in a shape, or "" if it has no time.
+func ZoneOfShape(shape string) string {
+	_, fingerprint, _ := strings.Cut(shape, "@")
+	return calendar.ZoneIn(fingerprint)
+}
+
 // Rule says in a few words what the edge reads.
 func (e *Edge) Rule() string {
 	if e.Python != "" {

@@ -123,19 +123,20 @@ type Past struct {
 // Past reads a record without a graph. With valuesOnly it leaves out all but Values.
 func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys int, valuesOnly bool) (past Past, err error) {
 	var sets map[string]portable
+	var made portable
 	err = l.read(ctx, func(q querier, m meta) (err error) {
-		sets, err = readSets(ctx, q, m, e)
+		sets, made, err = readSets(ctx, q, m, e)
 		return err
 	})
 	if err != nil || sets == nil {
 		return past, err
 	}
-	past.Values = valuesOf(sets, keys)
+	past.Values = valuesOf(append(slices.Collect(maps.Values(sets)), made), keys)
 	if valuesOnly {
 		return past, nil
 	}
 	present, empty, gone := sets["present"].byTuple(cal), sets["empty"].byTuple(cal), sets["gone"].byTuple(cal)
-	lapsed, corrected, built := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal), sets["built"].byTuple(cal)
+	lapsed, corrected, built := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal), made.byTuple(cal)
 	tuples := maps.Clone(present)
 	maps.Copy(tuples, gone)
 	for text := range tuples {
@@ -158,8 +159,8 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 }
 
 // readSets returns the plain sets of a record of any format, or nil if it has none of that shape.
-// It adds what the job has made as "built".
-func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]portable, err error) {
+// built is what the job has made.
+func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]portable, built portable, err error) {
 	var shape string
 	var blob sql.RawBytes
 	found := false
@@ -173,14 +174,14 @@ func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]
 			sets = s.sets
 			for _, l := range s.layers {
 				if l.way == state.Built || l.way == state.BuiltEarly {
-					sets["built"] = append(sets["built"], l.set...)
+					built = append(built, l.set...)
 				}
 			}
 			return nil
 		})
 	}
 	if found || err != nil {
-		return sets, err
+		return sets, built, err
 	}
 	query := "SELECT record FROM " + tableIn(m.format, "partita_format1") + " WHERE id = $1 AND shape = $2"
 	err = each(ctx, q, query, []any{e.ID, e.Shape}, []any{&blob}, func() error {
@@ -189,10 +190,10 @@ func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]
 		sets["gone"], sets["lapsed"] = sets["deleted"], sets["deleted"]
 		return err
 	})
-	return sets, err
+	return sets, nil, err
 }
 
-func valuesOf(sets map[string]portable, keys int) [][]string {
+func valuesOf(sets []portable, keys int) [][]string {
 	texts := map[string]bool{}
 	for _, set := range sets {
 		for _, g := range set {
@@ -230,7 +231,7 @@ func (l *Ledger) ValuesRead(ctx context.Context, e Entry, keys int) ([]map[strin
 		read[key] = map[string]bool{}
 	}
 	note := func(set portable) {
-		for key, values := range valuesOf(map[string]portable{"": set}, keys) {
+		for key, values := range valuesOf([]portable{set}, keys) {
 			for _, value := range values {
 				read[key][value] = true
 			}

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
@@ -16,13 +15,17 @@ import (
 // when last looked for. No edge leads to such a member any more, and the project may not even have it.
 func (b *Book) noteDeparted(ctx context.Context, q querier, m meta, d *graph.Dataset) error {
 	p := &b.pages[d.Index]
+	if len(p.saved.Layers) == 0 {
+		return nil
+	}
+	routes := b.World.Routes(d)
+	setsOf := map[Entry]map[string]portable{}
 	for i := range p.saved.Layers {
 		l := &p.saved.Layers[i] // the world has the same slice
 		s, kept := l.Stored.(*storedLayer)
 		if !kept {
 			continue
 		}
-		routes := b.World.Routes(d)
 		for _, seen := range s.saw {
 			if _, served := state.ServedBy(seen.key); served || l.Saw[seen.key] != nil {
 				continue
@@ -31,14 +34,18 @@ func (b *Book) noteDeparted(ctx context.Context, q querier, m meta, d *graph.Dat
 			if served.Empty() {
 				continue
 			}
-			sets, err := readSets(ctx, q, m, Entry{ID: seen.dataset, Shape: seen.shape})
-			if err != nil {
-				return err
+			member := Entry{ID: seen.dataset, Shape: seen.shape}
+			if _, read := setsOf[member]; !read {
+				sets, _, err := readSets(ctx, q, m, member)
+				if err != nil {
+					return err
+				}
+				setsOf[member] = sets
 			}
 			if l.Departed == nil {
 				l.Departed = state.View{}
 			}
-			periods := periodsOver(route.Dataset, seen.shape, goneLabels(sets, seen.set))
+			periods := periodsOver(route.Dataset, seen.shape, goneLabels(setsOf[member], seen.set))
 			l.Departed[route.Key] = l.Departed[route.Key].Union(served.MapTime(periods.Intersect))
 		}
 	}
@@ -73,7 +80,7 @@ func goneLabels(sets map[string]portable, among portable) span.Set {
 func periodsOver(d *graph.Dataset, shape string, labels span.Set) span.Set {
 	cal := d.Calendar
 	var offset int64
-	if !strings.Contains(shape, "@"+d.Frame.Zone.Name()+" ") {
+	if graph.ZoneOfShape(shape) != d.Frame.Zone.Name() {
 		offset = 26 * calendar.HourSeconds // the most by which two clocks differ
 	}
 	var periods span.Builder

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -84,14 +85,18 @@ func (w *World) goneForGood(d *graph.Dataset, gone partition.Set, health []Healt
 // lossy returns those of some partitions that were made from something that they would still read, and cannot.
 func (w *World) lossy(d *graph.Dataset, among partition.Set, health []Health) partition.Set {
 	r := w.record(d)
+	if among.Empty() {
+		return nil
+	}
 	lossy := among.Intersect(d.Orphans.Union(r.Bereft))
-	for _, l := range r.Layers {
-		outputs := l.Set.Intersect(among)
-		if outputs.Empty() {
-			continue
-		}
-		for _, e := range d.Edges {
-			lost := w.lostInputs(e, l, health)
+	for _, e := range d.Edges {
+		lacks := w.lacksOf(e.In, health)
+		for _, l := range r.Layers {
+			outputs := l.Set.Intersect(among)
+			if outputs.Empty() {
+				continue
+			}
+			lost := w.lostInputs(e, l, lacks, health)
 			readers := w.wouldRead(e, lost, outputs)
 			if w.sameRules(d, l) && l.built() {
 				readers = readersThen(e, l.Saw[w.route(e)], lost, readers)
@@ -115,8 +120,27 @@ func (w *World) unheld(d *graph.Dataset) partition.Set {
 	return unheld
 }
 
+// lacks is what an input has lost for good, whoever read it. Few layers ask, so each part is worked out on demand.
+type lacks struct {
+	// gone is known to have been there. wanting is, or would be made from, a source's partition that was.
+	gone, wanting func() partition.Set
+	// unseen is the same of what no one has seen, and may have expired.
+	unseen func() partition.Set
+}
+
+func (w *World) lacksOf(input *graph.Dataset, health []Health) lacks {
+	forGood := func(goneOf func(*graph.Dataset) partition.Set) partition.Set {
+		return Lift(input, func(in *graph.Dataset) partition.Set { return w.goneForGood(in, goneOf(in), health) })
+	}
+	return lacks{
+		gone:    sync.OnceValue(func() partition.Set { return forGood(w.knownGone) }),
+		wanting: sync.OnceValue(func() partition.Set { return w.wanting(input, w.knownGone) }),
+		unseen:  sync.OnceValue(func() partition.Set { return forGood(w.unheld).Union(w.wanting(input, w.unheld)) }),
+	}
+}
+
 // lostInputs returns the partitions that a layer read through an edge, and that are gone for good.
-func (w *World) lostInputs(e *graph.Edge, l Layer, health []Health) partition.Set {
+func (w *World) lostInputs(e *graph.Edge, l Layer, lacks lacks, health []Health) partition.Set {
 	route := w.route(e)
 	lost := w.picked(l.Saw, route, e.In, func(in *graph.Dataset, seen partition.Set) partition.Set {
 		return w.goneForGood(in, seen.Subtract(w.record(in).Present), health)
@@ -127,17 +151,16 @@ func (w *World) lostInputs(e *graph.Edge, l Layer, health []Health) partition.Se
 		return lost
 	}
 	// No one knows what it read of this dataset, so it counts as having read whatever is no longer there.
-	lost = lost.Union(Lift(e.In, func(in *graph.Dataset) partition.Set { return w.goneForGood(in, w.knownGone(in), health) }))
+	lost = lost.Union(lacks.gone())
 	if !replaced {
 		return lost
 	}
 	// What no one has seen may have expired before the dataset had this name, but then the layer read of that time.
-	unseen := Lift(e.In, func(in *graph.Dataset) partition.Set { return w.goneForGood(in, w.unheld(in), health) })
-	unseen = unseen.Union(w.wanting(e.In, w.unheld))
+	unseen := lacks.unseen()
 	if former, known := l.Former[route]; known {
 		unseen = unseen.MapTime(former.Intersect)
 	}
-	return partition.Union(lost, unseen, w.wanting(e.In, w.knownGone))
+	return partition.Union(lost, unseen, lacks.wanting())
 }
 
 func (w *World) knownGone(d *graph.Dataset) partition.Set {
