@@ -25,12 +25,24 @@ linters:
             - {pkg: net/http, desc: the core does no I/O}
             - {pkg: database, desc: the core does no I/O}
         below-build:
-          files: ["**/internal/{project,fingerprint,store,ledger,job,layout,tabular,duck,sqlscan,yamldoc,proc,scratch}/*.go", "!$test"]
+          files:
+            - "**/internal/{project,fingerprint,store,ledger,job,layout,tabular,duck,sqlscan,yamldoc,proc,scratch}/*.go"
+            - "**/internal/store/**"
+            - "!$test"
           deny:
             - {pkg: github.com/partita-dev/partita/internal/build, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/cluster, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/optimus, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/scaffold, desc: imports point down}
+        below-project:
+          files: ["**/internal/store/**", "!**/internal/store/{memory,storetest}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/partita-dev/partita/internal/project, desc: project reads the kinds of store}
+            - {pkg: github.com/partita-dev/partita/internal/ledger, desc: a store keeps no records}
+        store:
+          files: ["**/internal/store/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/partita-dev/partita/internal/store/, desc: "the kinds import store, never the reverse"}
         below-engine:
           files: ["**/internal/**/*.go", "!**/internal/{cli,engine}/*.go", "!**/internal/server/**", "!$test"]
           deny:

@@ -17,7 +17,7 @@ import (
 // batchOf is the most partitions that one task of a dataset covers. A query's
 // result can be parted among partitions only by a table's columns.
 func batchOf(d *project.Dataset) int64 {
-	if d.Job.SQL != "" && d.Store.Kind != project.TableStore {
+	if d.Job.SQL != "" && !d.Store.Kind.IsTable() {
 		return 1
 	}
 	return int64(max(d.Job.Batch, 1))

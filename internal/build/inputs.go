@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
@@ -113,7 +112,7 @@ func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error 
 // readsSnapshot reports whether a task reads a `file:` as this build first read it, whatever has become of it since.
 func (b *builder) readsSnapshot(t *task, dataset string) bool {
 	p := b.setup.Project
-	return t.backlog.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].HoldsRows
+	return t.backlog.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].Store.Kind.ServesSnapshots
 }
 
 func (b *builder) watcherOf(t *task, e *expectation, place store.Store) (store.Watcher, bool) {
@@ -135,18 +134,9 @@ func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *ex
 	if err != nil {
 		return err
 	}
-	entries := make(map[string][]store.Entry, len(groups))
-	for _, g := range groups {
-		entries[strings.Join(g.Keys, "\x00")] = g.Entries
-	}
 	var now tally
 	for i, slice := range e.Slices {
-		list := entries[strings.Join(slice.Keys, "\x00")]
-		first, _ := slices.BinarySearchFunc(list, slice.Periods.Lo, func(e store.Entry, ordinal int64) int { return int(e.Ordinal - ordinal) })
-		for _, entry := range list[first:] {
-			if entry.Ordinal >= slice.Periods.Hi {
-				break
-			}
+		for _, entry := range slice.Entries(groups) {
 			if entry.Signature > state.EmptySignature {
 				now.add(i, entry.Ordinal, entry.Signature)
 			}

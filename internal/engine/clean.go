@@ -113,7 +113,8 @@ func (s *session) neighbours(d *project.Dataset) (neighbours []*project.Dataset)
 			continue
 		}
 		// Loading has refused such an overlap unless the job writes directly.
-		overlaps := d.Job != nil && d.Job.Direct && d.Store.Kind == project.PathStore && layout.Overlap(relative(d), relative(other))
+		writesToPaths := d.Job != nil && d.Job.Direct && d.Store.Kind.Form == store.Template
+		overlaps := writesToPaths && layout.Overlap(relative(d), relative(other))
 		if other.Store.Identity == d.Store.Identity || overlaps {
 			neighbours = append(neighbours, other)
 		}

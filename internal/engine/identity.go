@@ -10,6 +10,7 @@ import (
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // finder says which of the ledger's records is each dataset's. A record stays with its data: it follows a dataset
@@ -48,7 +49,7 @@ func (f *finder) entry(ctx context.Context, name string) (e ledger.Entry, err er
 	}
 	d := f.Project.Datasets[name]
 	e = ledger.Entry{Name: name, Place: d.Store.Identity, Shape: d.Shape(d.Calendar)}
-	if d.Store.Kind == project.PathStore {
+	if d.Store.Kind.Form == store.Template {
 		e.Written = d.Store.Written
 	}
 	if d.Job != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/kinds"
 )
 
 // moved reports whether a dataset's partitions have come from the place of a record of its name: its path was edited,
@@ -94,7 +95,7 @@ func (f *finder) holdsMost(ctx context.Context, d *project.Dataset, place store.
 // leftEmpty reports whether the place of a template holds nothing but what a dataset's present store does.
 func (f *finder) leftEmpty(ctx context.Context, d *project.Dataset, place store.Store, template string) (empty bool, err error) {
 	before, then := *f.Project, *d
-	then.Store.Location = template
+	then.Store.Kind, then.Store.Location = kinds.Find(d.Store.Kind.Key, template), template
 	before.Datasets = maps.Clone(before.Datasets)
 	before.Datasets[d.Name] = &then
 	old := f.connect(&before, func(string) {})

@@ -12,7 +12,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
-	"github.com/partita-dev/partita/internal/project"
 )
 
 // One build reads at most this many bytes to take the first digests of partitions that it did not write.
@@ -162,7 +161,7 @@ func (o *observer) wanted(d *graph.Dataset) partition.Set {
 	wanted := o.reach[d.Index].Union(d.Begun().During(o.listings[d.Name].within))
 	read := o.read[d.Index]
 	// A file's rows of a value that is not declared are left out, which is not to say that they have gone.
-	if o.Project.Datasets[d.Name].Store.Kind == project.FileStore && !d.Discovers() {
+	if o.Project.Datasets[d.Name].Store.Kind.OmitsUndeclared && !d.Discovers() {
 		read = read.WithKeys(d.Expected.Keys())
 	}
 	return wanted.Union(read)

@@ -148,7 +148,7 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 	if err != nil {
 		return nil, err
 	}
-	if d.Store.Kind != project.FileStore {
+	if !d.Store.Kind.KeepsMemo {
 		return place.Scan(ctx, query)
 	}
 	origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}

@@ -58,7 +58,7 @@ func withColumns(p *project.Project, columns []string) *project.Project {
 	narrowed := *p
 	narrowed.Datasets = maps.Clone(p.Datasets)
 	for name, d := range p.Datasets {
-		if d.Store.Kind == project.DruidStore {
+		if d.Store.Kind.Takes("columns") {
 			asked := *d
 			asked.Store.Columns, narrowed.Datasets[name] = columns, &asked
 		}

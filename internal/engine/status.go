@@ -8,7 +8,6 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/plan"
-	"github.com/partita-dev/partita/internal/project"
 )
 
 // Status is the answer to `status`.
@@ -86,7 +85,7 @@ func (e *Engine) Status(ctx context.Context, req Request) (answer *Status, err e
 
 func (s *session) checkColumns() error {
 	for _, d := range s.graph.Datasets {
-		if s.request.Columns == nil || s.Project.Datasets[d.Name].Store.Kind == project.DruidStore {
+		if s.request.Columns == nil || s.Project.Datasets[d.Name].Store.Kind.Takes("columns") {
 			return nil
 		}
 	}

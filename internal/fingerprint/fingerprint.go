@@ -95,7 +95,8 @@ func settings(p *project.Project, d *graph.Dataset) (sum uint64) {
 			sum += settings(p, e.In)
 		}
 		// A table's signatures may stay the same when its rows are parted by another column.
-		if in := p.Datasets[e.Dataset].Store; in.Kind == project.TableStore && in.TimeColumn != "" {
+		in := p.Datasets[e.Dataset].Store
+		if in.Kind.HoldsRows && !in.Kind.DigestsRows && in.TimeColumn != "" {
 			sum += xxh3.HashString("time_column " + strings.ToLower(in.TimeColumn))
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -46,9 +45,9 @@ func (a *attempt) renderAssets(into string) error {
 }
 
 func (a *attempt) assetMacros() map[string]string {
-	zone, whole := store.Zone(a.project, a.dataset), a.whole()
+	zone, whole := a.project.ZoneOf(a.dataset), a.whole()
 	destination := a.Dataset
-	if a.dataset.Store.Kind != project.ProbeStore {
+	if a.dataset.Store.Kind.Form != store.Command {
 		destination = cmp.Or(a.dataset.Store.Location, destination)
 	}
 	return map[string]string{

@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/project"
 )
 
 // longestValue leaves room in an environment variable, which Linux limits to 128 KiB.
@@ -14,7 +13,7 @@ const longestValue = 120 << 10
 // checkKeys refuses a task whose key values cannot reach its job or its table.
 func (a *attempt) checkKeys() error {
 	isCommand := a.dataset.Job.Run != ""
-	inTable := a.dataset.Store.Kind == project.TableStore
+	needsText := a.dataset.Store.Kind.TextKeys
 	for i, value := range a.Keys {
 		hasNUL := strings.Contains(value, "\x00")
 		var why string
@@ -23,7 +22,7 @@ func (a *attempt) checkKeys() error {
 			why = "holds a NUL, which no environment variable can"
 		case isCommand && len(value) > longestValue:
 			why = "is too long for an environment variable"
-		case inTable && (hasNUL || !utf8.ValidString(value)):
+		case needsText && (hasNUL || !utf8.ValidString(value)):
 			why = "is not text that a table can hold"
 		default:
 			continue

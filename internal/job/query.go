@@ -9,6 +9,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // runQuery stages a query's result, and returns a digest of each partition's rows.
@@ -19,17 +20,17 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	}
 	if connection != nil {
 		content, err := a.runOn(ctx, connection)
-		if !errors.Is(err, store.ErrNoColumns) {
+		if !errors.Is(err, table.ErrNoColumns) {
 			return content, err
 		}
 	}
-	zone := store.Zone(a.project, a.dataset)
+	zone := a.project.ZoneOf(a.dataset)
 	session, err := a.stores.Duck().Session(ctx, zone.Name())
 	if err != nil {
 		return nil, err
 	}
 	defer session.Release()
-	query, err := a.queryText(func(at int64) string { return store.Instant(zone, at) })
+	query, err := a.queryText(func(at int64) string { return table.Instant(zone, at) })
 	if err != nil {
 		return nil, err
 	}
@@ -50,15 +51,15 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	for {
 		content, err := write(withViews(views, query))
 		if err == nil || !guessColumns(views, query, err) {
-			return content, store.QueryFailure(err)
+			return content, table.QueryFailure(err)
 		}
 	}
 }
 
 // home returns the output's connection if it holds all that the query reads,
 // and otherwise nil. Only DuckDB can join a composite's members by their columns' names.
-func (a *attempt) home() (*store.Connection, error) {
-	connection, err := a.stores.Connection(a.Dataset)
+func (a *attempt) home() (*table.Connection, error) {
+	connection, err := table.ConnectionOf(a.stores, a.Dataset)
 	if connection == nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (a *attempt) home() (*store.Connection, error) {
 	return connection, nil
 }
 
-func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]uint64, error) {
+func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]uint64, error) {
 	compose := func(rows store.RowsFunc) (string, error) {
 		query, err := a.queryText(connection.Instant)
 		if err != nil {
@@ -103,13 +104,13 @@ func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]ui
 		}
 		return withViews(views, query), nil
 	}
-	if table, ok := a.output.(store.TableWriter); ok {
-		return table.StageQuery(ctx, a.target(), compose)
+	if writer, ok := a.output.(store.TableWriter); ok {
+		return writer.StageQuery(ctx, a.target(), compose)
 	}
 	if a.output == nil {
 		return nil, connection.Exec(ctx, sqlscan.Attached(a.dataset.Job.SQL), compose)
 	}
-	session, err := a.stores.Duck().Session(ctx, store.Zone(a.project, a.dataset).Name())
+	session, err := a.stores.Duck().Session(ctx, a.project.ZoneOf(a.dataset).Name())
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (a *attempt) runOn(ctx context.Context, connection *store.Connection) ([]ui
 		return nil, err
 	}
 	content, err := write(rows)
-	return content, store.QueryFailure(err)
+	return content, table.QueryFailure(err)
 }
 
 // rowsFunc returns a SELECT of some partitions of a dataset.
@@ -168,13 +169,13 @@ func (a *attempt) views(wanted func(alias string) bool, rows rowsFunc) ([]view, 
 
 // sink returns the function that runs a query on the embedded DuckDB, and stages its result.
 func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query string) ([]uint64, error), error) {
-	if table, ok := a.output.(store.TableWriter); ok {
+	if writer, ok := a.output.(store.TableWriter); ok {
 		rows := session.TemporaryTable()
 		return func(query string) ([]uint64, error) {
 			if err := session.Exec(ctx, "CREATE TABLE "+rows.String()+" AS "+query); err != nil {
 				return nil, err
 			}
-			return table.StageRows(ctx, a.target(), session, rows)
+			return writer.StageRows(ctx, a.target(), session, rows)
 		}, nil
 	}
 	stager, ok := a.output.(store.Stager)

@@ -31,7 +31,7 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 	}
 	addDataset := func(d *project.Dataset) {
 		s := d.Store
-		add("the calendar or keys of "+d.Name, d.Shape(d.Calendar), store.Zone(r.project, d).Name())
+		add("the calendar or keys of "+d.Name, d.Shape(d.Calendar), r.project.ZoneOf(d).Name())
 		add("the location or format of "+d.Name, s.Identity, s.Marker, s.Format, s.TimeColumn, s.TimeFormat, s.EmptyOK)
 	}
 	if d := r.project.Datasets[task.Dataset]; d != nil && d.Job != nil {
@@ -46,7 +46,7 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 			}
 			addDataset(d)
 			// Such a file tends to be copied along with the project, and not shared.
-			if d.Store.Kind == project.FileStore && d.Job == nil {
+			if d.Store.Kind.DigestsRows && d.Job == nil {
 				digest, err := r.digestRows(ctx, task, read)
 				if err != nil {
 					return nil, err

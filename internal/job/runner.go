@@ -159,8 +159,8 @@ func (a *attempt) confirm(ctx context.Context) ([]store.Written, error) {
 				return nil, err
 			}
 			written[i].Content = written[i].Digest
-		} else if a.dataset.Store.Kind == project.FileStore {
-			written[i].Content = written[i].Signature // a digest of its rows
+		} else if a.dataset.Store.Kind.DigestsRows {
+			written[i].Content = written[i].Signature
 		}
 	}
 	return written, nil
@@ -168,12 +168,8 @@ func (a *attempt) confirm(ctx context.Context) ([]store.Written, error) {
 
 func (a *attempt) absenceFix(i int) string {
 	switch s := a.dataset.Store; {
-	case s.Kind == project.ProbeStore:
-		return "the probe must print the partition's id once the job has run"
-	case s.Kind == project.TableStore || s.Kind == project.FileStore:
-		return "the job must write rows of that partition; if it may have none, set empty: ok"
-	case s.Kind == project.DruidStore:
-		return "the job must wait until Druid has loaded its segments"
+	case s.Kind.AbsenceFix != "":
+		return s.Kind.AbsenceFix
 	case s.Marker != "":
 		return "the job must write the marker " + s.Marker
 	}

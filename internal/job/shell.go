@@ -171,7 +171,7 @@ func (a *attempt) describe(ctx context.Context) (*taskContext, error) {
 	if err != nil {
 		return nil, err
 	}
-	zone := store.Zone(a.project, a.dataset)
+	zone := a.project.ZoneOf(a.dataset)
 	extentOf := func(p Partition, out string) extent {
 		return extent{p.ID, zone.Format(p.Span.Lo), zone.Format(p.Span.Hi), zone.Format(p.Window.Lo), zone.Format(p.Window.Hi), out}
 	}

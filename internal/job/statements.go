@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
-	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // hasStatements reports whether the job's SQL may do more than read, and so must run where no other task does.
@@ -19,18 +19,18 @@ func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, state
 	var setUp strings.Builder
 	views, err := a.views(a.mentions, func(dataset string, s store.Readable, sel store.Selection) (string, error) {
 		rows, err := s.Rows(ctx, shared, sel)
-		if err != nil || rows == "" || a.project.Datasets[dataset].Store.Kind == project.PathStore {
+		if err != nil || rows == "" || a.project.Datasets[dataset].Store.Kind.PortableRows {
 			return rows, err // any DuckDB can read files
 		}
-		attach, table, err := shared.Export(ctx, rows)
+		attach, exported, err := shared.Export(ctx, rows)
 		setUp.WriteString(attach + "; ")
-		return "SELECT * FROM " + table, store.QueryFailure(err)
+		return "SELECT * FROM " + exported, table.QueryFailure(err)
 	})
 	if err != nil {
 		return err
 	}
-	zone := store.Zone(a.project, a.dataset)
-	return a.stores.Alone(ctx, zone, sqlscan.Attached(statements), func(own *duck.Session) error {
+	zone := a.project.ZoneOf(a.dataset)
+	return table.Alone(ctx, a.stores, zone, sqlscan.Attached(statements), func(own *duck.Session) error {
 		if err := own.Exec(ctx, setUp.String()+"SELECT 1"); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, state
 			}
 			// A lone statement that names an unknown column has done nothing, so it can be tried again.
 			if err == nil || !sqlscan.IsSingle(statements) || !guessColumns(views, statements, err) {
-				return store.QueryFailure(err)
+				return table.QueryFailure(err)
 			}
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // Dates, weekdays and leap years repeat after this many years.
@@ -129,17 +130,16 @@ func spellings(from, to calendar.Wall) (list []calendar.Duration) {
 
 // checkPlaces explains the first stored partition that the new timing would look for elsewhere, if there is one.
 func (c *comparison) checkPlaces(timing *graph.Timing) *Kept {
-	store := c.dataset.Store
-	if store.Kind == project.NoStore || timing.ByRun() {
+	if !c.dataset.Stored || timing.ByRun() {
 		return nil
 	}
 	place := func(cal *calendar.Calendar) func(int64) string {
 		return func(ordinal int64) string { return c.interval(cal.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1})) }
 	}
-	switch store.Kind {
-	case project.ProbeStore:
+	switch c.dataset.Store.Kind.Form {
+	case store.Command:
 		place = func(cal *calendar.Calendar) func(int64) string { return cal.ID }
-	case project.PathStore:
+	case store.Template:
 		var keys []string
 		for _, key := range c.dataset.Keys {
 			keys = append(keys, key.Name)
@@ -147,7 +147,7 @@ func (c *comparison) checkPlaces(timing *graph.Timing) *Kept {
 		templates := map[*calendar.Calendar]*layout.Template{}
 		for _, cal := range []*calendar.Calendar{c.old.Calendar, timing.Calendar} {
 			var err error
-			if templates[cal], err = layout.Parse(store.Location, cal, keys); err != nil {
+			if templates[cal], err = layout.Parse(c.dataset.Store.Location, cal, keys); err != nil {
 				return &Kept{Reason: "its path would not suit a data_window: " + err.Error()}
 			}
 		}

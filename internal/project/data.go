@@ -9,6 +9,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // Data tells which files are, or may be, the data of a project's datasets.
@@ -20,17 +21,15 @@ type Data struct {
 
 type glob struct{ folder, pattern string }
 
-// Data returns the places of every `path:` and `file:`, with any value for each key.
-func (p *Project) Data() *Data { return p.data(false) }
-
+// data returns the places of every `path:` and `file:`. Unless declaredOnly is set, a key may have any value.
 func (p *Project) data(declaredOnly bool) *Data {
 	data := &Data{}
 	for _, d := range p.Datasets {
 		location := d.Store.Location
-		switch d.Store.Kind {
-		case PathStore:
+		switch d.Store.Kind.Form {
+		case store.Template:
 			data.patterns = append(data.patterns, p.pattern(d, declaredOnly))
-		case FileStore:
+		case store.Glob:
 			folder, pattern := doublestar.SplitPattern(filepath.Clean(location))
 			data.globs = append(data.globs, glob{p.Resolve(folder), pattern})
 		default:
@@ -87,11 +86,11 @@ func (p *Project) Resolve(name string) string {
 	return filepath.Join(p.Resolve(filepath.Dir(name)), filepath.Base(name))
 }
 
-// OwnFiles returns the files that loading read, and the scripts that jobs and probes name, watched or not.
-func (p *Project) OwnFiles() []string {
+// ownFiles returns the files that loading read, and the scripts that jobs and probes name, watched or not.
+func (p *Project) ownFiles() []string {
 	files := slices.Clone(p.Files)
 	for _, d := range p.Datasets {
-		if d.Store.Kind == ProbeStore {
+		if d.Store.Kind.Form == store.Command {
 			files = append(files, findScripts(p, d.Store.Location)...)
 		}
 		if d.Job != nil {

@@ -1,18 +1,21 @@
 package project
 
 import (
+	"slices"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/partita-dev/partita/internal/calendar"
 )
 
-var datasetKeys = []string{
+// datasetKeys is in the order that settles a tie between suggestions. The kinds of store add any that it lacks.
+var datasetKeys = appendNew([]string{
 	"grain", "keys", "inputs", "path", "run", "sql", "schedule", "start", "end", "file", "table", "members",
 	"description", "owner", "labels", "timezone", "week_start", "day_start", "expect", "retention", "deadline",
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
-}
+}, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.
 type entry struct {

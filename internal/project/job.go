@@ -7,6 +7,8 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/kinds"
 )
 
 // readJob checks a job's settings even on a source, where they describe how it is built elsewhere.
@@ -48,15 +50,17 @@ func (e *entry) readJob() {
 }
 
 func (e *entry) checkCommand(run field, job *Job) {
-	switch kind := e.dataset.Store.Kind; kind {
-	case TableStore, DruidStore, ProbeStore:
+	kind := e.dataset.Store.Kind
+	switch kind.Commands {
+	case store.Direct:
 		if writes := e.settings.get("writes"); writes.word() == "staged" {
-			e.failf(writes.node, "remove writes", "a command's output cannot be staged for %s:", storeKeys[kind])
+			e.failf(writes.node, "remove writes", "a command's output cannot be staged for %s:", kind.Key)
 		}
 		job.Direct = true
-	case FileStore:
+	case store.DirectIfStated:
 		if !job.Direct {
-			e.fail(run.key, "Partita cannot replace a partition inside a file:", "use path: for an output, or add writes: direct if the command updates the file itself")
+			fix := "use path: for an output, or add writes: direct if the command updates the " + kind.Key + " itself"
+			e.failf(run.key, fix, "Partita cannot replace a partition inside a %s:", kind.Key)
 		}
 	}
 	variables := map[string]string{}
@@ -76,8 +80,11 @@ func (e *entry) checkCommand(run field, job *Job) {
 }
 
 func (e *entry) checkQuery(job *Job) {
-	if kind := e.dataset.Store.Kind; kind == FileStore || kind == DruidStore || kind == ProbeStore {
-		e.failf(e.query.key, "use path: or table: for its result, or write with a run: command", "a query cannot write to %s:", storeKeys[kind])
+	kind := e.dataset.Store.Kind
+	if !kind.TakesQueries {
+		keys := kinds.Keys(func(k *store.Kind) bool { return k.TakesQueries })
+		e.failf(e.query.key, "use "+spellKeys(keys, " or ")+" for its result, or write with a run: command",
+			"a query cannot write to %s:", kind.Key)
 	}
 	if job.Direct {
 		e.fail(e.settings.get("writes").node, "writes: direct is for commands; a query's result always replaces its partition", "remove writes")
@@ -103,8 +110,8 @@ func (e *entry) readAltered() {
 	choice := e.choice(f, "accept", "rebuild")
 	d.AcceptsAltered = choice == "accept" || choice == "" && d.Job != nil && d.Job.Direct
 	kind := d.Store.Kind
-	if choice == "rebuild" && (kind == FileStore || kind == DruidStore || kind == ProbeStore) {
+	if choice == "rebuild" && !kind.SetsAside {
 		e.failf(f.node, "remove on_altered, and use `partita restate` for what is to be rebuilt",
-			"on_altered cannot be rebuild with %s:, where nothing can be set aside first", storeKeys[kind])
+			"on_altered cannot be rebuild with %s:, where nothing can be set aside first", kind.Key)
 	}
 }

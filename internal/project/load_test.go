@@ -164,17 +164,6 @@ func TestJobHash(t *testing.T) {
 	expect(t, "distinct hashes", len(slices.Compact(slices.Sorted(slices.Values(changed)))), len(changed))
 }
 
-func TestWithoutSecrets(t *testing.T) {
-	for address, want := range map[string]string{
-		"postgresql://u:secret@h/db/?password=secret&host=/run": "postgres://h/db host=/run",
-		"postgres://u:se%cr/et@h/db?password=secret":            "postgres://h/db",
-		"password=secret host=h dbname=db user=u":               "dbname=db host=h",
-		"duckdb:data/my warehouse.db?token=secret":              "duckdb:data/my warehouse.db",
-	} {
-		expect(t, address, withoutSecrets(address), want)
-	}
-}
-
 func TestDatasetsMayShareAPlaceWithoutHarm(t *testing.T) {
 	load(t, `
 start: 2024-01-01

@@ -7,6 +7,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // FileName is the project file's name.
@@ -57,44 +58,8 @@ type Dataset struct {
 	Description string
 	Owner       string
 	Labels      map[string]string
-	Store       Store
+	Store       store.Settings
 	Job         *Job // nil for a source or a composite
-}
-
-// StoreKind says where partitions live.
-type StoreKind int8
-
-// The kinds of store. A PathStore whose Path starts with s3:// is in S3.
-const (
-	NoStore StoreKind = iota
-	PathStore
-	FileStore
-	TableStore
-	DruidStore
-	ProbeStore
-)
-
-// Store is where a dataset's partitions live. ${VAR} is already replaced;
-// relative paths are still relative to the project's root.
-type Store struct {
-	Kind StoreKind
-	// Location is the value of path, file, table, druid or probe.
-	Location string
-	// Written is Location as it was typed, before ${VAR} was replaced.
-	Written string
-	// Connection is the URL of the named connection. It may hold a password.
-	Connection    string
-	Marker        string
-	Format        string // "csv", "parquet", "json", or "" for what the names suggest
-	TimeColumn    string
-	TimeFormat    string
-	UpdatedColumn string
-	Columns       []string
-	EmptyOK       bool
-	// Identity is the resolved location with no secret in it, and "" for NoStore.
-	// The ledger's records belong to it, so it holds whatever tells one place
-	// from another: a connection's host and database, or S3's endpoint.
-	Identity string
 }
 
 // Job is how a dataset is built. Exactly one of Run and SQL is set.

@@ -1,12 +1,14 @@
 package project
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // claim is a dataset's path.
@@ -27,31 +29,30 @@ func (l *loader) checkPlaces() {
 		if e.place.absent() || e.badShape || e.noCalendar {
 			continue
 		}
-		switch d := e.dataset; d.Store.Kind {
-		case PathStore:
+		e.checkKind()
+		s := e.dataset.Store
+		switch {
+		case s.Kind.Form == store.Template:
 			if c := e.readPath(); c != nil {
 				c.order, claims = i, append(claims, c)
 			}
-		case FileStore, TableStore:
-			e.checkTimeColumn()
-			if d.Store.Kind == TableStore && !e.query.absent() {
-				writers[d.Store.Identity] = e.checkTable(writers[d.Store.Identity])
-			}
-		case DruidStore:
-			if d.Calendar == nil {
-				e.fail(e.place.key, "a Druid datasource is partitioned by time", "give the dataset a grain")
-			}
+		case s.Kind.IsTable() && !e.query.absent():
+			writers[s.Identity] = e.checkTable(writers[s.Identity])
 		}
 	}
 	findClashes(claims)
 }
 
-func (e *entry) checkTimeColumn() {
-	switch column := e.settings.get("time_column"); {
-	case column.absent() && e.dataset.Calendar != nil:
-		e.fail(e.place.key, "the dataset is partitioned by time, so its "+e.place.name()+" needs a time_column", "add time_column: NAME, the column that says when each row is")
-	case !column.absent() && e.dataset.Calendar == nil:
-		e.fail(column.key, "time_column has no meaning without a grain", "add a grain, such as grain: day, or remove time_column")
+// checkKind lets the kind of store judge the dataset's settings.
+func (e *entry) checkKind() {
+	check := e.dataset.Store.Kind.Check
+	if check == nil {
+		return
+	}
+	stated := func(setting string) bool { return !e.settings.get(setting).absent() }
+	problem := check(e.project.StoreDataset(e.dataset.Name), stated)
+	if problem != nil {
+		e.fail(cmp.Or(e.settings.get(problem.Setting).key, e.place.key), problem.Message, problem.Fix)
 	}
 }
 

@@ -20,7 +20,7 @@ func (l *loader) newTableIndex() *tableIndex {
 	index := &tableIndex{exact: l.byName, folded: map[string]*entry{}, inTable: map[[2]string]*entry{}}
 	for _, e := range slices.Backward(l.entries) { // the first declared wins
 		index.folded[strings.ToLower(e.dataset.Name)] = e
-		if s := e.dataset.Store; s.Kind == TableStore {
+		if s := e.dataset.Store; s.Kind.IsTable() {
 			index.inTable[[2]string{s.Connection, strings.ToLower(s.Location)}] = e
 		}
 	}

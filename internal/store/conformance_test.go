@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"database/sql"
@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/storetest"
 	"github.com/partita-dev/partita/internal/testserver"
 )
 
@@ -26,6 +29,8 @@ type backend struct {
 	stop, resume func()
 	// leftovers lists what is staged. It is nil for a store that Partita does not write.
 	leftovers func() []string
+	// readCopy returns the text of a partition that was set aside. It is set along with leftovers.
+	readCopy func(where string) string
 }
 
 func hiveFile(day int, shop string, amount int) (name, content string) {
@@ -34,24 +39,29 @@ func hiveFile(day int, shop string, amount int) (name, content string) {
 }
 
 // spoil replaces a file or folder with junk, and mend puts it back.
-func (f *fixture) spoil(name, junk string) (spoil, mend func()) {
-	path := filepath.Join(f.dir, name)
-	return func() { f.must(os.Rename(path, path+".away")); f.write(name, junk) },
-		func() { f.must(errors.Join(os.Remove(path), os.Rename(path+".away", path))) }
+func spoil(f *storetest.Fixture, name, junk string) (spoil, mend func()) {
+	path := filepath.Join(f.Dir, name)
+	return func() { f.Must(os.Rename(path, path+".away")); f.Write(name, junk) },
+		func() { f.Must(errors.Join(os.Remove(path), os.Rename(path+".away", path))) }
 }
 
-func (f *fixture) staged(driver, address, query string) (names []string) {
-	db, err := sql.Open(driver, address)
-	f.must(err)
-	var name string
-	f.must(withConn(f.Context(), db, func(conn *sql.Conn) error {
-		return duck.EachRow(f.Context(), conn, query+" LIKE 'partita_staged%'", []any{&name}, func() error {
-			names = append(names, name)
+// lookInto lets the suite read a database by itself. tables lists the tables' names, and ends in WHERE and that column.
+func (b *backend) lookInto(f *storetest.Fixture, driver, address, tables string) {
+	ask := func(query string) (values []string) {
+		db, err := sql.Open(driver, address)
+		f.Must(err)
+		conn, err := db.Conn(f.Context())
+		f.Must(err)
+		var value string
+		err = duck.EachRow(f.Context(), conn, query, []any{&value}, func() error {
+			values = append(values, value)
 			return nil
 		})
-	}))
-	f.must(db.Close())
-	return names
+		f.Must(errors.Join(err, conn.Close(), db.Close()))
+		return values
+	}
+	b.leftovers = func() []string { return ask(tables + " LIKE 'partita_staged%'") }
+	b.readCopy = func(where string) string { return ask("SELECT CAST(sum(amount) AS TEXT) FROM " + where)[0] }
 }
 
 func tableBackend(url string, exec func(string)) backend {
@@ -61,27 +71,28 @@ func tableBackend(url string, exec func(string)) backend {
 	}}
 }
 
-func (f *fixture) sqlite(statements string) {
+func runSQLite(f *storetest.Fixture, statements string) {
 	f.Helper()
-	db, err := sql.Open("sqlite3", filepath.Join(f.dir, "shop.db"))
-	f.must(err)
+	db, err := sql.Open("sqlite3", filepath.Join(f.Dir, "shop.db"))
+	f.Must(err)
 	_, err = db.Exec(statements)
-	f.must(errors.Join(err, db.Close()))
+	f.Must(errors.Join(err, db.Close()))
 }
 
-var backends = map[string]func(*fixture) backend{
-	"folder": func(f *fixture) (b backend) {
+var backends = map[string]func(*storetest.Fixture) backend{
+	"folder": func(f *storetest.Fixture) (b backend) {
 		b.settings = `path: "d/shop={shop}/day={date}"`
-		b.add = func(day int, shop string, amount int) { f.write(hiveFile(day, shop, amount)) }
-		b.stop, b.resume = f.spoil("d", "")
+		b.add = func(day int, shop string, amount int) { f.Write(hiveFile(day, shop, amount)) }
+		b.stop, b.resume = spoil(f, "d", "")
+		b.readCopy = func(where string) string { return f.Read(where + "/part-900.csv") }
 		b.leftovers = func() []string {
-			names, err := filepath.Glob(filepath.Join(f.dir, "d", ".partita*"))
-			f.must(err)
+			names, err := filepath.Glob(filepath.Join(f.Dir, "d", ".partita*"))
+			f.Must(err)
 			return names
 		}
 		return b
 	},
-	"s3": func(f *fixture) backend {
+	"s3": func(f *storetest.Fixture) backend {
 		server := testserver.StartS3(f)
 		testserver.UseS3(f, server.Endpoint)
 		f.Setenv("AWS_MAX_ATTEMPTS", "1")
@@ -91,71 +102,71 @@ var backends = map[string]func(*fixture) backend{
 			stop:      server.Stop,
 			resume:    server.Restart,
 			leftovers: func() []string { return server.Keys("d/.partita") },
+			readCopy: func(where string) string {
+				return server.Get(strings.TrimPrefix(where, "s3://lake/") + "/part-900.csv")
+			},
 		}
 	},
-	"file": func(f *fixture) (b backend) {
+	"file": func(f *storetest.Fixture) (b backend) {
 		text := "day,shop,amount\n"
-		f.write("d.csv", text)
+		f.Write("d.csv", text)
 		b.settings = "file: d.csv, time_column: day"
 		b.add = func(day int, shop string, amount int) {
 			text += fmt.Sprintf("2024-03-%02d,%s,%d\n", day, shop, amount)
-			f.write("d.csv", text)
+			f.Write("d.csv", text)
 		}
-		b.stop, b.resume = f.spoil("d.csv", "day,shop\n\"cut off")
+		b.stop, b.resume = spoil(f, "d.csv", "day,shop\n\"cut off")
 		return b
 	},
-	"postgres": func(f *fixture) backend {
+	"postgres": func(f *storetest.Fixture) backend {
 		server := testserver.StartPostgres(f)
 		b := tableBackend(server.URL, server.Exec)
 		b.stop, b.resume = server.Stop, server.Restart
-		b.leftovers = func() []string { return f.staged("pgx", server.URL, "SELECT tablename FROM pg_tables WHERE tablename") }
+		b.lookInto(f, "pgx", server.URL, "SELECT tablename FROM pg_tables WHERE tablename")
 		return b
 	},
-	"sqlite": func(f *fixture) backend {
-		b := tableBackend("sqlite:shop.db", f.sqlite)
-		b.stop, b.resume = f.spoil("shop.db", strings.Repeat("junk", 2000))
-		b.leftovers = func() []string {
-			return f.staged("sqlite3", filepath.Join(f.dir, "shop.db"), "SELECT name FROM sqlite_master WHERE name")
-		}
+	"sqlite": func(f *storetest.Fixture) backend {
+		b := tableBackend("sqlite:shop.db", func(statement string) { runSQLite(f, statement) })
+		b.stop, b.resume = spoil(f, "shop.db", strings.Repeat("junk", 2000))
+		b.lookInto(f, "sqlite3", filepath.Join(f.Dir, "shop.db"), "SELECT name FROM sqlite_master WHERE name")
 		return b
 	},
-	"duckdb": func(f *fixture) backend {
-		b := tableBackend("duckdb:shop.duckdb", func(statement string) { f.duck("ATTACH './shop.duckdb'; USE shop; " + statement) })
-		b.stop, b.resume = f.spoil("shop.duckdb", strings.Repeat("junk", 2000))
-		b.leftovers = func() []string {
-			return f.staged("duckdb", filepath.Join(f.dir, "shop.duckdb"), "SELECT table_name FROM duckdb_tables() WHERE table_name")
-		}
+	"duckdb": func(f *storetest.Fixture) backend {
+		b := tableBackend("duckdb:shop.duckdb", func(statement string) { f.Duck("ATTACH './shop.duckdb'; USE shop; " + statement) })
+		b.stop, b.resume = spoil(f, "shop.duckdb", strings.Repeat("junk", 2000))
+		b.lookInto(f, "duckdb", filepath.Join(f.Dir, "shop.duckdb"),
+			"SELECT table_name FROM duckdb_tables() WHERE table_name")
 		return b
 	},
-	"probe": func(f *fixture) (b backend) {
+	"probe": func(f *storetest.Fixture) (b backend) {
 		text := ""
-		f.write("ids", text)
+		f.Write("ids", text)
 		b.settings = "probe: cat ids && ! grep -q down ids"
 		b.add = func(day int, shop string, amount int) {
 			text += fmt.Sprintf("2024-03-%02d|%s\t%d\n", day, strings.NewReplacer("/", "%2F", "|", "%7C").Replace(shop), amount)
-			f.write("ids", text)
+			f.Write("ids", text)
 		}
-		b.stop, b.resume = f.spoil("ids", "2024-03-09|007\tdown\n")
+		b.stop, b.resume = spoil(f, "ids", "2024-03-09|007\tdown\n")
 		return b
 	},
-	"druid": func(f *fixture) backend {
-		server := newFakeDruid(f)
-		server.add("2020-01-01T05:00:00.000Z", "2020-01-02T05:00:00.000Z", "0", nil)
+	"druid": func(f *storetest.Fixture) backend {
+		server := storetest.StartDruid(f)
+		server.Add("2020-01-01T05:00:00.000Z", "2020-01-02T05:00:00.000Z", "0", nil)
 		return backend{
 			settings: "druid: sales, connection: c",
-			url:      server.url,
+			url:      server.URL,
 			add: func(day int, _ string, amount int) {
-				cal := f.project.Datasets["d"].Calendar
-				instants := cal.Instants(f.march(day, day))
-				server.add(cal.Zone().Format(instants.Lo), cal.Zone().Format(instants.Hi), "1", map[string]any{"partition_num": amount})
+				cal := f.Project.Datasets["d"].Calendar
+				instants := cal.Instants(f.March(day, day))
+				server.Add(cal.Zone().Format(instants.Lo), cal.Zone().Format(instants.Hi), "1", map[string]any{"partition_num": amount})
 			},
-			stop:   func() { server.cutOff.Store(true) },
-			resume: func() { server.cutOff.Store(false) },
+			stop:   func() { server.CutOff.Store(true) },
+			resume: func() { server.CutOff.Store(false) },
 		}
 	},
 }
 
-var traits = map[string]Traits{
+var traits = map[string]store.Traits{
 	"folder": {AtomicReplace: true}, "postgres": {AtomicReplace: true}, "sqlite": {AtomicReplace: true},
 	"duckdb": {AtomicReplace: true}, "s3": {ExactSignatures: true}, "file": {ExactSignatures: true},
 	"probe": {ExactSignatures: true}, "druid": {ExactSignatures: true},
@@ -164,11 +175,11 @@ var traits = map[string]Traits{
 func TestConformance(t *testing.T) {
 	for name, setUp := range backends {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
+			f := storetest.New(t)
 			b := setUp(f)
 			settings := fmt.Sprintf("grain: day, keys: {shop: ['007', %q]}, %s", awkward, b.settings)
-			f.declare(settings, b.url)
-			f.expect()
+			f.Declare(settings, b.url)
+			f.Expect()
 
 			// March 10 is 23 hours long.
 			for _, day := range []int{10, 9, 12} {
@@ -179,110 +190,128 @@ func TestConformance(t *testing.T) {
 			for _, day := range []string{"09", "10", "12"} {
 				ids = append(ids, "2024-03-"+day+"|007", "2024-03-"+day+"|"+awkward)
 			}
-			before := f.expect(ids...)
+			before := f.Expect(ids...)
 			b.add(10, "007", 5)
-			for id, signature := range f.expect(ids...) {
+			for id, signature := range f.Expect(ids...) {
 				if moved := signature != before[id]; moved != (id == "2024-03-10|007") && (name != "druid" || !strings.Contains(id, "-10|")) {
 					t.Errorf("the signature of %s moved: %v", id, moved)
 				}
 			}
-			before = f.expect(ids...)
-			_, s := f.open()
-			one := Slice{[]string{awkward}, f.march(10, 10)}
+			before = f.Expect(ids...)
+			_, s := f.Open()
+			one := store.Slice{Keys: []string{awkward}, Periods: f.March(10, 10)}
 			groups, err := s.Scan(t.Context(), one.Query())
-			if f.must(err); one.Signatures(groups)[0] != before["2024-03-10|"+awkward] {
+			if f.Must(err); one.Signatures(groups)[0] != before["2024-03-10|"+awkward] {
 				t.Error("a narrow scan gives another signature than a wide one")
 			}
-			if (one.Entries(groups)[0].Rows == 1) != f.project.Datasets["d"].HoldsRows {
+			if (one.Entries(groups)[0].Rows == 1) != f.Project.Datasets["d"].HoldsRows {
 				t.Errorf("it counts the rows of %v", groups)
 			}
 			if s.Traits() != traits[name] {
 				t.Errorf("its traits are %+v", s.Traits())
 			}
-			if _, ok := s.(Readable); ok {
+			checkClaims(f, s)
+			if _, ok := s.(store.Readable); ok {
 				checkReading(f)
 			}
 			checkOutage(f, b, s, before)
 			if b.leftovers != nil {
-				f.declare(settings+", sql: select 1", b.url)
+				f.Declare(settings+", sql: select 1", b.url)
 				checkWriting(f, b, ids)
-				checkKeeping(f, append(ids, "2024-03-22|"+awkward))
+				checkKeeping(f, b, append(ids, "2024-03-22|"+awkward))
 			}
 		})
 	}
 }
 
-func checkReading(f *fixture) {
-	sel := Selection{Slices: []Slice{{[]string{"007"}, f.march(10, 10)}, {[]string{"007"}, f.march(12, 12)}, {[]string{awkward}, f.march(9, 9)}}}
+// checkClaims compares what a store's kind states with what the store can do.
+func checkClaims(f *storetest.Fixture, s store.Store) {
+	kind := f.Project.Datasets["d"].Store.Kind
+	_, stages := s.(store.Stager)
+	_, writes := s.(store.Writer)
+	_, keeps := s.(store.Keeper)
+	_, snapshots := s.(store.Snapshotter)
+	stated := []bool{kind.Commands == store.Staged, kind.TakesQueries, kind.SetsAside, kind.ServesSnapshots}
+	actual := []bool{stages, writes, keeps, snapshots}
+	if !slices.Equal(stated, actual) {
+		f.Errorf("its kind states %v, but the store does %v", stated, actual)
+	}
+}
+
+func checkReading(f *storetest.Fixture) {
+	sel := store.Selection{Slices: []store.Slice{{Keys: []string{"007"}, Periods: f.March(10, 10)}, {Keys: []string{"007"}, Periods: f.March(12, 12)}, {Keys: []string{awkward}, Periods: f.March(9, 9)}}}
 	const summary = "concat_ws(' ', sum(amount), min(shop), max(shop), min(day), max(day), any_value(typeof(day)))"
-	if got, want := f.query(sel, summary), "927 007 "+awkward+" 2024-03-09 2024-03-12 DATE"; got != want {
+	if got, want := f.Query(sel, summary), "927 007 "+awkward+" 2024-03-09 2024-03-12 DATE"; got != want {
 		f.Errorf("got %q, want %q", got, want)
 	}
-	if got := f.query(Selection{}, "coalesce(sum(amount), 0) + count(shop) + count(day)"); !strings.HasPrefix(got, "0") {
+	if got := f.Query(store.Selection{}, "coalesce(sum(amount), 0) + count(shop) + count(day)"); !strings.HasPrefix(got, "0") {
 		f.Errorf("a view of no partitions sums to %s", got)
 	}
 }
 
 // checkOutage stops the store under a Set that has already used it.
-func checkOutage(f *fixture, b backend, s Store, before map[string]uint64) {
+func checkOutage(f *storetest.Fixture, b backend, s store.Store, before map[string]uint64) {
 	b.stop()
-	_, err := f.scan(s)
+	_, err := f.Scan(s)
 	if err == nil || fault.KindOf(err) != fault.Storage || !strings.HasPrefix(err.Error(), "d: cannot") {
 		f.Fatalf("a store that is down gave %v", err)
 	}
-	for _, secret := range []string{testserver.PostgresPassword, testserver.S3SecretKey, druidPassword} {
+	for _, secret := range []string{testserver.PostgresPassword, testserver.S3SecretKey, storetest.DruidPassword} {
 		if strings.Contains(err.Error(), secret) {
 			f.Errorf("%q holds a secret", err)
 		}
 	}
 	b.resume()
-	if after, err := f.scan(s); err != nil || fmt.Sprint(after) != fmt.Sprint(before) {
+	if after, err := f.Scan(s); err != nil || fmt.Sprint(after) != fmt.Sprint(before) {
 		f.Errorf("once back, it gave %v, %v", after, err)
 	}
 }
 
 // stage stages one row for a day of the awkward shop.
-func (f *fixture) stage(day, amount int, owner string) Target {
+func stage(f *storetest.Fixture, day, amount int, owner string) store.Target {
 	f.Helper()
-	set, s := f.open()
-	target := Target{Slice{[]string{awkward}, f.march(day, day)}, Attempt{owner, int64(amount)}}
-	if stager, ok := s.(Stager); ok {
+	set, s := f.Open()
+	target := store.Target{
+		Slice:   store.Slice{Keys: []string{awkward}, Periods: f.March(day, day)},
+		Attempt: store.Attempt{Owner: owner, Serial: int64(amount)},
+	}
+	if stager, ok := s.(store.Stager); ok {
 		outputs, err := stager.Stage(target)
-		f.must(err)
-		f.must(os.WriteFile(filepath.Join(outputs[0].Path, "new.csv"), fmt.Appendf(nil, "amount\n%d\n", amount), 0o666))
-		f.must(stager.Seal(f.Context(), target))
+		f.Must(err)
+		f.Must(os.WriteFile(filepath.Join(outputs[0].Path, "new.csv"), fmt.Appendf(nil, "amount\n%d\n", amount), 0o666))
+		f.Must(stager.Seal(f.Context(), target))
 		return target
 	}
 	session, err := set.Duck().Session(f.Context(), "America/New_York")
-	f.must(err)
+	f.Must(err)
 	defer session.Release()
 	rows := session.TemporaryTable()
-	f.must(session.Exec(f.Context(), fmt.Sprintf("CREATE TABLE %s AS SELECT %d AS amount", rows, amount)))
-	_, err = s.(TableWriter).StageRows(f.Context(), target, session, rows)
-	f.must(err)
+	f.Must(session.Exec(f.Context(), fmt.Sprintf("CREATE TABLE %s AS SELECT %d AS amount", rows, amount)))
+	_, err = s.(store.TableWriter).StageRows(f.Context(), target, session, rows)
+	f.Must(err)
 	return target
 }
 
-func checkWriting(f *fixture, b backend, ids []string) {
-	_, s := f.open() // not the Set that stages, as on a cluster
-	w, held, lost := s.(Writer), func() error { return nil }, errors.New("lost")
-	holds := func(target Target, want string) {
+func checkWriting(f *storetest.Fixture, b backend, ids []string) {
+	_, s := f.Open() // not the Set that stages, as on a cluster
+	w, held, lost := s.(store.Writer), func() error { return nil }, errors.New("lost")
+	holds := func(target store.Target, want string) {
 		f.Helper()
-		if got := f.query(Selection{Slices: []Slice{target.Slice}}, "sum(amount)"); got != want {
+		if got := f.Query(store.Selection{Slices: []store.Slice{target.Slice}}, "sum(amount)"); got != want {
 			f.Errorf("the partition sums to %s, want %s", got, want)
 		}
 	}
 
-	isStaged := func(target Target, want bool) {
+	isStaged := func(target store.Target, want bool) {
 		f.Helper()
 		if signature, err := w.Inspect(f.Context(), target); err != nil || (signature != 0) != want {
 			f.Errorf("what is staged has the signature %d: %v", signature, err)
 		}
 	}
 
-	target := f.stage(10, 1, "a")
+	target := stage(f, 10, 1, "a")
 	isStaged(target, true)
-	before := f.expect(ids...)
+	before := f.Expect(ids...)
 	if _, err := w.Publish(f.Context(), target, func() error { return lost }); !errors.Is(err, lost) {
 		f.Errorf("publishing without a claim gave %v", err)
 	}
@@ -294,22 +323,65 @@ func checkWriting(f *fixture, b backend, ids []string) {
 	b.resume()
 	holds(target, "1000")
 	written, err := w.Publish(f.Context(), target, held)
-	f.must(errors.Join(err, w.Sync(f.Context())))
+	f.Must(errors.Join(err, w.Sync(f.Context())))
 	holds(target, "1")
 	isStaged(target, false)
 	before["2024-03-10|"+awkward] = written[0].Signature
-	if after := f.expect(ids...); fmt.Sprint(after) != fmt.Sprint(before) {
+	if after := f.Expect(ids...); fmt.Sprint(after) != fmt.Sprint(before) {
 		f.Errorf("got %v, want %v", after, before)
 	}
 
-	f.must(w.Discard(f.Context(), f.stage(20, 2, "a")))
-	f.stage(21, 3, "dead")
-	alive := f.stage(22, 4, "dead2")
-	f.must(w.Recover(f.Context(), "dead"))
+	f.Must(w.Discard(f.Context(), stage(f, 20, 2, "a")))
+	stage(f, 21, 3, "dead")
+	alive := stage(f, 22, 4, "dead2")
+	f.Must(w.Recover(f.Context(), "dead"))
 	_, err = w.Publish(f.Context(), alive, held)
-	f.must(err)
-	f.expect(append(ids, "2024-03-22|"+awkward)...)
+	f.Must(err)
+	f.Expect(append(ids, "2024-03-22|"+awkward)...)
 	if left := b.leftovers(); len(left) > 0 {
 		f.Errorf("%q is left behind", left)
+	}
+}
+
+// checkKeeping sets aside and removes the awkward shop's March 9, which holds the amount 900.
+func checkKeeping(f *storetest.Fixture, b backend, ids []string) {
+	set, s := f.Open()
+	ninth := store.Slice{Keys: []string{awkward}, Periods: f.March(9, 9)}
+	setAside := func() string {
+		where, err := s.(store.Keeper).SetAside(f.Context(), ninth.Keys, ninth.Periods.Lo)
+		f.Must(err)
+		return where
+	}
+	occupied := func(want ...bool) {
+		got, err := s.(store.Keeper).Occupied(f.Context(), store.Slice{Keys: ninth.Keys, Periods: f.March(8, 9)})
+		if f.Must(err); !slices.Equal(got, want) {
+			f.Errorf("of March 8 and 9, %v is occupied", got)
+		}
+	}
+	occupied(false, true)
+	first, second := setAside(), setAside()
+	if first == "" || first == second {
+		f.Errorf("it was set aside in %q, and then in %q", first, second)
+	}
+	f.Expect(ids...)
+	f.Must(s.(store.Writer).Recover(f.Context(), "altered"))
+	f.Must(s.(store.Remover).Remove(f.Context(), store.Slice{Keys: ninth.Keys, Periods: f.March(8, 9)}))
+	f.Expect(slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "2024-03-09|"+awkward })...)
+	occupied(false, false)
+	if setAside() != "" {
+		f.Error("a partition that is gone was set aside")
+	}
+
+	session, err := set.Duck().Session(f.Context(), "UTC")
+	f.Must(err)
+	defer session.Release()
+	_, err = s.(store.Readable).Rows(f.Context(), session, store.Selection{Slices: []store.Slice{ninth}})
+	if !f.Project.Datasets["d"].HoldsRows && fault.KindOf(err) != fault.Unmet {
+		f.Errorf("reading files that are gone gave %v", err)
+	}
+
+	amount := b.readCopy(first)
+	if !strings.HasSuffix(strings.TrimSpace(amount), "900") {
+		f.Errorf("the copy holds %q", amount)
 	}
 }

@@ -1,12 +1,12 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
 
-	"github.com/zeebo/xxh3"
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 // Query selects just the slice's partitions.
@@ -18,21 +18,23 @@ func (s Slice) Query() Query {
 	return q
 }
 
-// admits reports whether a key may have a value.
-func (q Query) admits(key int, value string) bool {
-	return key >= len(q.Keys) || q.Keys[key] == nil || contains(q.Keys[key], value)
+// Admits reports whether a key may have a value.
+func (q Query) Admits(key int, value string) bool {
+	return key >= len(q.Keys) || q.Keys[key] == nil || Contains(q.Keys[key], value)
 }
 
-func (q Query) admitsAll(keys []string) bool {
+// AdmitsAll reports whether the keys may have a tuple of values.
+func (q Query) AdmitsAll(keys []string) bool {
 	for i, value := range keys {
-		if !q.admits(i, value) {
+		if !q.Admits(i, value) {
 			return false
 		}
 	}
 	return true
 }
 
-func contains(sorted []string, value string) bool {
+// Contains searches a sorted list.
+func Contains(sorted []string, value string) bool {
 	_, found := slices.BinarySearch(sorted, value)
 	return found
 }
@@ -77,11 +79,11 @@ func (s Slice) Entries(groups []Group) []Entry {
 	return entries[from(s.Periods.Lo):from(s.Periods.Hi)]
 }
 
-// pick appends those of some sorted groups that the query admits. They all agree on the keys before key.
-func (q Query) pick(picked, groups []Group, key int) []Group {
+// Pick appends those of some sorted groups that the query admits. They all agree on the keys before key.
+func (q Query) Pick(picked, groups []Group, key int) []Group {
 	if key >= len(q.Keys) || q.Keys[key] == nil || len(q.Keys[key]) >= len(groups) {
 		for _, g := range groups {
-			if q.admitsAll(g.Keys) {
+			if q.AdmitsAll(g.Keys) {
 				picked = append(picked, g)
 			}
 		}
@@ -90,96 +92,32 @@ func (q Query) pick(picked, groups []Group, key int) []Group {
 	for _, value := range q.Keys[key] {
 		lo := sort.Search(len(groups), func(i int) bool { return groups[i].Keys[key] >= value })
 		hi := sort.Search(len(groups), func(i int) bool { return groups[i].Keys[key] > value })
-		picked = q.pick(picked, groups[lo:hi], key+1)
+		picked = q.Pick(picked, groups[lo:hi], key+1)
 		groups = groups[hi:]
 	}
 	return picked
 }
 
-// partitionKey identifies a partition in a map.
-type partitionKey struct {
+// PartitionKey identifies a partition in a map.
+type PartitionKey struct {
 	keys    string
-	ordinal int64
+	Ordinal int64
 }
 
-func keyOf(keys []string, ordinal int64) partitionKey { return partitionKey{joinKeys(keys), ordinal} }
+// KeyOf returns a partition's key.
+func KeyOf(keys []string, ordinal int64) PartitionKey { return PartitionKey{joinKeys(keys), ordinal} }
 
 func joinKeys(keys []string) string { return strings.Join(keys, "\x00") }
 
-// collector gathers what a scan finds, in any order. The signatures of one
-// partition's pieces add up, so their order does not matter either.
-type collector struct {
-	groups map[string]*Group
-	last   *Group
+// Single is the slice of one partition.
+func Single(keys []string, ordinal int64) Slice {
+	return Slice{keys, span.Range{Lo: ordinal, Hi: ordinal + 1}}
 }
 
-func (c *collector) add(keys []string, ordinal int64, signature uint64) {
-	c.addEntry(keys, Entry{Ordinal: ordinal, Signature: signature})
-}
-
-func (c *collector) addEntry(keys []string, e Entry) {
-	g := c.group(keys)
-	g.Entries = appendMerged(g.Entries, e)
-}
-
-// appendMerged adds e to the last entry if they are pieces of one partition.
-func appendMerged(entries []Entry, e Entry) []Entry {
-	last := len(entries) - 1
-	if last < 0 || entries[last].Ordinal != e.Ordinal {
-		return append(entries, e)
+// AllPeriods returns the periods of all the years that users may write. cal is nil for a dataset without time.
+func AllPeriods(cal *calendar.Calendar) span.Set {
+	if cal == nil {
+		return span.One(0)
 	}
-	entries[last].Signature += e.Signature
-	entries[last].Rows += e.Rows
-	return entries
-}
-
-func (c *collector) group(keys []string) *Group {
-	if c.last != nil && slices.Equal(c.last.Keys, keys) {
-		return c.last
-	}
-	joined := joinKeys(keys)
-	if c.last = c.groups[joined]; c.last == nil {
-		if c.groups == nil {
-			c.groups = map[string]*Group{}
-		}
-		c.last = &Group{Keys: slices.Clone(keys)}
-		c.groups[joined] = c.last
-	}
-	return c.last
-}
-
-func (c *collector) absorb(other *collector) {
-	for _, from := range other.groups {
-		g := c.group(from.Keys)
-		g.Entries = append(g.Entries, from.Entries...)
-	}
-}
-
-// sorted returns the groups by key values, each in ascending order.
-func (c *collector) sorted() []Group {
-	groups := make([]Group, 0, len(c.groups))
-	for _, g := range c.groups {
-		slices.SortFunc(g.Entries, func(a, b Entry) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
-		merged := g.Entries[:0]
-		for _, e := range g.Entries {
-			merged = appendMerged(merged, e)
-		}
-		for i := range merged {
-			merged[i].Signature = nonZero(merged[i].Signature)
-		}
-		groups = append(groups, Group{g.Keys, merged})
-	}
-	slices.SortFunc(groups, func(a, b Group) int { return slices.Compare(a.Keys, b.Keys) })
-	return groups
-}
-
-// nonZero keeps 0 free to mean "none".
-func nonZero(hash uint64) uint64 { return max(hash, 1) }
-
-func hashTexts(texts ...string) uint64 {
-	var hash uint64
-	for _, text := range texts {
-		hash = xxh3.HashStringSeed(text, hash+1)
-	}
-	return hash
+	return span.Between(cal.AtWall(calendar.Date(calendar.FirstYear, 1, 1)), cal.AtWall(calendar.Date(calendar.LastYear+1, 1, 1)))
 }

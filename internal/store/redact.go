@@ -8,13 +8,10 @@ import (
 
 // Redact takes the passwords of the project's connections and ledger, and AWS's keys, out of a text.
 func (s *Set) Redact(text string) string {
-	done := map[string]bool{}
-	for _, d := range s.project.Datasets {
-		if connection := d.Store.Connection; connection != "" && !done[connection] {
-			text, done[connection] = redact(text, connection), true
-		}
+	for _, address := range s.project.Addresses() {
+		text = redact(text, address)
 	}
-	return redact(text, s.project.Ledger)
+	return text
 }
 
 // redact takes a connection's password and AWS's keys out of a message.

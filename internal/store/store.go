@@ -1,4 +1,5 @@
-// Package store finds, reads and replaces partitions where they live.
+// Package store says what a store of partitions can be asked, and holds what all kinds of store share.
+// Each kind is a package below this one.
 //
 // Every failure is a *fault.Error with no secret in it. Its kind is Storage when the
 // store is down, and Unmet when only one task's files, key values or output are at fault.
@@ -74,6 +75,14 @@ type Activity struct {
 type Watcher interface {
 	// Activity looks at a selection's data files, and at nothing else. One that is missing is no error.
 	Activity(ctx context.Context, sel Selection) (Activity, error)
+}
+
+// Snapshotter is a store that serves each owner what it held when that owner first asked.
+type Snapshotter interface {
+	// Unpin lets go of an owner's snapshot.
+	Unpin(owner string)
+	// UnpinAll lets go of every owner's.
+	UnpinAll()
 }
 
 // Keeper is a store that can save a partition before it is replaced.
@@ -197,4 +206,18 @@ type Readable interface {
 	// Rows returns a SELECT of the selection's rows, good until the session is
 	// released. It is "" when the store is so empty that it has no columns.
 	Rows(ctx context.Context, s *duck.Session, sel Selection) (string, error)
+}
+
+// RowsFunc is Readable.Rows for whichever database is to run a query.
+type RowsFunc func(Readable, Selection) (string, error)
+
+// Composer writes a query, given the rows of the stores that its connection holds.
+type Composer func(rows RowsFunc) (string, error)
+
+// Traits says what a store can promise.
+type Traits struct {
+	// ExactSignatures is true when equal signatures mean equal content.
+	ExactSignatures bool
+	// AtomicReplace is true when no reader sees a partition that Publish has half replaced.
+	AtomicReplace bool
 }

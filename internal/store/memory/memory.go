@@ -115,10 +115,10 @@ type Stores struct {
 func (s Stores) Store(name string) (store.Store, error) {
 	d := s.Project.Datasets[name]
 	base := rows{s.Disk, d.Store.Location, len(d.Keys)}
-	switch d.Store.Kind {
-	case project.NoStore:
+	switch {
+	case !d.Stored:
 		return nil, nil
-	case project.PathStore:
+	case d.Store.Kind.Form == store.Template:
 		return folder{base}, nil
 	}
 	return base, nil
@@ -168,6 +168,8 @@ func (r rows) scan(q store.Query, describe func(file) store.Entry) (groups []sto
 		entry.Ordinal = at.ordinal
 		group.Entries = append(group.Entries, entry)
 	}
+	// Joined by |, the value a comes after ab.
+	slices.SortFunc(groups, func(a, b store.Group) int { return slices.Compare(a.Keys, b.Keys) })
 	return groups, nil
 }
 

@@ -1,0 +1,26 @@
+// Package file finds partitions among the rows of local files.
+package file
+
+import (
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/rowstore"
+)
+
+// Kind is `file:`.
+var Kind = &store.Kind{
+	Key:      "file",
+	Form:     store.Glob,
+	Expands:  true,
+	Options:  []string{"format", "time_column", "time_format", "empty"},
+	Check:    rowstore.CheckTimeColumn,
+	Identity: store.PathIdentity,
+	Open:     newFileStore,
+
+	Commands:        store.DirectIfStated,
+	AbsenceFix:      rowstore.AbsenceFix,
+	HoldsRows:       true,
+	DigestsRows:     true,
+	OmitsUndeclared: true,
+	KeepsMemo:       true,
+	ServesSnapshots: true,
+}

@@ -1,0 +1,81 @@
+package folder
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+)
+
+// digestLimit is the size above which a partition is judged by its signature alone.
+const digestLimit = 64 << 20
+
+// Digest implements store.Digester.
+func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error) {
+	paths, err := f.places(ctx, store.Single(keys, ordinal))
+	if err != nil {
+		return 0, 0, f.confine(err)
+	}
+	files, found, err := localfs.DataFiles(paths[0], f.Marker)
+	if err == nil && (found.Files > 0 || found.Folder) {
+		digest, size, err = digestFiles(files)
+	}
+	if localfs.Gone(err) || localfs.IsUnreadable(err) {
+		return 0, 0, nil // only the tasks that read it need fail
+	}
+	return digest, size, f.Failure("read "+f.Set.Relative(paths[0]), err)
+}
+
+type hasher struct {
+	xxh3.Hasher
+	buffer [64 << 10]byte
+}
+
+var hashers = sync.Pool{New: func() any { return new(hasher) }}
+
+// digestFiles hashes the names and bytes of a partition's files.
+func digestFiles(files []localfs.DataFile) (digest uint64, size int64, err error) {
+	for _, file := range files {
+		size += file.Size
+	}
+	if size > digestLimit {
+		return 0, 0, nil
+	}
+	h := hashers.Get().(*hasher)
+	defer hashers.Put(h)
+	h.Reset()
+	for _, file := range files {
+		// A hasher's writes cannot fail.
+		_, _ = h.Write(binary.LittleEndian.AppendUint64(append(append(h.buffer[:0], file.Name...), 0), uint64(file.Size)))
+		if err := h.addFile(file); err != nil {
+			return 0, 0, localfs.PathError("read", file.Path, err)
+		}
+	}
+	return store.NonZero(h.Sum64()), size, nil
+}
+
+// addFile goes round os.File, whose set-up costs more than reading a small file.
+func (h *hasher) addFile(file localfs.DataFile) error {
+	if file.Size == 0 {
+		return nil
+	}
+	fd, err := unix.Open(file.Path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	for left := file.Size; left > 0 && err == nil; {
+		var n int
+		if n, err = unix.Read(fd, h.buffer[:]); n <= 0 {
+			break
+		}
+		_, _ = h.Write(h.buffer[:n])
+		left -= int64(n)
+	}
+	return errors.Join(err, unix.Close(fd))
+}

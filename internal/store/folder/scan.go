@@ -1,0 +1,260 @@
+package folder
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+	"github.com/partita-dev/partita/internal/store/pathstore"
+)
+
+const (
+	// forkAt is how many names a folder needs for it to pay to share them between goroutines.
+	forkAt      = 16
+	mostWalkers = 8
+)
+
+// Scan implements store.Store.
+func (f *folderStore) Scan(ctx context.Context, q store.Query) ([]store.Group, error) {
+	groups, err := f.scan(ctx, q)
+	if q.Owner != "" {
+		err = f.confine(err)
+	}
+	return groups, f.Failure("read "+f.Template.Root(), err)
+}
+
+func (f *folderStore) scan(ctx context.Context, q store.Query) ([]store.Group, error) {
+	// The first scan of a command walks, to warn of names that nearly fit and refuse table formats.
+	if f.walked.Load() || q.Owner != "" {
+		groups, ok := f.lookUp(q)
+		if ok {
+			return groups, nil
+		}
+	}
+	root, err := localfs.OpenFolder(unix.AT_FDCWD, f.root)
+	if errors.Is(err, unix.ENOENT) {
+		if _, err := os.Lstat(f.root); err == nil {
+			return nil, errors.New("it is a link to nothing")
+		}
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer localfs.CloseFolder(root)
+	if err := f.refuseTableFormats(); err != nil {
+		return nil, err
+	}
+	w := f.newWalker(f.Matcher(q), q.Unsigned)
+	defer w.Release()
+	if err := w.walk(ctx, root, "", 0, layout.Place{}); err != nil {
+		return nil, err
+	}
+	f.settleSpellings(w)
+	f.walked.Store(true)
+	return w.found.Sorted(), nil
+}
+
+func (f *folderStore) refuseTableFormats() error {
+	if _, fixed := f.Template.Fixed(0); fixed {
+		return nil // the root is only the parent of the dataset's one partition
+	}
+	if _, err := os.Lstat(filepath.Join(f.root, localfs.DeltaLog)); err == nil {
+		return pathstore.TableFormatError("it", "a Delta")
+	}
+	table := f.root
+	if filepath.Base(table) == "data" {
+		table = filepath.Dir(table)
+	}
+	entries, _ := os.ReadDir(filepath.Join(table, "metadata")) // most roots have none
+	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".metadata.json") }) {
+		return pathstore.TableFormatError("it", "an Iceberg")
+	}
+	return nil
+}
+
+// walker is one goroutine's share of a scan.
+type walker struct {
+	*localfs.Inspector
+	store     *folderStore
+	matcher   *layout.Matcher
+	unsigned  bool
+	forked    bool
+	found     store.Collector
+	respelled []respelling
+}
+
+// respelling is a partition found at another path than the template gives, such as month=3.
+type respelling struct {
+	place     layout.Place
+	path      string
+	signature uint64
+}
+
+func (f *folderStore) newWalker(m *layout.Matcher, unsigned bool) *walker {
+	return &walker{Inspector: localfs.NewInspector(f.Marker, unsigned), store: f, matcher: m, unsigned: unsigned}
+}
+
+// walk finds the partitions in an open folder, which is dir below the root.
+func (w *walker) walk(ctx context.Context, fd int, dir string, level int, at layout.Place) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if name, fixed := w.store.Template.Fixed(level); fixed {
+		return w.enter(ctx, fd, dir, level, at, localfs.DirEntry{Name: name})
+	}
+	entries, err := w.Push(fd)
+	defer w.Pop(entries)
+	if err != nil {
+		return w.failed(dir, err)
+	}
+	if !w.forked && len(entries) >= forkAt {
+		return w.fork(ctx, fd, dir, level, at, entries)
+	}
+	for _, e := range entries {
+		if err := w.enter(ctx, fd, dir, level, at, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) fork(
+	ctx context.Context, fd int, dir string, level int, at layout.Place, entries []localfs.DirEntry,
+) error {
+	group, ctx := errgroup.WithContext(ctx)
+	helpers := make([]*walker, min(runtime.GOMAXPROCS(0), mostWalkers))
+	share := max(1, len(entries)/(16*len(helpers)))
+	var taken atomic.Int64
+	for i := range helpers {
+		h := w.store.newWalker(w.matcher, w.unsigned)
+		helpers[i], h.forked = h, true
+		group.Go(func() error {
+			defer h.Release()
+			// Threads that share a descriptor fight over its reference count.
+			own, err := localfs.OpenFolder(fd, ".")
+			if err != nil {
+				return w.failed(dir, err)
+			}
+			defer localfs.CloseFolder(own)
+			for {
+				end := int(taken.Add(int64(share)))
+				if end-share >= len(entries) {
+					return nil
+				}
+				for _, e := range entries[end-share : min(end, len(entries))] {
+					if err := h.enter(ctx, own, dir, level, at, e); err != nil {
+						return err
+					}
+				}
+			}
+		})
+	}
+	err := group.Wait()
+	for _, h := range helpers {
+		w.found.Absorb(&h.found)
+		w.respelled = append(w.respelled, h.respelled...)
+	}
+	return err
+}
+
+func (w *walker) enter(
+	ctx context.Context, parent int, dir string, level int, at layout.Place, e localfs.DirEntry,
+) error {
+	f := w.store
+	place, verdict := w.matcher.Step(at, level, e.Name)
+	if verdict == layout.NearMiss {
+		f.WarnOfNearMiss(path.Join(f.Template.Root(), dir, e.Name))
+	}
+	if verdict != layout.Wanted {
+		return nil
+	}
+	if level < f.Template.Depth()-1 {
+		below := path.Join(dir, e.Name)
+		fd, err := localfs.OpenFolder(parent, e.Name)
+		if err != nil {
+			return w.failed(below, err)
+		}
+		defer localfs.CloseFolder(fd)
+		return w.walk(ctx, fd, below, level+1, place)
+	}
+	found, err := w.Inspect(parent, e)
+	if localfs.IsUnreadable(err) && f.BuildsAlone() && hasEntry(parent, e.Name) {
+		// What Partita published is whole, so it exists even if it cannot be looked into.
+		f.Warn("unreadable", "cannot read %s: %v", path.Join(f.Template.Root(), dir, e.Name), err)
+		found, err = localfs.Contents{Signature: store.HashTexts("unreadable"), Files: 1, Marked: true}, nil
+	}
+	if err != nil {
+		return w.failed(path.Join(dir, e.Name), err)
+	}
+	switch {
+	case !found.IsPartition(f.Marker):
+	case place.Respelled:
+		w.respelled = append(w.respelled, respelling{place, path.Join(dir, e.Name), found.Signature})
+	default:
+		w.found.Add(place.Keys, place.Ordinal, found.Signature)
+	}
+	return nil
+}
+
+func hasEntry(folder int, name string) bool {
+	var stat unix.Stat_t
+	return unix.Fstatat(folder, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil
+}
+
+func (w *walker) failed(below string, err error) error {
+	switch {
+	case localfs.Gone(err):
+		return nil
+	case errors.Is(err, localfs.ErrDeltaTable):
+		return pathstore.TableFormatError(below, "a Delta")
+	}
+	return localfs.PathError("open", path.Join(w.store.Template.Root(), below), err)
+}
+
+// settleSpellings adds the respelled partitions to those found. Where one has
+// several places, the template's own wins, and then the first by name.
+func (f *folderStore) settleSpellings(w *walker) {
+	remembered := false
+	for range f.Respelled.Range {
+		remembered = true
+		break
+	}
+	if len(w.respelled) == 0 && !remembered {
+		return
+	}
+	used := map[store.PartitionKey]string{}
+	for g := range w.found.Unsorted() {
+		for _, e := range g.Entries {
+			used[store.KeyOf(g.Keys, e.Ordinal)] = ""
+			f.Respelled.Delete(store.KeyOf(g.Keys, e.Ordinal))
+		}
+	}
+	slices.SortFunc(w.respelled, func(a, b respelling) int { return strings.Compare(a.path, b.path) })
+	for _, r := range w.respelled {
+		key := store.KeyOf(r.place.Keys, r.place.Ordinal)
+		winner, taken := used[key]
+		if !taken {
+			used[key] = r.path
+			f.Respelled.Store(key, r.path)
+			w.found.Add(r.place.Keys, r.place.Ordinal, r.signature)
+			continue
+		}
+		if winner == "" {
+			winner = f.Template.Render(r.place.Keys, r.place.Ordinal)
+		}
+		f.WarnOfTwoSpellings(winner, r.path)
+	}
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/graph"
+)
+
+// Kind is one kind of store: how a project names it, and what it can do. Each kind's package exports one,
+// and store/kinds lists them. What needs an open store is asked of that, through its interfaces and Traits.
+type Kind struct {
+	// Key is the setting whose value is the location.
+	Key string
+	// Scheme, if set, starts the locations that this kind takes from another with the same Key.
+	Scheme string
+	// Form is what its locations are.
+	Form Form
+	// Expands is true when ${VAR} is replaced in the location. Kinds that share a Key agree on it.
+	Expands bool
+	// Options are the other settings that have a meaning for it.
+	Options []string
+	// NeedsConnection is true when `connection` must say where the location is.
+	NeedsConnection bool
+
+	// Check, if set, returns what is wrong with a dataset's settings, or nil. It runs on each load, and does no I/O.
+	// stated tells a setting that is left out from one that could not be read.
+	Check func(d *Dataset, stated func(setting string) bool) *Problem
+	// Identity tells one place from another, with no secret in it. Ledgers hold it, so its recipe never changes.
+	Identity func(s Settings, getenv func(string) (string, bool)) string
+	// Open returns a dataset's store. It reaches no server yet.
+	Open func(b Base) (Store, error)
+
+	// Commands is how the output of a `run:` gets there.
+	Commands Delivery
+	// TakesQueries is true when a query's result can replace a partition.
+	TakesQueries bool
+	// SetsAside is true when its stores are Keepers.
+	SetsAside bool
+	// AbsenceFix is the advice for a direct job whose partition does not show. Without it, the job is told the place.
+	AbsenceFix string
+
+	// HoldsRows is true when partitions are groups of rows, told apart by their columns.
+	HoldsRows bool
+	// DigestsRows is true when a signature is a digest of the partition's rows, and so the same on any machine.
+	DigestsRows bool
+	// TextKeys is true when a key's value must be UTF-8 with no NUL.
+	TextKeys bool
+	// OmitsUndeclared is true when Scan leaves out the key values that the project does not declare.
+	OmitsUndeclared bool
+	// KeepsMemo is true when Scan uses Query.Known.
+	KeepsMemo bool
+	// ServesSnapshots is true when its stores are Snapshotters.
+	ServesSnapshots bool
+	// PortableRows is true when the SELECT that Rows returns reads only files, and so runs in any DuckDB.
+	PortableRows bool
+}
+
+// None is the kind of a dataset that has no store, so that only the ledger says what exists. Its job may be any.
+var None = &Kind{Commands: Staged, TakesQueries: true, SetsAside: true}
+
+// Takes reports whether an option has a meaning for the kind.
+func (k *Kind) Takes(option string) bool { return slices.Contains(k.Options, option) }
+
+// IsTable reports whether queries know the location by its name, and replace groups of its rows.
+func (k *Kind) IsTable() bool { return k.HoldsRows && k.TakesQueries }
+
+// Form is what a location is.
+type Form int8
+
+// The forms of a location.
+const (
+	Name     Form = iota // of something that holds all the partitions, such as a table
+	Template             // a path with placeholders, which gives each partition a place of its own
+	Glob                 // a local file, or a pattern of them
+	Command              // for the shell; it may hold a secret
+)
+
+// Delivery is how a command's output gets into a store.
+type Delivery int8
+
+// The ways of delivery.
+const (
+	Direct         Delivery = iota // the command writes to the store itself
+	DirectIfStated                 // the same, and the project must say `writes: direct`
+	Staged                         // Partita publishes it, unless the project says `writes: direct`
+)
+
+// Problem is a fault in a dataset's settings.
+type Problem struct {
+	Setting string // the key at which to point, if not the kind's own
+	Message string
+	Fix     string
+}
+
+// Settings say where a dataset's partitions live. ${VAR} is already replaced;
+// relative paths are still relative to the project's root.
+type Settings struct {
+	// Kind is None for a dataset that has no store.
+	Kind *Kind
+	// Location is the value of the kind's Key.
+	Location string
+	// Written is Location as it was typed, before ${VAR} was replaced.
+	Written string
+	// Connection is the URL of the named connection. It may hold a password.
+	Connection string
+	Marker     string
+	Format     string // "csv", "parquet", "json", or "" for what the names suggest
+	TimeColumn string
+	TimeFormat string
+	Columns    []string
+	EmptyOK    bool
+	// Own holds the text of each option that has no field here, since only its kind reads it.
+	Own map[string]string
+	// Identity is the kind's Key and Identity, and "" for None. The ledger's records belong to it.
+	Identity string
+}
+
+// Dataset is what a store knows of its dataset.
+type Dataset struct {
+	*graph.Definition
+	Store Settings
+	// Calendar is nil for a dataset that is not partitioned by time.
+	Calendar *calendar.Calendar
+	// Zone is the time zone in which its columns are read.
+	Zone *calendar.Zone
+	// Direct is true when its job writes to the store itself.
+	Direct bool
+}

@@ -1,0 +1,3 @@
+package pathstore
+
+var ParquetSchema = parquetSchema

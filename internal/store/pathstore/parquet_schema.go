@@ -1,0 +1,120 @@
+package pathstore
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/store/localfs"
+)
+
+// parquetSchema returns the bytes that encode a Parquet file's schema, or failing
+// that its whole footer. Either way they hold each column's name, and two files
+// for which they are equal have the same columns. Knowing that much lets a query
+// on small files be far simpler than one that must be ready for anything.
+func parquetSchema(file localfs.DataFile) ([]byte, error) {
+	const trailer, firstRead = 8, 4 << 10
+	tail, err := localfs.ReadAt(file.Path, max(0, file.Size-firstRead), firstRead)
+	if err != nil {
+		return nil, err
+	}
+	end := len(tail) - trailer
+	if end < 0 || !bytes.HasSuffix(tail, []byte("PAR1")) || int64(binary.LittleEndian.Uint32(tail[end:])) > file.Size-trailer {
+		return nil, fault.New(fault.Unmet, "%s is not a whole Parquet file", file.Path).
+			WithFix("if it is still being written, give the dataset a marker:")
+	}
+	length := int(binary.LittleEndian.Uint32(tail[end:]))
+	footer := tail[max(0, end-length):end]
+	if length > end {
+		if footer, err = localfs.ReadAt(file.Path, file.Size-trailer-int64(length), length); err != nil {
+			return nil, err
+		}
+	}
+	// The footer is a struct whose field 1 is a number, and whose field 2 is the schema, a list.
+	const nextField = 1 << 4
+	r := thrift{rest: footer}
+	for _, kind := range []byte{thriftInt32, thriftList} {
+		if r.next() != nextField|kind {
+			return footer, nil
+		}
+		r.skip(kind, 0)
+	}
+	if r.failed {
+		return footer, nil
+	}
+	return footer[:len(footer)-len(r.rest)], nil
+}
+
+// The types of Thrift's compact protocol that a schema is made of.
+const (
+	thriftTrue   = 1
+	thriftFalse  = 2
+	thriftByte   = 3
+	thriftInt16  = 4
+	thriftInt32  = 5
+	thriftInt64  = 6
+	thriftBinary = 8
+	thriftList   = 9
+	thriftStruct = 12
+)
+
+// thrift steps over values, and fails at any that it does not know.
+type thrift struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *thrift) advance(n uint64) {
+	if n > uint64(len(r.rest)) {
+		n, r.failed = uint64(len(r.rest)), true
+	}
+	r.rest = r.rest[n:]
+}
+
+func (r *thrift) next() (b byte) {
+	if len(r.rest) > 0 {
+		b = r.rest[0]
+	}
+	r.advance(1)
+	return b
+}
+
+func (r *thrift) varint() uint64 {
+	value, n := binary.Uvarint(r.rest)
+	r.failed = r.failed || n <= 0
+	r.advance(uint64(max(n, 0)))
+	return value
+}
+
+func (r *thrift) skip(kind byte, depth int) {
+	const low, deepest = 1<<4 - 1, 32
+	r.failed = r.failed || depth > deepest
+	switch kind {
+	case thriftTrue, thriftFalse: // a field's header holds the value
+	case thriftByte:
+		r.next()
+	case thriftInt16, thriftInt32, thriftInt64:
+		r.varint()
+	case thriftBinary:
+		r.advance(r.varint())
+	case thriftList:
+		header := r.next()
+		count := uint64(header >> 4)
+		if count == low {
+			count = r.varint()
+		}
+		r.failed = r.failed || header&low != thriftStruct
+		for ; count > 0 && !r.failed; count-- {
+			r.skip(thriftStruct, depth+1)
+		}
+	case thriftStruct:
+		for header := r.next(); header != 0 && !r.failed; header = r.next() {
+			if header>>4 == 0 { // the field's number follows in full
+				r.varint()
+			}
+			r.skip(header&low, depth+1)
+		}
+	default:
+		r.failed = true
+	}
+}

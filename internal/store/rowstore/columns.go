@@ -1,0 +1,172 @@
+// Package rowstore is what the stores share whose partitions are groups of rows.
+package rowstore
+
+import (
+	"context"
+	"database/sql/driver"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// Base is a store whose partitions are groups of rows.
+type Base struct{ store.Base }
+
+// AbsenceFix is a Kind.AbsenceFix.
+const AbsenceFix = "the job must write rows of that partition; if it may have none, set empty: ok"
+
+// CheckTimeColumn is a Kind.Check: a dataset has a time_column if and only if it is partitioned by time.
+func CheckTimeColumn(d *store.Dataset, stated func(string) bool) *store.Problem {
+	key := d.Store.Kind.Key
+	switch {
+	case !stated("time_column") && d.Calendar != nil:
+		return &store.Problem{
+			Message: "the dataset is partitioned by time, so its " + key + " needs a time_column",
+			Fix:     "add time_column: NAME, the column that says when each row is",
+		}
+	case stated("time_column") && d.Calendar == nil:
+		return &store.Problem{
+			Setting: "time_column",
+			Message: "time_column has no meaning without a grain",
+			Fix:     "add a grain, such as grain: day, or remove time_column",
+		}
+	}
+	return nil
+}
+
+// PartitionColumns are the positions of the time column, which is -1 without time, and of the keys.
+type PartitionColumns struct {
+	Time int
+	Keys []int
+}
+
+// PartitionNames lists the columns that say which partition a row is in.
+func (b Base) PartitionNames() []string {
+	if b.Dataset.Calendar == nil {
+		return b.KeyNames()
+	}
+	return append(b.KeyNames(), b.Dataset.Store.TimeColumn)
+}
+
+// FindColumns looks for the partition columns in a header, whatever their letter case and spacing.
+func (b Base) FindColumns(where string, header []string) (PartitionColumns, error) {
+	found := PartitionColumns{Time: -1}
+	for i, name := range b.PartitionNames() {
+		at, ok := tabular.Find(header, name)
+		switch {
+		case !ok:
+			return found, fault.Storagef("%s has no column %s", where, name).WithFix("its columns are %s", strings.Join(header, ", "))
+		case i < len(b.Dataset.Keys):
+			found.Keys = append(found.Keys, at)
+		default:
+			found.Time = at
+		}
+	}
+	return found, nil
+}
+
+// Plausible reports whether a time was read, and lies in the years that users may write.
+func Plausible(at tabular.Time) bool {
+	year := at.At.Year()
+	return at.Valid && calendar.FirstYear <= year && year <= calendar.LastYear
+}
+
+// Place returns the period that a row's time falls in, and its instant. A bare
+// date names a day, so where days begin at 06:00 it is not in the day before.
+func (b Base) Place(at tabular.Time) (ordinal, instant int64) {
+	cal := b.Dataset.Calendar
+	switch {
+	case cal == nil:
+		return 0, 0
+	case at.Instant:
+		return cal.At(at.At.Unix()), at.At.Unix()
+	}
+	wall := calendar.Wall(at.At.Unix())
+	if at.DateOnly && cal.Grain().Unit >= calendar.Day {
+		wall += calendar.Wall(b.Dataset.Frame.DayStart)
+	}
+	return cal.AtWall(wall), cal.Zone().Instant(wall)
+}
+
+// ReadSpellings reads distinct values of a time column that a database holds as text.
+func (b Base) ReadSpellings(where, column string, rows []tabular.Row) ([]tabular.Time, error) {
+	if b.Dataset.Calendar == nil {
+		return make([]tabular.Time, len(rows)), nil
+	}
+	table := tabular.Table{Name: where, Header: []string{column}, Rows: rows}
+	times, err := table.Times(0, b.Dataset.Store.TimeFormat)
+	if err != nil {
+		return nil, err
+	}
+	return times.Values, nil
+}
+
+// WiderTime returns the kind of column that holds times of both kinds.
+func WiderTime(kind tabular.Kind, at tabular.Time) tabular.Kind { return max(kind, at.Kind()) }
+
+// TimeValue is a row's time as a column of some kind holds it.
+func (b Base) TimeValue(at tabular.Time, kind tabular.Kind) any {
+	if kind == tabular.Instant && !at.Instant {
+		return b.Dataset.Zone.Time(b.Dataset.Zone.Instant(calendar.Wall(at.At.Unix())))
+	}
+	return at.At
+}
+
+// DuckType is DuckDB's type for a kind of column.
+func DuckType(kind tabular.Kind) string {
+	switch kind {
+	case tabular.Integer:
+		return "BIGINT"
+	case tabular.Number:
+		return "DOUBLE"
+	case tabular.Boolean:
+		return "BOOLEAN"
+	case tabular.Date:
+		return "DATE"
+	case tabular.WallClock:
+		return "TIMESTAMP"
+	case tabular.Instant:
+		return "TIMESTAMPTZ"
+	}
+	return "VARCHAR"
+}
+
+// IsYear reports whether a time is spelt as a bare year, which queries expect to stay a number.
+func IsYear(spelling string) bool { return len(spelling) == len("2006") }
+
+// Spelling is a value of a time column that the database holds as text or as a number.
+type Spelling struct {
+	Text string
+	At   tabular.Time
+}
+
+// LoadMeanings fills a temporary table with each spelling of a time, its value,
+// its period and its instant. retype is false for bare years, which stay numbers.
+func (b Base) LoadMeanings(ctx context.Context, s *duck.Session, spellings []Spelling) (table duck.Table, retype bool, err error) {
+	kind, retype := tabular.Date, len(spellings) == 0
+	for _, s := range spellings {
+		kind, retype = WiderTime(kind, s.At), retype || !IsYear(s.Text)
+	}
+	table = s.TemporaryTable()
+	columns := []duck.Column{{Name: "spelling", Type: "VARCHAR"}, {Name: "value", Type: DuckType(kind)}, {Name: OrdinalColumn, Type: "BIGINT"}, {Name: InstantColumn, Type: "BIGINT"}}
+	err = s.Load(ctx, table, columns, func(add func([]driver.Value) error) error {
+		for _, s := range spellings {
+			ordinal, instant := b.Place(s.At)
+			if err := add([]driver.Value{s.Text, b.TimeValue(s.At, kind), ordinal, instant}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return table, retype, err
+}
+
+// The columns that a file's table in DuckDB has beside its own.
+const (
+	OrdinalColumn = "partita_ordinal"
+	InstantColumn = "partita_instant"
+)

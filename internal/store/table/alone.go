@@ -1,0 +1,113 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+)
+
+// Alone lends f a DuckDB that nothing else uses, and that ends with it. attached
+// names the database files that f may open, at which it waits for its turn.
+func Alone(
+	ctx context.Context, s *store.Set, zone *calendar.Zone, attached []string, f func(*duck.Session) error,
+) error {
+	var paths []string
+	for _, name := range attached {
+		name = strings.TrimPrefix(name, "duckdb:")
+		if name == "" || strings.HasPrefix(name, ":memory:") {
+			continue
+		}
+		// DuckDB looks in the project's root, and then in the working directory.
+		here, err := filepath.Abs(name)
+		if err != nil {
+			return err
+		}
+		paths = append(paths, s.Absolute(name), here)
+	}
+	done, err := takeTurns(ctx, paths...)
+	if err != nil {
+		return err
+	}
+	defer done()
+	engine := duck.New(s.Project().Folder(), s.Scratch())
+	session, err := engine.Session(ctx, zone.Name())
+	if err == nil {
+		err = f(session)
+		session.Release()
+	}
+	closing := engine.Close()
+	if err != nil {
+		return err
+	}
+	return closing
+}
+
+// takeTurns waits until nothing else in the process has some DuckDB files open. Call done to let others in.
+func takeTurns(ctx context.Context, paths ...string) (done func(), err error) {
+	var files []string
+	for _, path := range paths {
+		files = append(files, localfs.RealPath(path))
+	}
+	slices.Sort(files) // so that no two wait for each other
+	var held []chan struct{}
+	done = func() {
+		for _, turn := range held {
+			<-turn
+		}
+	}
+	for _, file := range slices.Compact(files) {
+		turn, _ := duckTurns.Get(file, func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+		select {
+		case turn <- struct{}{}:
+			held = append(held, turn)
+		case <-ctx.Done():
+			done()
+			return nil, ctx.Err()
+		}
+	}
+	return done, nil
+}
+
+// useAlone lends a connection for writing whose settings no one else will meet.
+func (c *Connection) useAlone(ctx context.Context, attached []string, f func(*sql.Conn) error) error {
+	file, isDuck := c.db.(*duckFile)
+	if !isDuck {
+		return c.db.use(ctx, c.Dataset.Zone, true, func(conn *sql.Conn) error {
+			// ErrBadConn tells the pool to close it.
+			defer conn.Raw(func(any) error { return driver.ErrBadConn }) //nolint:errcheck
+			return f(conn)
+		})
+	}
+	if err := prepareFile(file.path, true); err != nil {
+		return err
+	}
+	return Alone(ctx, c.Set, c.Dataset.Zone, append(attached, file.path), func(s *duck.Session) error {
+		if err := file.attach(ctx, s, true); err != nil {
+			return err
+		}
+		if err := s.Exec(ctx, "USE "+file.catalog); err != nil {
+			return err
+		}
+		return f(s.Conn)
+	})
+}
+
+// Exec runs statements for their effect. Whatever they set ends with them. attached is as for Alone.
+func (c *Connection) Exec(ctx context.Context, attached []string, compose store.Composer) error {
+	err := c.useAlone(ctx, attached, func(conn *sql.Conn) error {
+		statements, err := compose(rowsOn(ctx, conn))
+		if err != nil {
+			return err
+		}
+		return QueryFailure(execute(ctx, conn, statements))
+	})
+	return c.blame(err)
+}

@@ -1,0 +1,66 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// Occupied implements store.Keeper.
+func (t *tableStore) Occupied(ctx context.Context, s store.Slice) ([]bool, error) {
+	groups, err := t.Scan(ctx, s.Query())
+	if err != nil {
+		return nil, err
+	}
+	signatures := s.Signatures(groups)
+	return store.EachPlace(s, func(ordinal int64) (bool, error) { return signatures[ordinal-s.Periods.Lo] != 0, nil })
+}
+
+// SetAside implements store.Keeper.
+func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64) (string, error) {
+	const longestName = 24 // PostgreSQL cuts the whole at 63 bytes
+	own := t.name[len(t.name)-1]
+	own = strings.ToValidUTF8(own[:min(len(own), longestName)], "")
+	table := "partita_altered_" + own + "_" + strings.ToLower(store.CopyName())
+	found, err := t.change(ctx, "set aside rows of", store.Single(keys, ordinal), func(rows string) string {
+		return fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s", t.beside(table), rows)
+	})
+	if err != nil || !found {
+		return "", err
+	}
+	return strings.Join(append(slices.Clone(t.name[:len(t.name)-1]), table), "."), nil
+}
+
+// change runs one statement on the rows of a slice, if it has any. They are given as `TABLE WHERE …`.
+func (t *tableStore) change(
+	ctx context.Context, doing string, s store.Slice, write func(rows string) string,
+) (bool, error) {
+	// Looking first creates no database file.
+	groups, err := t.Scan(ctx, s.Query())
+	if err != nil || len(s.Entries(groups)) == 0 {
+		return false, err
+	}
+	return true, t.write(ctx, doing, func(ctx context.Context, conn *sql.Conn) error {
+		return transact(ctx, conn, t.db.begin(quoteName(t.name)), func() error {
+			o, err := t.open(ctx, conn)
+			if err != nil {
+				return err
+			}
+			spellings, err := o.spellings(ctx)
+			if err != nil {
+				return err
+			}
+			return execute(ctx, conn, write(o.quoted+" WHERE "+o.condition([]store.Slice{s}, nil, spellings)))
+		})
+	})
+}
+
+// Remove implements store.Remover.
+func (t *tableStore) Remove(ctx context.Context, s store.Slice) error {
+	_, err := t.change(ctx, "remove rows of", s, func(rows string) string { return "DELETE FROM " + rows })
+	return err
+}

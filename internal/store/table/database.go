@@ -1,0 +1,217 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// noTableError wraps each database's way of saying that a table, or its whole file, is not there.
+type noTableError struct{ error }
+
+func isNoTable(err error) bool { return errors.As(err, new(noTableError)) }
+
+// Instant spells a time for DuckDB and PostgreSQL.
+func Instant(zone *calendar.Zone, at int64) string {
+	return "CAST(" + duck.Text(zone.Format(at)) + " AS TIMESTAMPTZ)"
+}
+
+// database is what differs between PostgreSQL, DuckDB and SQLite.
+type database interface {
+	// use lends a connection whose clock is in zone. A file is created only for writing.
+	use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error
+	// describe returns a query's columns without running it.
+	describe(ctx context.Context, conn *sql.Conn, query string) ([]column, error)
+	// qualify spells a table's name in full, so that no view of the same name can hide it.
+	qualify(ctx context.Context, conn *sql.Conn, name []string) (string, error)
+	// tablesQuery lists the names of the tables in a schema, given as the leading parts of a name.
+	tablesQuery(schema []string) string
+	// begin starts a transaction that is the only one to write to table.
+	begin(table string) string
+	// timeType is the type for a new time column.
+	timeType(kind tabular.Kind) string
+	// instant spells a time as the value of a macro.
+	instant(zone *calendar.Zone, at int64) string
+	// fetch copies a query's result into the embedded DuckDB, and returns a SELECT of it there.
+	fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error)
+	// receive creates a table from one in the embedded DuckDB.
+	receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error
+	Close() error
+}
+
+// column is one of a result's columns.
+type column struct {
+	name string
+	// kind is Date, WallClock or Instant where the database knows the column as a time, and otherwise Text.
+	kind tabular.Kind
+	// duckType is the nearest type in DuckDB.
+	duckType string
+}
+
+func columnOf(name, duckType string) column {
+	c := column{name, tabular.Text, duckType}
+	switch {
+	case strings.HasSuffix(duckType, "]"):
+	case duckType == "DATE":
+		c.kind = tabular.Date
+	case duckType == "TIMESTAMPTZ" || duckType == "TIMESTAMP WITH TIME ZONE":
+		c.kind = tabular.Instant
+	case strings.HasPrefix(duckType, "TIMESTAMP"):
+		c.kind = tabular.WallClock
+	}
+	return c
+}
+
+func columnNames(columns []column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.name
+	}
+	return names
+}
+
+// databaseKey is the key under which connections that name one database share it.
+type databaseKey struct {
+	driver string // "postgres", "duckdb", "sqlite", or "" if the address names none of them
+	place  string // a server's address, or a file's absolute path
+}
+
+func parseAddress(root, address string) databaseKey {
+	scheme, path, hasScheme := strings.Cut(address, ":")
+	hasKeywords := strings.Contains(address, "dbname=") || strings.HasPrefix(address, "host=")
+	if scheme == "postgres" || scheme == "postgresql" || hasKeywords {
+		return databaseKey{"postgres", address}
+	}
+	if !hasScheme {
+		scheme, path = "", address
+	}
+	path, _, _ = strings.Cut(strings.TrimPrefix(path, "//"), "?")
+	if scheme == "" || scheme == "file" {
+		scheme = strings.TrimPrefix(filepath.Ext(path), ".")
+	}
+	if path == "" || path == ":memory:" {
+		return databaseKey{}
+	}
+	switch scheme {
+	case "duckdb", "ddb":
+		return databaseKey{"duckdb", filePath(root, path)}
+	case "sqlite", "sqlite3", "db":
+		return databaseKey{"sqlite", filePath(root, path)}
+	}
+	return databaseKey{}
+}
+
+// filePath also understands SQLAlchemy's sqlite:///shop.db, whose third slash does not mean the machine's root.
+func filePath(root, path string) string {
+	inProject := filepath.Join(root, path)
+	if !filepath.IsAbs(path) {
+		return inProject
+	}
+	top, _, nested := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	if top != "" && !localfs.Exists(path) && (!nested || localfs.Exists(inProject) || !localfs.Exists("/"+top)) {
+		return inProject
+	}
+	return filepath.Clean(path)
+}
+
+// DatabaseFile returns the file that a connection's address names in a project, or "".
+func DatabaseFile(root, address string) string {
+	key := parseAddress(root, address)
+	if key.driver == "postgres" {
+		return ""
+	}
+	return key.place
+}
+
+// findDatabase opens nothing yet.
+func findDatabase(s *store.Set, address string) (database, error) {
+	key := parseAddress(s.Project().Folder(), address)
+	if key.driver == "" {
+		return nil, fault.Usagef("its connection names no database that Partita knows").
+			WithFix("write postgres://USER@HOST/DATABASE, duckdb:FILE or sqlite:FILE; ask other databases with probe:")
+	}
+	return store.Shared(s, key, func() database {
+		switch key.driver {
+		case "duckdb":
+			return newDuckFile(s.Duck(), key.place)
+		case "sqlite":
+			return &sqliteFile{path: key.place}
+		}
+		return &postgres{address: key.place}
+	}), nil
+}
+
+// splitName cuts schema.table at the dots that are not in quotes.
+func splitName(name string) (parts []string) {
+	var part strings.Builder
+	quoted := false
+	for i := 0; i < len(name); i++ {
+		switch c := name[i]; {
+		case quoted && strings.HasPrefix(name[i:], `""`):
+			part.WriteByte('"')
+			i++
+		case c == '"' && (quoted || part.Len() == 0):
+			quoted = !quoted
+		case c == '.' && !quoted:
+			parts = append(parts, part.String())
+			part.Reset()
+		default:
+			part.WriteByte(c)
+		}
+	}
+	return append(parts, part.String())
+}
+
+func quoteName(parts []string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = duck.Name(part)
+	}
+	return strings.Join(quoted, ".")
+}
+
+func asText(name string) string { return "CAST(" + duck.Name(name) + " AS TEXT)" }
+
+func execute(ctx context.Context, conn *sql.Conn, statement string) error {
+	_, err := conn.ExecContext(ctx, statement)
+	return err
+}
+
+// transact runs f in a transaction. The drivers' own cannot say how it begins.
+func transact(ctx context.Context, conn *sql.Conn, begin string, f func() error) error {
+	err := execute(ctx, conn, begin)
+	if err == nil {
+		err = f()
+	}
+	if err == nil {
+		err = execute(ctx, conn, "COMMIT")
+	}
+	if err != nil {
+		// If this fails, the transaction is already over, or goes with its connection.
+		_ = store.WithTimeout(context.WithoutCancel(ctx), 1, func(ctx context.Context) error { return execute(ctx, conn, "ROLLBACK") })
+	}
+	return err
+}
+
+// withConn lends one of a pool's connections.
+func withConn(ctx context.Context, pool *sql.DB, f func(*sql.Conn) error) error {
+	var conn *sql.Conn
+	err := store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+		conn, err = pool.Conn(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // it only goes back to the pool
+	return f(conn)
+}

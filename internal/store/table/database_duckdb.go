@@ -1,0 +1,119 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/rowstore"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// lockPause is how long to wait before trying again for a file that another process holds.
+const lockPause = 100 * time.Millisecond
+
+// duckFile is attached to the embedded DuckDB only while it is in use, since a
+// process that holds it shuts out every other, jobs included.
+type duckFile struct {
+	engine  *duck.Engine
+	path    string
+	catalog string
+}
+
+// duckTurns holds one turn for each DuckDB file, by its real path. DuckDB's own lock shuts out
+// only other processes, and each build of a server has a DuckDB of its own.
+var duckTurns store.Cache[string, chan struct{}]
+
+func newDuckFile(engine *duck.Engine, path string) *duckFile {
+	return &duckFile{engine, path, fmt.Sprintf("partita_%x", store.HashTexts(path))}
+}
+
+func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) (err error) {
+	if err := prepareFile(d.path, write); err != nil {
+		return err
+	}
+	done, err := takeTurns(ctx, d.path)
+	if err != nil {
+		return err
+	}
+	defer done()
+	s, err := d.engine.Session(ctx, zone.Name())
+	if err != nil {
+		return err
+	}
+	defer s.Release()
+	if err := d.attach(ctx, s, write); err != nil {
+		return err
+	}
+	if err = s.Exec(ctx, "USE "+d.catalog); err == nil {
+		err = f(s.Conn)
+	}
+	if detached := s.Exec(context.WithoutCancel(ctx), "USE memory; DETACH "+d.catalog); err == nil {
+		err = detached
+	}
+	return err
+}
+
+// attach waits for other processes to let go of the file, for one timeout at most.
+func (d *duckFile) attach(ctx context.Context, s *duck.Session, write bool) error {
+	statement := fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, READ_ONLY %t)", duck.Text(d.path), d.catalog, !write)
+	var last error
+	err := store.WithTimeout(ctx, 1, func(ctx context.Context) error {
+		for ctx.Err() == nil {
+			last = s.Exec(context.WithoutCancel(ctx), statement) // an interrupted ATTACH might yet have worked
+			if last == nil || !strings.Contains(last.Error(), "Could not set lock") {
+				return last
+			}
+			time.Sleep(lockPause)
+		}
+		return ctx.Err()
+	})
+	return cmp.Or(last, err)
+}
+
+func (d *duckFile) describe(ctx context.Context, conn *sql.Conn, query string) ([]column, error) {
+	described, err := duck.Describe(ctx, conn, query)
+	if err != nil && strings.Contains(err.Error(), "Catalog Error: Table with name") {
+		return nil, noTableError{err}
+	}
+	columns := make([]column, len(described))
+	for i, c := range described {
+		columns[i] = columnOf(c.Name, c.Type)
+	}
+	return columns, err
+}
+
+func (d *duckFile) qualify(_ context.Context, _ *sql.Conn, name []string) (string, error) {
+	return d.catalog + "." + quoteName(name), nil
+}
+
+func (d *duckFile) timeType(kind tabular.Kind) string { return rowstore.DuckType(kind) }
+
+func (d *duckFile) tablesQuery(schema []string) string {
+	name := "main"
+	if len(schema) > 0 {
+		name = schema[len(schema)-1]
+	}
+	return fmt.Sprintf("SELECT table_name FROM duckdb_tables() WHERE database_name = %s AND lower(schema_name) = lower(%s)", duck.Text(d.catalog), duck.Text(name))
+}
+
+func (d *duckFile) begin(string) string { return "BEGIN" }
+
+func (d *duckFile) instant(zone *calendar.Zone, at int64) string { return Instant(zone, at) }
+
+func (d *duckFile) fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error) {
+	table := into.TemporaryTable()
+	return "SELECT * FROM " + table.String(), execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s", table, query))
+}
+
+func (d *duckFile) receive(ctx context.Context, conn *sql.Conn, table string, _ *duck.Session, source duck.Table) error {
+	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS FROM %s", table, source))
+}
+
+func (d *duckFile) Close() error { return nil }

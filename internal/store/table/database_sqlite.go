@@ -1,0 +1,174 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	_ "github.com/mattn/go-sqlite3" // registers the driver
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// sqliteFile has no types for time, so its time columns are all read as text.
+type sqliteFile struct {
+	path  string
+	pools store.Cache[bool, *sql.DB] // by whether they write
+}
+
+func (s *sqliteFile) use(ctx context.Context, _ *calendar.Zone, write bool, f func(*sql.Conn) error) error {
+	if err := prepareFile(s.path, write); err != nil {
+		return err
+	}
+	pool, err := s.pools.Get(write, func() (*sql.DB, error) {
+		address := url.URL{Scheme: "file", Path: s.path, RawQuery: "_busy_timeout=20000&_sync=FULL&mode=rw"}
+		if write {
+			address.RawQuery += "c"
+		}
+		pool, err := sql.Open("sqlite3", address.String())
+		if err != nil {
+			return nil, err
+		}
+		pool.SetMaxIdleConns(0) // an open connection would not notice the file being replaced
+		if write {
+			pool.SetMaxOpenConns(1)
+		}
+		return pool, nil
+	})
+	if err != nil {
+		return err
+	}
+	conn, err := pool.Conn(ctx) // the wait for this build's other writers has no limit
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // it only goes back to the pool
+	return f(conn)
+}
+
+// prepareFile makes way for a database's file if it is to be written, and otherwise requires it.
+func prepareFile(path string, write bool) error {
+	if write {
+		return os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	_, err := os.Stat(path)
+	if localfs.Gone(err) {
+		return noTableError{err}
+	}
+	return err
+}
+
+func (s *sqliteFile) describe(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
+	rows, err := conn.QueryContext(ctx, query) // which runs nothing until a row is asked for
+	if err != nil {
+		if strings.HasPrefix(err.Error(), "no such table") {
+			return nil, noTableError{err}
+		}
+		return nil, err
+	}
+	types, err := rows.ColumnTypes()
+	for _, t := range types {
+		columns = append(columns, columnOf(t.Name(), affinity(t.DatabaseTypeName())))
+	}
+	return columns, errors.Join(err, rows.Err(), rows.Close())
+}
+
+// affinity follows SQLite's rules for what a declared type means.
+func affinity(declared string) string {
+	declared = strings.ToUpper(declared)
+	has := func(word string) bool { return strings.Contains(declared, word) }
+	switch {
+	case has("INT") || has("BOOL"):
+		return "BIGINT"
+	case has("CHAR") || has("CLOB") || has("TEXT") || has("DATE") || has("TIME"):
+		return "VARCHAR"
+	case has("BLOB"):
+		return "BLOB"
+	}
+	return "DOUBLE"
+}
+
+func (s *sqliteFile) qualify(_ context.Context, _ *sql.Conn, name []string) (string, error) {
+	return "main." + duck.Name(name[len(name)-1]), nil
+}
+
+func (s *sqliteFile) timeType(tabular.Kind) string { return "TEXT" }
+
+func (s *sqliteFile) tablesQuery([]string) string {
+	return "SELECT name FROM sqlite_master WHERE type = 'table'"
+}
+
+func (s *sqliteFile) begin(string) string { return "BEGIN IMMEDIATE" }
+
+// instant is text, as SQLite's own times are. Midnight is a bare date, which
+// sorts correctly against both dates and times.
+func (s *sqliteFile) instant(zone *calendar.Zone, at int64) string {
+	return duck.Text(strings.TrimSuffix(zone.Time(at).Format(time.DateTime), " 00:00:00"))
+}
+
+// fetch types each column by its values, since SQLite holds anything anywhere.
+func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error) {
+	columns, err := s.describe(ctx, conn, query)
+	if err != nil {
+		return "", err
+	}
+	// With a +, a column has no declared type for the driver to convert by.
+	query = fmt.Sprintf("SELECT %s FROM (%s)", duck.List(columns, func(c column) string { return "+" + duck.Name(c.name) }), query)
+	typed := make([]bool, len(columns))
+	return fetchAsText(ctx, conn, query, columns, into, func(i int, value any) {
+		own := "VARCHAR"
+		switch value.(type) {
+		case nil:
+			return
+		case int64:
+			own = "BIGINT"
+		case float64:
+			own = "DOUBLE"
+		case []byte:
+			own = "BLOB"
+		}
+		switch c := &columns[i]; {
+		case !typed[i] || own == c.duckType:
+			c.duckType, typed[i] = own, true
+		case (own == "BIGINT" || own == "DOUBLE") && (c.duckType == "BIGINT" || c.duckType == "DOUBLE"):
+			c.duckType = "DOUBLE"
+		default:
+			c.duckType = "VARCHAR"
+		}
+	})
+}
+
+func (s *sqliteFile) receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error {
+	return insertFrom(ctx, conn, table, from, source, func(name, duckType string) (string, string) {
+		switch {
+		case isNested(duckType):
+			return "TEXT", "to_json(" + name + ")::VARCHAR"
+		case duckType == "BLOB":
+			return "BLOB", name
+		case duckType == "BOOLEAN" || strings.HasSuffix(duckType, "INT") || strings.HasSuffix(duckType, "INTEGER"):
+			return "INTEGER", name + "::BIGINT"
+		case duckType == "FLOAT" || duckType == "DOUBLE" || strings.HasPrefix(duckType, "DECIMAL"):
+			return "REAL", name + "::DOUBLE"
+		case duckType == "TIMESTAMP WITH TIME ZONE": // SQLite's functions want the offset's minutes
+			return "TEXT", "regexp_replace(" + name + `::VARCHAR, '([+-]\d\d)$', '\1:00')`
+		}
+		return "TEXT", name + "::VARCHAR"
+	})
+}
+
+func (s *sqliteFile) Close() (err error) {
+	for _, pool := range s.pools.All() {
+		err = errors.Join(err, pool.Close())
+	}
+	return err
+}

@@ -1,0 +1,289 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/rowstore"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// tableStore is a `table:`.
+type tableStore struct {
+	rowstore.Base
+	db   database
+	name []string // the schema, if any, then the table
+}
+
+func newTableStore(b store.Base) (store.Store, error) {
+	db, err := findDatabase(b.Set, b.Dataset.Store.Connection)
+	if err != nil {
+		return nil, b.Failure("reach the table "+b.Dataset.Store.Location, err)
+	}
+	return &tableStore{rowstore.Base{Base: b}, db, splitName(b.Dataset.Store.Location)}, nil
+}
+
+// Locate implements store.Store.
+func (t *tableStore) Locate([]string, int64) string { return t.Dataset.Store.Location }
+
+// openTable is a table whose columns are known, on a connection.
+type openTable struct {
+	*tableStore
+	conn    *sql.Conn
+	quoted  string
+	columns []column
+	rowstore.PartitionColumns
+}
+
+func (t *tableStore) open(ctx context.Context, conn *sql.Conn) (*openTable, error) {
+	o := &openTable{tableStore: t, conn: conn, quoted: quoteName(t.name)}
+	err := store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+		o.columns, err = t.db.describe(ctx, conn, "SELECT * FROM "+o.quoted)
+		return err
+	})
+	if err == nil {
+		o.PartitionColumns, err = t.FindColumns("it", columnNames(o.columns))
+	}
+	return o, err
+}
+
+// read calls f with the table open, unless it is an output that is yet to be created.
+func (t *tableStore) read(ctx context.Context, f func(*openTable) error) error {
+	return t.readFailure(t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
+		o, err := t.open(ctx, conn)
+		if err != nil {
+			return err
+		}
+		return f(o)
+	}))
+}
+
+func (t *tableStore) readFailure(err error) error {
+	if isNoTable(err) && t.Dataset.HasJob {
+		return nil
+	}
+	return t.Failure("read the table "+t.Dataset.Store.Location, err)
+}
+
+// Scan implements store.Store.
+func (t *tableStore) Scan(ctx context.Context, q store.Query) (groups []store.Group, err error) {
+	if len(q.Periods) == 0 {
+		return nil, nil
+	}
+	err = t.read(ctx, func(o *openTable) error {
+		return store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+			groups, _, err = o.scan(ctx, q)
+			return err
+		})
+	})
+	return groups, err
+}
+
+// tally is what a scan knows of a partition, or of a part of one.
+type tally struct {
+	keys    []string
+	count   int64
+	updated string
+	rank    int64 // of updated, in the database's own order
+}
+
+// scan finds what exists, and counts its rows, with one grouped query.
+func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Group, rows int64, err error) {
+	updated := "'', 0"
+	if name := o.Dataset.Store.Own[updatedColumn]; name != "" {
+		i, ok := tabular.Find(columnNames(o.columns), name)
+		if !ok {
+			return nil, 0, fault.Storagef("it has no column %s", name).WithFix("its columns are %s", strings.Join(columnNames(o.columns), ", "))
+		}
+		updated = fmt.Sprintf("coalesce(CAST(max(%s) AS TEXT), ''), rank() OVER (ORDER BY max(%[1]s) NULLS FIRST)", duck.Name(o.columns[i].name))
+	}
+	grouping, conditions := []string{o.timeGroup(q.Periods.Bounds())}, []string{"1 = 1"}
+	if o.typedTime() {
+		conditions[0] = o.between(q.Periods.Bounds())
+	}
+	for i, position := range o.Keys {
+		value := o.keyText(position)
+		grouping = append(grouping, value)
+		if i < len(q.Keys) && len(q.Keys[i]) == 1 && isText(q.Keys[i][0]) {
+			conditions = append(conditions, value+" = "+duck.Text(q.Keys[i][0]))
+		}
+	}
+	query := fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s", updated, strings.Join(grouping, ", "), o.quoted, strings.Join(conditions, " AND "))
+	for i := range grouping {
+		query += [...]string{" GROUP BY ", ", "}[min(i, 1)] + strconv.Itoa(i+4)
+	}
+
+	var row tally
+	fields := make([]sql.NullString, len(grouping))
+	targets := []any{&row.count, &row.updated, &row.rank}
+	for i := range fields {
+		targets = append(targets, &fields[i])
+	}
+	var parts []tally
+	var spellings []tabular.Row
+	err = duck.EachRow(ctx, o.conn, query, targets, func() error {
+		row.keys = make([]string, len(o.Keys))
+		for i := range row.keys {
+			row.keys[i] = fields[i+1].String
+		}
+		parts, spellings = append(parts, row), append(spellings, tabular.Row{Fields: []string{fields[0].String}})
+		return nil
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	times, err := o.readTimes(spellings)
+	if err != nil {
+		return nil, 0, err
+	}
+
+	totals := map[store.PartitionKey]tally{}
+	var unreadable rowstore.StrayRows
+	for i, part := range parts {
+		if o.Time >= 0 && !rowstore.Plausible(times[i]) {
+			unreadable.Add(part.count, func() string {
+				return fmt.Sprintf("one whose %s is %q", o.columns[o.Time].name, spellings[i].Fields[0])
+			})
+			continue
+		}
+		if ordinal, _ := o.Place(times[i]); q.Periods.Contains(ordinal) && q.AdmitsAll(part.keys) && !o.hasBlankKey(part.keys) {
+			rows += part.count
+			key := store.KeyOf(part.keys, ordinal)
+			total, seen := totals[key]
+			if seen && total.rank > part.rank {
+				part.updated, part.rank = total.updated, total.rank
+			}
+			part.count += total.count
+			totals[key] = part
+		}
+	}
+	for _, warning := range unreadable.Warning("want of a readable time") {
+		o.Warn("unreadable times", "%s", warning)
+	}
+	var found store.Collector
+	for key, total := range totals {
+		signature := store.HashTexts(strconv.FormatInt(total.count, 10), total.updated)
+		found.AddEntry(total.keys, store.Entry{Ordinal: key.Ordinal, Signature: signature, Rows: total.count})
+	}
+	return found.Sorted(), rows, nil
+}
+
+// isText reports whether a value can be spelt in a query.
+func isText(value string) bool { return utf8.ValidString(value) && !strings.Contains(value, "\x00") }
+
+// hasBlankKey reports whether a key is null or empty where the project does not declare that value.
+func (o *openTable) hasBlankKey(keys []string) bool {
+	for i, value := range keys {
+		if value == "" && !slices.Contains(o.Dataset.Keys[i].Values, "") {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *openTable) keyText(position int) string { return asText(o.columns[position].name) }
+
+// typedTime reports whether the database itself can compare the time column with times.
+func (o *openTable) typedTime() bool { return o.Time >= 0 && o.columns[o.Time].kind != tabular.Text }
+
+// timeGroup is an expression that no two partitions' rows share, and that
+// readTimes understands. It counts in seconds from the epoch where it can, so
+// that the database's own table of time zones does not matter.
+func (o *openTable) timeGroup(periods span.Range) string {
+	if o.Time < 0 {
+		return "''"
+	}
+	c := o.columns[o.Time]
+	if !o.typedTime() {
+		return asText(c.name)
+	}
+	// The longest step that no partition begins in the middle of.
+	const periodsExamined, finestOffset = 100_000, 15 * calendar.MinuteSeconds
+	cal, step := o.Dataset.Calendar, int64(calendar.DaySeconds)
+	for n := periods.Lo; n <= min(periods.Hi, periods.Lo+periodsExamined) && c.kind != tabular.Date; n++ {
+		if step = gcd(step, int64(cal.Label(n))); c.kind == tabular.Instant {
+			step = gcd(step, cal.Start(n))
+		} else {
+			step = gcd(step, int64(cal.Zone().Wall(cal.Start(n))))
+		}
+	}
+	if periods.Len() > periodsExamined && c.kind != tabular.Date {
+		step = gcd(step, finestOffset)
+	}
+	return fmt.Sprintf("CAST(floor(extract(epoch FROM %s) / %d) AS BIGINT) * %[2]d", duck.Name(c.name), step)
+}
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return max(a, -a)
+}
+
+func (o *openTable) readTimes(spellings []tabular.Row) ([]tabular.Time, error) {
+	if !o.typedTime() {
+		return o.ReadSpellings(o.Dataset.Store.Location, o.Dataset.Store.TimeColumn, spellings)
+	}
+	times := make([]tabular.Time, len(spellings))
+	for i, spelling := range spellings {
+		if seconds, err := strconv.ParseInt(spelling.Fields[0], 10, 64); err == nil {
+			times[i] = timeOfKind(o.columns[o.Time].kind, seconds)
+		}
+	}
+	return times, nil
+}
+
+// timeOfKind reads seconds from the epoch, on the wall clock unless the kind is Instant.
+func timeOfKind(kind tabular.Kind, seconds int64) tabular.Time {
+	return tabular.Time{At: time.Unix(seconds, 0).UTC(), Instant: kind == tabular.Instant, DateOnly: kind == tabular.Date, Valid: true}
+}
+
+// between is a condition for the rows of some periods, in a typed time column.
+func (o *openTable) between(periods span.Range) string {
+	first := func(ordinal int64) string {
+		return o.firstValue(o.Dataset.Calendar.Start(ordinal), func(at tabular.Time) bool {
+			n, _ := o.Place(at)
+			return n >= ordinal
+		})
+	}
+	return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", duck.Name(o.columns[o.Time].name), first(periods.Lo), first(periods.Hi))
+}
+
+// firstValue spells the least value of the time column that has reached a
+// boundary near an instant. Searching with the rule that places rows keeps the two in step.
+func (o *openTable) firstValue(near int64, reached func(tabular.Time) bool) string {
+	kind, unit := o.columns[o.Time].kind, int64(1)
+	if kind == tabular.Date {
+		unit = calendar.DaySeconds
+	}
+	const margin = 3 * calendar.DaySeconds
+	n := span.Search(span.Range{Lo: (near - margin) / unit, Hi: (near + margin) / unit}, func(n int64) bool { return reached(timeOfKind(kind, n*unit)) })
+	return timeLiteral(kind, time.Unix(n*unit, 0).UTC())
+}
+
+// timeLiteral has no type, so that each database reads it as the column's.
+func timeLiteral(kind tabular.Kind, at time.Time) string {
+	switch kind {
+	case tabular.Date:
+		return duck.Text(at.Format(time.DateOnly))
+	case tabular.WallClock:
+		return duck.Text(at.Format(time.DateTime))
+	}
+	return duck.Text(at.Format(time.DateTime + "-07:00"))
+}
+
+// Traits implements store.Store. A count of rows alone misses an update.
+func (t *tableStore) Traits() store.Traits {
+	return store.Traits{ExactSignatures: t.Dataset.Store.Own[updatedColumn] != "", AtomicReplace: true}
+}
