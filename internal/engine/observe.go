@@ -208,6 +208,7 @@ func (o *observer) apply(ctx context.Context) error {
 		return err
 	}
 	for i, d := range o.graph.Datasets {
+		o.world.Restamp(d)
 		if seen := o.scans[i]; seen != nil {
 			if err := o.record(ctx, d, seen); err != nil {
 				return err

@@ -106,7 +106,10 @@ func (s *session) load(ctx context.Context) (err error) {
 		}
 		origins[i] = fingerprint.Origin{Name: entries[i].FirstName, Place: entries[i].FirstPlace}
 		identities[i] = state.Identity{
-			ID: entries[i].ID, Stamp: fingerprint.Stamp(s.Project, d, origins), FormerAliases: fingerprint.FormerAliases(d, origins),
+			ID:            entries[i].ID,
+			Stamp:         fingerprint.Stamp(s.Project, d, origins),
+			Upgrade:       fingerprint.Upgrade(s.Project, d, origins),
+			FormerAliases: fingerprint.FormerAliases(d, origins),
 		}
 	}
 	s.book, err = s.Ledger.Load(ctx, s.graph, entries, identities)

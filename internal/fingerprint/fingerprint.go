@@ -18,6 +18,8 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/state"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // Origin is the name and the place that a dataset had when its record began. Readers know it by these, whatever
@@ -81,7 +83,7 @@ func Stamp(p *project.Project, d *graph.Dataset, origins []Origin) state.Stamp {
 	return state.Stamp{
 		Job:      xxh3.HashStringSeed(strconv.FormatUint(job.HashWith(former), 10), rulesHash),
 		Rules:    rulesHash,
-		Settings: settings(p, d),
+		Settings: settings(p, d) + reading(p, d, origins, asStated),
 	}
 }
 
@@ -101,6 +103,44 @@ func settings(p *project.Project, d *graph.Dataset) (sum uint64) {
 		}
 	}
 	return sum
+}
+
+// reading hashes what decides the meaning of the files that a job reads. see picks the settings that count.
+func reading(p *project.Project, d *graph.Dataset, origins []Origin, see func(store.Settings) store.Settings) (sum uint64) {
+	for _, e := range d.Edges {
+		if e.In.Composite() {
+			sum += reading(p, e.In, origins, see)
+		}
+		in := p.Datasets[e.Dataset]
+		if !in.Store.Kind.Takes("schema") {
+			continue
+		}
+		s := see(in.Store)
+		if in.Job != nil && in.Job.SQL != "" {
+			s.Format = "" // it is part of that job
+		}
+		if s.Kind.DigestsRows {
+			s.TimeColumn, s.TimeFormat = "", "" // its signatures tell whether they changed any value
+		}
+		sum += xxh3.HashString(origins[e.In.Index].Name + "\x00" + s.Reading() + "\x00" + strings.ToLower(s.TimeColumn))
+	}
+	return sum
+}
+
+func asStated(s store.Settings) store.Settings { return s }
+
+// Upgrade says what to make of a stamp from the releases that did not hash how files are read. They went by the
+// project's format as it is taken to be still, and by none of the settings that came after them.
+func Upgrade(p *project.Project, d *graph.Dataset, origins []Origin) state.Upgrade {
+	if p.Datasets[d.Name].Job == nil {
+		return state.Upgrade{}
+	}
+	asThen := func(s store.Settings) store.Settings {
+		s.Schema, s.Header, s.Encoding, s.TimeFormat = nil, tabular.HeaderUnstated, "", ""
+		return s
+	}
+	before := settings(p, d)
+	return state.Upgrade{From: before, To: before + reading(p, d, origins, asThen)}
 }
 
 func windowText(w graph.WindowTerms) string {

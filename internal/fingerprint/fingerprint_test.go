@@ -25,7 +25,7 @@ func TestHashesAreThoseThatLedgersHold(t *testing.T) {
 	for _, d := range g.Datasets {
 		origins = append(origins, Origin{d.Name, p.Datasets[d.Name].Store.Identity})
 	}
-	var format1, format2 []string
+	var format1, format2, reading []string
 	for i, d := range g.Datasets {
 		config, shape, stamp := p.Datasets[d.Name], d.Shape(d.Calendar), Stamp(p, d, origins)
 		var job uint64
@@ -34,12 +34,17 @@ func TestHashesAreThoseThatLedgersHold(t *testing.T) {
 		}
 		format1 = append(format1, fmt.Sprintf("%s\t%016x\t%s\t%s\t%016x\t%016x\t%016x",
 			d.Name, uint64(RecordID(origins[i], config, shape)), origins[i].Place, shape, job, stamp.Rules, stamp.Job))
-		if stamp.Settings != 0 {
-			format2 = append(format2, fmt.Sprintf("%s\t%016x", d.Name, stamp.Settings))
+		before := Upgrade(p, d, origins).From
+		if before != 0 {
+			format2 = append(format2, fmt.Sprintf("%s\t%016x", d.Name, before))
+		}
+		if stamp.Settings != before {
+			reading = append(reading, fmt.Sprintf("%s\t%016x", d.Name, stamp.Settings))
 		}
 	}
 	compare(t, "testdata/format1.golden", format1)
 	compare(t, "testdata/format2.golden", format2)
+	compare(t, "testdata/reading.golden", reading)
 }
 
 func compare(t *testing.T, file string, got []string) {

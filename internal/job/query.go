@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
@@ -37,10 +36,7 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	if a.hasStatements() {
 		return nil, a.runStatements(ctx, session, query)
 	}
-	all := func(string) bool { return true }
-	views, err := a.views(all, func(_ string, s store.Readable, sel store.Selection) (string, error) {
-		return s.Rows(ctx, session, sel)
-	})
+	views, err := a.views(ctx, session)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +47,7 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 	for {
 		content, err := write(withViews(views, query))
 		if err == nil || !guessColumns(views, query, err) {
-			return content, table.QueryFailure(err)
+			return content, a.queryFailure(err)
 		}
 	}
 }
@@ -127,46 +123,6 @@ func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]ui
 	return content, table.QueryFailure(err)
 }
 
-// rowsFunc returns a SELECT of some partitions of a dataset.
-type rowsFunc func(dataset string, s store.Readable, sel store.Selection) (string, error)
-
-// views returns one view for each wanted input that has rows to read. A composite's is the union of its members'.
-func (a *attempt) views(wanted func(alias string) bool, rows rowsFunc) ([]view, error) {
-	var views []view
-	for _, input := range a.Inputs {
-		if !wanted(input.Alias) {
-			continue
-		}
-		var selects []string
-		readable := len(input.Reads) == 0
-		for _, read := range input.Reads {
-			s, err := a.stores.Store(read.Dataset)
-			if err != nil {
-				return nil, err
-			}
-			source, ok := s.(store.Readable)
-			if !ok {
-				if a.reads(input.Alias) {
-					return nil, fault.New(fault.Unmet, "the query reads %s, but the rows of %s are out of its reach", input.Alias, read.Dataset).
-						WithFix("a query can read a path:, a file: or a table:; read other stores with a run: command")
-				}
-				continue
-			}
-			text, err := rows(read.Dataset, source, a.selection(read))
-			if err != nil {
-				return nil, err
-			}
-			if readable = true; text != "" {
-				selects = append(selects, "("+text+")")
-			}
-		}
-		if readable {
-			views = append(views, view{name: input.Alias, rows: strings.Join(selects, " UNION ALL BY NAME ")})
-		}
-	}
-	return views, nil
-}
-
 // sink returns the function that runs a query on the embedded DuckDB, and stages its result.
 func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query string) ([]uint64, error), error) {
 	if writer, ok := a.output.(store.TableWriter); ok {
@@ -191,6 +147,10 @@ func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query s
 	}
 	file := newResultFile(outputs[0], a.dataset.Store.Format)
 	return func(query string) ([]uint64, error) {
+		query, err := a.fitResult(ctx, session, stager, file.format, query)
+		if err != nil {
+			return nil, err
+		}
 		content, err := file.write(ctx, session, query)
 		return []uint64{content}, err
 	}, nil

@@ -29,7 +29,7 @@ func TestAQuerySeesOnlyWhatItNeeds(t *testing.T) {
 	}
 	f.lists("daily/shop=007/dt=2024-03-01", "part-0.parquet")
 	f.build("report", f.march("report", 2, 2), input("daily", f.march("daily", 1, 2, "007"), f.march("daily", 2, 2, "o'neil")))
-	f.has("report/2024-03-02.csv", "total,note,shop,dt\n50000.0,raw.sales;,o'neil,2024-03-02\n20.0,raw.sales;,007,2024-03-02\n1.0,raw.sales;,007,2024-03-01\n")
+	f.has("report/2024-03-02.csv", "total,note,shop,dt\n50000,raw.sales;,o'neil,2024-03-02\n20,raw.sales;,007,2024-03-02\n1,raw.sales;,007,2024-03-01\n")
 	f.build("report", f.march("report", 3, 3), input("daily"))
 	f.has("report/2024-03-03.csv", "total,note,shop,dt\n")
 }

@@ -32,7 +32,7 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 	addDataset := func(d *project.Dataset) {
 		s := d.Store
 		add("the calendar or keys of "+d.Name, d.Shape(d.Calendar), r.project.ZoneOf(d).Name())
-		add("the location or format of "+d.Name, s.Identity, s.Marker, s.Format, s.TimeColumn, s.TimeFormat, s.EmptyOK)
+		add("the location or format of "+d.Name, s.Identity, s.Marker, s.Reading(), s.TimeColumn, s.EmptyOK)
 	}
 	if d := r.project.Datasets[task.Dataset]; d != nil && d.Job != nil {
 		add("the job of "+d.Name, d.Job.Hash, d.Job.Direct, d.Job.Timeout)

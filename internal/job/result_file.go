@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -26,16 +27,16 @@ type resultFile struct {
 
 func newResultFile(out store.Output, format string) resultFile {
 	if out.Extension == "" {
-		format = cmp.Or(format, store.Parquet)
+		format = cmp.Or(format, reader.Parquet)
 		return resultFile{filepath.Join(out.Path, "part-0."+format), format}
 	}
-	return resultFile{out.Path, cmp.Or(format, store.FormatOf(out.Extension), store.Parquet)}
+	return resultFile{out.Path, cmp.Or(format, reader.FormatOf(out.Extension), reader.Parquet)}
 }
 
 // write runs a query into the file, and returns a digest of its rows in any order.
 func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (uint64, error) {
 	options := "FORMAT " + f.format + ", USE_TMP_FILE false"
-	if f.format == store.CSV {
+	if f.format == reader.CSV {
 		options += ", HEADER true"
 		if strings.Contains(strings.ToLower(filepath.Base(f.path)), ".tsv") {
 			options += ", DELIMITER '\t'"
@@ -55,7 +56,7 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (u
 		var data []byte
 		data, err = os.ReadFile(f.path)
 		digest = xxh3.Hash(data)
-	case f.format == store.Parquet || compressed:
+	case f.format == reader.Parquet || compressed:
 		digest, err = f.digestRows(ctx, s)
 	default:
 		digest, err = f.digestRecords()
@@ -65,7 +66,7 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (u
 
 func (f resultFile) digestRows(ctx context.Context, s *duck.Session) (uint64, error) {
 	options := "hive_partitioning = false"
-	if f.format == store.CSV {
+	if f.format == reader.CSV {
 		options += ", header = true, all_varchar = true"
 	}
 	var digest uint64
@@ -84,7 +85,7 @@ func (f resultFile) digestRecords() (digest uint64, err error) {
 	defer func() { err = errors.Join(err, file.Close()) }()
 	var record uint64
 	quotes, seed := 0, uint64(0)
-	if f.format == store.CSV {
+	if f.format == reader.CSV {
 		seed = 1 // sets the header apart from the rows
 	}
 	for lines := bufio.NewReader(file); ; {
@@ -96,7 +97,7 @@ func (f resultFile) digestRecords() (digest uint64, err error) {
 			return 0, err
 		}
 		record = xxh3.HashSeed(line, record+seed)
-		if quotes += bytes.Count(line, []byte(`"`)); quotes%2 == 0 || f.format != store.CSV {
+		if quotes += bytes.Count(line, []byte(`"`)); quotes%2 == 0 || f.format != reader.CSV {
 			digest, record, seed = digest+record, 0, 0
 		}
 	}

@@ -38,6 +38,8 @@ type attempt struct {
 	Task
 	dataset *project.Dataset
 	output  store.Store // nil if the dataset has none
+	// suspects are what its inputs' stores would blame if its query fails.
+	suspects []string
 }
 
 func (r *Runner) attempt(task Task) (*attempt, error) {
@@ -49,7 +51,7 @@ func (r *Runner) attempt(task Task) (*attempt, error) {
 	if dataset.Job == nil {
 		return nil, fault.Usagef("%s has no job", task.Dataset)
 	}
-	return &attempt{r, task, dataset, output}, nil
+	return &attempt{Runner: r, Task: task, dataset: dataset, output: output}, nil
 }
 
 func (a *attempt) target() store.Target { return store.Target{Slice: a.Slice, Attempt: a.Attempt} }
@@ -60,10 +62,6 @@ func (a *attempt) writer() store.Writer {
 		return w
 	}
 	return nil
-}
-
-func (a *attempt) selection(read Read) store.Selection {
-	return store.Selection{Slices: read.Slices, Clip: read.Clip, Owner: a.Attempt.Owner, Query: a.dataset.Job.SQL}
 }
 
 // Run makes one attempt at a task and stages its output, writing what the job

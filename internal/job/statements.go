@@ -6,7 +6,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/sqlscan"
-	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/table"
 )
 
@@ -17,17 +16,20 @@ func (a *attempt) hasStatements() bool { return a.output == nil && !sqlscan.IsQu
 // shared one, so that they are the rows that the build's other tasks see.
 func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, statements string) error {
 	var setUp strings.Builder
-	views, err := a.views(a.mentions, func(dataset string, s store.Readable, sel store.Selection) (string, error) {
-		rows, err := s.Rows(ctx, shared, sel)
-		if err != nil || rows == "" || a.project.Datasets[dataset].Store.Kind.PortableRows {
-			return rows, err // any DuckDB can read files
-		}
-		attach, exported, err := shared.Export(ctx, rows)
-		setUp.WriteString(attach + "; ")
-		return "SELECT * FROM " + exported, table.QueryFailure(err)
-	})
+	views, err := a.views(ctx, shared)
 	if err != nil {
 		return err
+	}
+	for i, v := range views {
+		if duck.IsPortable(v.rows) {
+			continue
+		}
+		attach, exported, err := shared.Export(ctx, v.rows)
+		if err != nil {
+			return table.QueryFailure(err)
+		}
+		setUp.WriteString(attach + "; ")
+		views[i].rows = "SELECT * FROM " + exported
 	}
 	zone := a.project.ZoneOf(a.dataset)
 	return table.Alone(ctx, a.stores, zone, sqlscan.Attached(statements), func(own *duck.Session) error {
@@ -41,7 +43,7 @@ func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, state
 			}
 			// A lone statement that names an unknown column has done nothing, so it can be tried again.
 			if err == nil || !sqlscan.IsSingle(statements) || !guessColumns(views, statements, err) {
-				return table.QueryFailure(err)
+				return a.queryFailure(err)
 			}
 		}
 	})

@@ -28,6 +28,7 @@ func (p *Project) StoreDataset(name string) *store.Dataset {
 		Calendar:   d.Calendar,
 		Zone:       p.ZoneOf(d),
 		Direct:     d.Job != nil && d.Job.Direct,
+		HasQuery:   d.Job != nil && d.Job.SQL != "",
 	}
 }
 

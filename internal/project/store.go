@@ -15,7 +15,7 @@ var (
 	// storeKeys are the settings that say where a dataset lives.
 	storeKeys = kinds.Keys(func(*store.Kind) bool { return true })
 	// sharedOptions have fields in store.Settings.
-	sharedOptions = []string{"marker", "format", "time_column", "time_format", "columns", "empty"}
+	sharedOptions = []string{"marker", "format", "time_column", "time_format", "schema", "header", "encoding", "columns", "empty"}
 	// storeOptions are the settings that only some kinds of store have a meaning for. The shared ones come first.
 	storeOptions = findStoreOptions()
 )
@@ -55,6 +55,7 @@ func (e *entry) readStore() {
 	if err := tabular.CheckFormat(s.TimeFormat); err != nil {
 		e.failWith(e.settings.get("time_format").node, err)
 	}
+	e.readFileOptions()
 	e.readOwnOptions()
 	s.Columns = e.texts(e.settings.get("columns"))
 	s.EmptyOK = e.choice(e.settings.get("empty"), "ok", "missing") == "ok"

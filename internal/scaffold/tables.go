@@ -147,7 +147,7 @@ func findKeyColumn(table *tabular.Table, timeColumn int, times *tabular.Times) [
 		if i == timeColumn || len(cells) < len(table.Rows) || !dense || len(values) < 2 || len(values) > mostListed || len(distinct) < 2 || values[""] {
 			continue
 		}
-		if kind, _, _ := table.Values(i); kind == tabular.Text && !patterns().notInNames.MatchString(strings.ReplaceAll(tabular.Fold(header), "_", "")) {
+		if table.IsText(i) && !patterns().notInNames.MatchString(strings.ReplaceAll(tabular.Fold(header), "_", "")) {
 			return []string{tabular.Fold(header)}
 		}
 	}

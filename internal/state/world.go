@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -22,11 +23,15 @@ type World struct {
 
 // Identity is how records know a dataset, whatever it is called today.
 type Identity struct {
-	ID    int64
-	Stamp Stamp
+	ID      int64
+	Stamp   Stamp
+	Upgrade Upgrade
 	// FormerAliases maps the inputs that have been renamed to the aliases that its layers know them by.
 	FormerAliases map[string]string
 }
+
+// Upgrade is the Settings of a stamp as earlier releases hashed them, and the same settings as they are hashed now.
+type Upgrade struct{ From, To uint64 }
 
 // NewWorld returns a world in which nothing is known yet. identities goes by Dataset.Index.
 func NewWorld(g *graph.Graph, identities []Identity) *World {
@@ -50,6 +55,23 @@ func (w *World) Check(d *graph.Dataset) error {
 
 // Stamp returns the present version of a dataset's job.
 func (w *World) Stamp(d *graph.Dataset) Stamp { return w.identities[d.Index].Stamp }
+
+// Restamp brings up to date the stamps that earlier releases left in a record.
+func (w *World) Restamp(d *graph.Dataset) {
+	upgrade, r := w.identities[d.Index].Upgrade, w.record(d)
+	isEarlier := func(l Layer) bool { return l.Stamp.Settings == upgrade.From && upgrade.From != upgrade.To }
+	for _, layers := range []*[]Layer{&r.Layers, &r.Failures} {
+		if !slices.ContainsFunc(*layers, isEarlier) {
+			continue
+		}
+		*layers = slices.Clone(*layers)
+		for i, l := range *layers {
+			if isEarlier(l) {
+				(*layers)[i].Stamp.Settings = upgrade.To
+			}
+		}
+	}
+}
 
 func (w *World) record(d *graph.Dataset) *Record { return &w.records[d.Index] }
 

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // Kind is one kind of store: how a project names it, and what it can do. Each kind's package exports one,
@@ -52,8 +54,6 @@ type Kind struct {
 	KeepsMemo bool
 	// ServesSnapshots is true when its stores are Snapshotters.
 	ServesSnapshots bool
-	// PortableRows is true when the SELECT that Rows returns reads only files, and so runs in any DuckDB.
-	PortableRows bool
 }
 
 // None is the kind of a dataset that has no store, so that only the ledger says what exists. Its job may be any.
@@ -108,12 +108,27 @@ type Settings struct {
 	Format     string // "csv", "parquet", "json", or "" for what the names suggest
 	TimeColumn string
 	TimeFormat string
+	Schema     []tabular.Field
+	Header     tabular.Header
+	Encoding   string
 	Columns    []string
 	EmptyOK    bool
 	// Own holds the text of each option that has no field here, since only its kind reads it.
 	Own map[string]string
 	// Identity is the kind's Key and Identity, and "" for None. The ledger's records belong to it.
 	Identity string
+}
+
+// Reading spells the settings that decide what a file's bytes mean. Ledgers hold its hash, so its recipe never changes.
+func (s Settings) Reading() string {
+	var columns []string
+	for _, f := range s.Schema {
+		columns = append(columns, f.Name+" "+f.Type.Declared)
+	}
+	if s.Header != tabular.NoHeader { // only then does their order matter
+		slices.Sort(columns)
+	}
+	return fmt.Sprintf("%q %q %q %t %q", s.Format, s.TimeFormat, s.Encoding, s.Header == tabular.NoHeader, columns)
 }
 
 // Dataset is what a store knows of its dataset.
@@ -126,4 +141,6 @@ type Dataset struct {
 	Zone *calendar.Zone
 	// Direct is true when its job writes to the store itself.
 	Direct bool
+	// HasQuery is true when its job is a query, whose result Partita writes.
+	HasQuery bool
 }

@@ -8,8 +8,10 @@ package store
 import (
 	"context"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
 // Slice is a run of adjacent partitions with the same keys. A dataset without
@@ -172,6 +174,10 @@ type Stager interface {
 	Seal(ctx context.Context, t Target) error
 	// Direct returns where a job that stages nothing is to write a partition.
 	Direct(keys []string, ordinal int64) (string, error)
+	// HasFolderColumn reports whether the partitions' paths hold a column too.
+	HasFolderColumn(name string) bool
+	// CheckResult warns if such a column of a query's result disagrees with its path.
+	CheckResult(ctx context.Context, s *duck.Session, t Target, rows duck.Table, column string) error
 }
 
 // TableWriter is a Writer whose partitions are a query's rows.
@@ -191,8 +197,11 @@ type Selection struct {
 	Clip span.Set
 	// Owner is the build. A store may serve one build from what it has already read.
 	Owner string
-	// Query is the SQL that will read the rows. Where a header's spelling is loose, it picks one.
-	Query string
+	// Words are those of the query that will read the rows, and Zone, unless nil, is the one that it runs in.
+	Words sqlscan.Words
+	Zone  *calendar.Zone
+	// Suspect, unless nil, is told what may be to blame if the query fails.
+	Suspect func(cause string)
 }
 
 // Lister is a store whose partitions a shell job can open.

@@ -13,6 +13,7 @@ type reading struct {
 	hour, minute, second, nano int
 	offset                     int // seconds east of UTC
 	hasClock, hasOffset        bool
+	lacksDay                   bool
 }
 
 func (r reading) time() Time {
@@ -25,15 +26,14 @@ func (r reading) time() Time {
 		return Time{}
 	}
 	seconds := r.hour*3600 + r.minute*60 + min(r.second, 59) - r.offset
-	return Time{At: date.Add(time.Duration(seconds)*time.Second + time.Duration(r.nano)), Instant: r.hasOffset, DateOnly: !r.hasClock && !r.hasOffset, Valid: true}
+	at := date.Add(time.Duration(seconds)*time.Second + time.Duration(r.nano))
+	return Time{At: at, Instant: r.hasOffset, DateOnly: !r.hasClock && !r.hasOffset, Vague: r.lacksDay, Valid: true}
 }
 
 // parseTime reads any common spelling. ordered says that the answer depends on order.
 func parseTime(text string, order fieldOrder) (t Time, ordered bool) {
-	if len(text) >= 20 && text[10] == 'T' {
-		if at, err := time.Parse(time.RFC3339, text); err == nil {
-			return Time{At: at.UTC(), Instant: true, Valid: true}, false
-		}
+	if t = parseISO(text); t.Valid || !strings.ContainsAny(text, "0123456789") {
+		return t, false
 	}
 	text = strings.ToLower(strings.Join(strings.Fields(strings.TrimPrefix(text, "'")), " "))
 	if whole, fraction, _ := strings.Cut(text, "."); allDigits(whole) && (fraction == "" || allDigits(fraction)) && len(whole) >= 4 {
@@ -242,6 +242,7 @@ func (r *reading) readDate(text string, order fieldOrder) (ordered, ok bool) {
 	}
 	first, last := numbers[0], numbers[len(numbers)-1]
 	r.day = 1
+	r.lacksDay = len(numbers) == 1 || len(numbers) == 2 && r.month == 0
 	switch {
 	case len(numbers) == 1:
 		r.year = atoi(first)

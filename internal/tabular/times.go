@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -17,6 +18,8 @@ type Time struct {
 	// Numeric says that the value is a bare number, such as 20240305 or
 	// 1709596800. Code that guesses which column holds times should doubt those.
 	Numeric bool
+	// Vague says that the value names no day, as with a month or a week.
+	Vague bool
 	// Valid is false where the value could not be read.
 	Valid bool
 }
@@ -27,9 +30,6 @@ type Times struct {
 	Values []Time
 	// Unreadable counts the entries that are not Valid, blank ones included.
 	Unreadable int
-	// FirstLine and FirstValue tell of the first of those.
-	FirstLine  int
-	FirstValue string
 }
 
 // AmbiguousError says that a column's dates can be read in more than one way.
@@ -60,22 +60,41 @@ func (t *Table) Times(column int, format string) (*Times, error) {
 		return nil, err
 	}
 	times := &Times{Values: make([]Time, len(t.Rows))}
-	if format != "" {
-		for i, row := range t.Rows {
-			times.Values[i] = parseFormatted(row.Fields[column], format)
-		}
-	} else if err := t.guessTimes(column, times.Values); err != nil {
+	seen := evidence{role: timeRole, format: format}
+	for _, row := range t.Rows {
+		seen.addTime(Cell{row.Line, row.Fields[column]})
+	}
+	order, err := seen.orders.settle(t.Name, t.Header[column], "")
+	if err != nil {
 		return nil, err
 	}
-	for i, v := range times.Values {
-		if v.Valid {
-			continue
-		}
-		if times.Unreadable++; times.Unreadable == 1 {
-			times.FirstLine, times.FirstValue = t.Rows[i].Line, t.Rows[i].Fields[column]
+	for i, row := range t.Rows {
+		times.Values[i] = readTime(row.Fields[column], format, order)
+		if !times.Values[i].Valid {
+			times.Unreadable++
 		}
 	}
 	return times, nil
+}
+
+// readTime reads a time by a format, or with none in any spelling.
+func readTime(text, format string, order fieldOrder) Time {
+	if format != "" {
+		return parseFormatted(text, format)
+	}
+	at, _ := parseTime(text, order)
+	return at
+}
+
+// Kind gives Date, WallClock or Instant.
+func (t Time) Kind() Kind {
+	switch {
+	case t.Instant:
+		return Instant
+	case t.DateOnly:
+		return Date
+	}
+	return WallClock
 }
 
 // fieldOrder is a way to read a date that is three small numbers.
@@ -104,49 +123,88 @@ func (o fieldOrder) format(sample string) string {
 	return parts[0] + separator + parts[1] + separator + parts[2]
 }
 
-func (t *Table) guessTimes(column int, values []Time) error {
-	type undecided struct {
-		row      int
-		readings [fieldOrders]Time
+// orders is what a column's dates say of the order of day and month.
+type orders struct {
+	// ruledOut has, for each order, the first date that cannot be read in it.
+	ruledOut [fieldOrders]Cell
+	// differs has, for two orders, the first date that they read differently.
+	differs [fieldOrders][fieldOrders]Cell
+}
+
+// add takes in a date whose reading depends on the order, and returns one of its readings.
+func (o *orders) add(c Cell) (some Time) {
+	var readings [fieldOrders]Time
+	for order := range fieldOrders {
+		readings[order], _ = parseTime(c.Value, order)
+		if readings[order].Valid {
+			some = readings[order]
+		}
 	}
-	var open []undecided
-	var ruledOut [fieldOrders]bool
-	ambiguous := func(row int, a, b fieldOrder) error {
-		value := t.Rows[row].Fields[column]
-		return &AmbiguousError{t.Name, t.Rows[row].Line, t.Header[column], value, [2]string{a.format(value), b.format(value)}}
+	if !some.Valid {
+		return some // a typo says nothing of the order
 	}
-	for i, row := range t.Rows {
-		var ordered bool
-		if values[i], ordered = parseTime(row.Fields[column], dayFirst); !ordered {
-			continue
+	for order, reading := range readings {
+		if !reading.Valid {
+			o.ruledOut[order].note(c)
 		}
-		u := undecided{row: i}
-		for o := range fieldOrders {
-			u.readings[o], _ = parseTime(row.Fields[column], o)
-		}
-		if u.readings == [fieldOrders]Time{} {
-			continue // a typo says nothing of the order
-		}
-		for o, reading := range u.readings {
-			ruledOut[o] = ruledOut[o] || !reading.Valid
-		}
-		if ruledOut == [fieldOrders]bool{true, true, true} {
-			return ambiguous(i, dayFirst, monthFirst)
-		}
-		open = append(open, u)
-	}
-	for _, u := range open {
-		chosen := fieldOrders
-		for o := range fieldOrders {
-			switch {
-			case ruledOut[o]:
-			case chosen == fieldOrders:
-				chosen = o
-			case !u.readings[o].At.Equal(u.readings[chosen].At):
-				return ambiguous(u.row, chosen, o)
+		for earlier := range order {
+			if !reading.At.Equal(readings[earlier].At) {
+				o.differs[earlier][order].note(c)
 			}
 		}
-		values[u.row] = u.readings[chosen]
 	}
-	return nil
+	return some
+}
+
+func (o *orders) merge(other *orders) {
+	for a := range fieldOrders {
+		o.ruledOut[a].note(other.ruledOut[a])
+		for b := range fieldOrders {
+			o.differs[a][b].note(other.differs[a][b])
+		}
+	}
+}
+
+// settle returns the order in which all the dates can be read. Where several will do, it goes by a time_format.
+func (o *orders) settle(file, column, format string) (fieldOrder, error) {
+	ambiguous := func(c Cell, a, b fieldOrder) error {
+		return &AmbiguousError{file, c.Line, column, c.Value, [2]string{a.format(c.Value), b.format(c.Value)}}
+	}
+	var possible []fieldOrder
+	var last Cell
+	for order, c := range o.ruledOut {
+		if c.Value == "" {
+			possible = append(possible, fieldOrder(order))
+		} else if c.Line >= last.Line {
+			last = c
+		}
+	}
+	if len(possible) == 0 {
+		return dayFirst, ambiguous(last, dayFirst, monthFirst)
+	}
+	stated, isStated := orderOf(format)
+	if isStated && o.ruledOut[stated].Value == "" {
+		return stated, nil
+	}
+	for _, other := range possible[1:] {
+		c := o.differs[possible[0]][other]
+		if c.Value != "" {
+			return dayFirst, ambiguous(c, possible[0], other)
+		}
+	}
+	return possible[0], nil
+}
+
+func orderOf(format string) (order fieldOrder, ok bool) {
+	format = strings.NewReplacer("%-", "%", "%e", "%d").Replace(format)
+	day, month := strings.Index(format, "%d"), strings.Index(format, "%m")
+	switch {
+	case day < 0 || month < 0 || strings.HasPrefix(format, "%Y"):
+		return dayFirst, false
+	case strings.HasPrefix(format, "%y"):
+		return yearFirst, true
+	case day < month:
+		return dayFirst, true
+	}
+	return monthFirst, true
 }

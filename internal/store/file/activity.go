@@ -41,5 +41,5 @@ func (f *fileStore) watched(ctx context.Context, sel store.Selection) ([]string,
 			return nil, err
 		}
 	}
-	return f.current.holding(sel.Slices), nil
+	return f.current.paths(sel.Slices), nil
 }

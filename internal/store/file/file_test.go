@@ -2,6 +2,7 @@ package file_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,24 +72,50 @@ func TestADateNamesItsDayWhereDaysStartLate(t *testing.T) {
 	f.Expect("2024-03-05", "2024-03-07")
 }
 
-func TestAMemoSparesParsing(t *testing.T) {
+func TestOnlyTheFilesThatChangedAreReadAgain(t *testing.T) {
 	f := storetest.New(t)
-	f.Write("d.csv", "day\n2024-03-01\nsoon\n")
-	f.Declare("grain: day, file: d.csv, time_column: day", "")
+	f.Write("in/a.csv", "day,n\n2024-03-01,1.50\nsoon,0\n")
+	f.Write("in/b.json", `{"day": "2024-03-02", "n": 2}`)
+	f.Duck("COPY (SELECT DATE '2024-03-03' AS day, 3 AS n) TO './in/c.parquet'")
+	f.Declare("grain: day, file: 'in/*', time_column: day", "")
 	q := store.Query{Periods: f.March(1, 31).Set(), Known: &store.Memo{}}
-	look := func() (entries int, parsed bool) {
+	look := func(want string) {
+		t.Helper()
+		f.Warnings = nil
 		_, s := f.Open()
+		opened := file.Opened(s, q.Known)
 		groups, err := s.Scan(t.Context(), q)
 		f.Must(err)
-		return len(groups[0].Entries), file.HasParsed(s)
+		f.Mentions(strings.Join(f.Warnings, "\n"), "soon")
+		_, afresh := f.Open()
+		whole, err := afresh.Scan(t.Context(), store.Query{Periods: q.Periods})
+		if got := opened(); err != nil || got != want || fmt.Sprint(groups) != fmt.Sprint(whole) {
+			t.Errorf("it read %q, want %q, and gave %v for %v: %v", got, want, groups, whole, err)
+		}
 	}
-	look()
-	if entries, parsed := look(); entries != 1 || parsed || len(f.Warnings) != 2 {
-		t.Errorf("got %d entries, parsed %v, with %q", entries, parsed, f.Warnings)
-	}
-	f.Write("d.csv", "day\n2024-03-01\n2024-03-02\n")
-	if entries, _ := look(); entries != 2 {
-		t.Errorf("got %d entries after a change", entries)
+	look("in/a.csv in/b.json in/c.parquet")
+	look("")
+	f.Write("in/d.csv", "day,n\n2024-03-01,4\n")
+	look("in/d.csv")
+	f.Write("in/d.csv", "day,n\n2024-03-04,many\n") // which makes 1.50 text, and so changes the first day's digest
+	look("in/d.csv")
+}
+
+// These are the signatures that the first release gave. Were they to move, an upgrade would make partitions stale.
+func TestSignaturesAreThoseThatLedgersHold(t *testing.T) {
+	f := storetest.New(t)
+	f.Write("a.csv", "Day;shop;n;x;ok;note;at;code;month\r\n13.03.2024 10:00;007;1;1.200,50;TRUE;\"a\r\nb\";9:05 PM;01;March 2024\r\n"+
+		"2024-03-13T10:00:00Z;007;NA;0,30000000000000004;false;;10:00;2;April 2024\r\n")
+	f.Write("a.json", `{"day": "2024-03-13T10:00:00+01:00", "shop": "007", "n": 1, "s": {"a": [1.5], "t": "2024-01-01T10:00:00Z"}, "m": 1, "d": "3/13/2024"}
+		{"day": "2024-03-13", "shop": "007", "n": 2.5, "m": "x", "e": null, "big": 18446744073709551615, "at": "10:00:00"}`)
+	f.Duck(`COPY (SELECT TIMESTAMPTZ '2024-03-13 10:00:07Z' AS day, '007' AS shop, 1 AS n) TO './a.parquet';
+		COPY (SELECT TIMESTAMPTZ '2024-03-13 11:00:00Z' AS day, 2.5::DOUBLE AS n, '007' AS shop, [1] AS l) TO './b.parquet'`)
+	released := map[string]uint64{"a.csv": 1700045326112765510, "a.json": 11144871535132952445, "*.parquet": 1852422738960672004}
+	for pattern, want := range released {
+		f.Declare(fmt.Sprintf("grain: day, keys: {shop: discover}, time_column: day, file: '%s'", pattern), "")
+		if got := f.Expect("2024-03-13|007")["2024-03-13|007"]; got != want {
+			t.Errorf("%s: got %d, want %d", pattern, got, want)
+		}
 	}
 }
 
@@ -104,7 +131,7 @@ func TestFileRefusals(t *testing.T) {
 	f.Expect("2024-03-04")
 }
 
-func TestOldRowsOfAFileLeaveMemoryWithTheirLastReader(t *testing.T) {
+func TestOldCopiesOfAFileGoWithTheirLastReader(t *testing.T) {
 	f := storetest.New(t)
 	f.Declare("grain: day, file: d.csv, time_column: day", "")
 	set, s := f.Open()
@@ -129,11 +156,11 @@ func TestOldRowsOfAFileLeaveMemoryWithTheirLastReader(t *testing.T) {
 	}
 	set.Unpin("1")
 	slow.Release()
-	last, err := set.Duck().Session(t.Context(), "UTC")
+	inScratch, err := set.Scratch().NewPath("")
 	f.Must(err)
-	defer last.Release()
-	if tables := number(last, "SELECT count(*) FROM duckdb_tables()"); tables != 1 {
-		t.Errorf("%d tables are in memory", tables)
+	left, err := filepath.Glob(filepath.Join(filepath.Dir(inScratch), "*"))
+	if err != nil || len(left) != 1 {
+		t.Errorf("the scratch folder has %q: %v", left, err)
 	}
 }
 

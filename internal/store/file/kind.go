@@ -11,7 +11,7 @@ var Kind = &store.Kind{
 	Key:      "file",
 	Form:     store.Glob,
 	Expands:  true,
-	Options:  []string{"format", "time_column", "time_format", "empty"},
+	Options:  append([]string{"empty"}, store.FileOptions...),
 	Check:    rowstore.CheckTimeColumn,
 	Identity: store.PathIdentity,
 	Open:     newFileStore,

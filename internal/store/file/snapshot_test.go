@@ -31,12 +31,16 @@ func TestASnapshotIsWhatItsRowsAre(t *testing.T) {
 	f := storetest.New(t)
 	f.Declare("grain: day, file: d.json, time_column: day", "")
 	const row = `{"day": "2024-03-01"}` + "\n"
-	f.Write("d.json", row)
-	set, s := f.Open()
-	_, err := s.Scan(t.Context(), store.Query{Periods: f.March(1, 1).Set(), Owner: "build"})
-	f.Must(err)
-	f.Write("d.json", row+row) // before DuckDB has loaded it
-	counts(f, set, s, store.Selection{Slices: []store.Slice{{Periods: f.March(1, 1)}}, Owner: "build"}, 2)
+	first := store.Slice{Periods: f.March(1, 1)}
+	// Rows that are added before a query first reads the file wait for the next snapshot. An edit cannot.
+	for later, want := range map[string]int64{row + row: 1, " " + row + row: 2} {
+		f.Write("d.json", row)
+		set, s := f.Open()
+		_, err := s.Scan(t.Context(), store.Query{Periods: first.Periods.Set(), Owner: "build"})
+		f.Must(err)
+		f.Write("d.json", later)
+		counts(f, set, s, store.Selection{Slices: []store.Slice{first}, Owner: "build"}, want)
+	}
 }
 
 // counts requires Rows, and then Scan, to show some number of rows in a selection's one partition.

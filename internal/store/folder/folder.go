@@ -80,8 +80,8 @@ func (f *folderStore) mayHaveMoved(keys []string, ordinal int64) bool {
 }
 
 // Rows implements store.Readable.
-func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel store.Selection) (string, error) {
-	query, err := f.SelectFiles(ctx, f, sel, func(s store.Slice) ([]pathstore.PartitionFile, error) {
+func (f *folderStore) Rows(ctx context.Context, session *duck.Session, sel store.Selection) (string, error) {
+	query, err := f.SelectFiles(ctx, session, f, sel, func(s store.Slice) ([]pathstore.PartitionFile, error) {
 		paths, err := f.places(ctx, s)
 		var all []pathstore.PartitionFile
 		for i := 0; i < len(paths) && err == nil; i++ {
@@ -93,7 +93,8 @@ func (f *folderStore) Rows(ctx context.Context, _ *duck.Session, sel store.Selec
 			}
 			ordinal := s.Periods.Lo + int64(i)
 			for _, file := range files {
-				all = append(all, pathstore.PartitionFile{DataFile: file, Keys: s.Keys, Ordinal: ordinal})
+				origin := f.Set.Relative(file.Path)
+				all = append(all, pathstore.PartitionFile{DataFile: file, Origin: origin, Keys: s.Keys, Ordinal: ordinal})
 			}
 		}
 		return all, err

@@ -10,12 +10,11 @@ var Kind = &store.Kind{
 	Key:      "path",
 	Form:     store.Template,
 	Expands:  true,
-	Options:  []string{"marker", "format", "time_column"},
+	Options:  append([]string{"marker"}, store.FileOptions...),
 	Identity: store.PathIdentity,
 	Open:     newFolderStore,
 
 	Commands:     store.Staged,
 	TakesQueries: true,
 	SetsAside:    true,
-	PortableRows: true,
 }

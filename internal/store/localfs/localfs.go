@@ -2,16 +2,13 @@
 package localfs
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
-
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // RealPath is the same for all names of one file, even before it exists.
@@ -23,19 +20,6 @@ func RealPath(path string) string {
 		return filepath.Join(folder, filepath.Base(path))
 	}
 	return path
-}
-
-// ReadAt reads up to n bytes of a file, from an offset.
-func ReadAt(path string, offset int64, n int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, n)
-	if n, err = file.ReadAt(data, offset); errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return data[:n], errors.Join(err, file.Close())
 }
 
 // Gone reports whether an error means only that nothing is there, as when a writer has just moved it.
@@ -90,20 +74,7 @@ func Exists(path string) bool {
 	return !Gone(err)
 }
 
-// FormatOf goes by the project, then the file's name, then its first bytes.
-func FormatOf(s store.Settings, path string) (string, error) {
-	if s.Format != "" {
-		return s.Format, nil
-	}
-	if format := store.FormatOf(path); format != "" {
-		return format, nil
-	}
-	head, err := ReadAt(path, 0, 4)
-	switch {
-	case string(head) == "PAR1":
-		return store.Parquet, err
-	case bytes.HasPrefix(head, []byte("{")) || bytes.HasPrefix(head, []byte("[")):
-		return store.JSON, err
-	}
-	return store.CSV, err
+// Stamp is a hash that moves whenever a file's content may have.
+func Stamp(path string, stat *unix.Stat_t) uint64 {
+	return hashNumbers(xxh3.HashString(path), stat.Ino, uint64(stat.Size), uint64(stat.Mtim.Nano()), uint64(stat.Ctim.Nano()))
 }

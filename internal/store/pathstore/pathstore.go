@@ -9,6 +9,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -25,7 +26,9 @@ type Base struct {
 	// hasTwoSpellings is set once a scan has found a partition in two places.
 	hasTwoSpellings atomic.Bool
 	// sample is the last partition from which a view of no partitions took its columns.
-	sample atomic.Pointer[store.Slice]
+	sample    atomic.Pointer[store.Slice]
+	reader    *reader.Reader
+	inspected inspections
 }
 
 // Init parses the dataset's template.
@@ -35,6 +38,7 @@ func (p *Base) Init(b store.Base) (err error) {
 	}
 	p.Base, p.Extension, p.Marker = b, p.Template.Extension(), b.Dataset.Store.Marker
 	p.declared = sync.OnceValue(b.DeclaredValues)
+	p.reader = b.NewReader(nil)
 	return nil
 }
 
@@ -44,7 +48,7 @@ func (p *Base) Matcher(q store.Query) *layout.Matcher {
 		named := func(value string) bool {
 			return store.Contains(p.declared()[key], value) || (key < len(q.Keys) && store.Contains(q.Keys[key], value))
 		}
-		if value == layout.NullValue && named("") {
+		if value == layout.NullValue && !named(value) {
 			value = ""
 		}
 		// Someone else's work in progress is no key value, unless the project says so.

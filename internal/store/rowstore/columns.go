@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"strings"
+	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
@@ -75,21 +76,39 @@ func Plausible(at tabular.Time) bool {
 	return at.Valid && calendar.FirstYear <= year && year <= calendar.LastYear
 }
 
-// Place returns the period that a row's time falls in, and its instant. A bare
-// date names a day, so where days begin at 06:00 it is not in the day before.
+// Place returns the period that a row's time falls in, and its instant.
 func (b Base) Place(at tabular.Time) (ordinal, instant int64) {
-	cal := b.Dataset.Calendar
 	switch {
-	case cal == nil:
+	case b.Dataset.Calendar == nil:
 		return 0, 0
 	case at.Instant:
-		return cal.At(at.At.Unix()), at.At.Unix()
+		return b.Ordinal(at), at.At.Unix()
 	}
-	wall := calendar.Wall(at.At.Unix())
-	if at.DateOnly && cal.Grain().Unit >= calendar.Day {
-		wall += calendar.Wall(b.Dataset.Frame.DayStart)
+	return b.Ordinal(at), b.Dataset.Zone.Instant(b.wall(at))
+}
+
+// Ordinal is the period alone, for a dataset that has time.
+func (b Base) Ordinal(at tabular.Time) int64 {
+	if at.Instant {
+		return b.Dataset.Calendar.At(at.At.Unix())
 	}
-	return cal.AtWall(wall), cal.Zone().Instant(wall)
+	return b.Dataset.Calendar.AtWall(b.wall(at))
+}
+
+func (b Base) wall(at tabular.Time) calendar.Wall {
+	if at.DateOnly {
+		return calendar.Wall(at.At.Unix() + b.dateShift())
+	}
+	return calendar.Wall(at.At.Unix())
+}
+
+// dateShift is how far into its day a bare date lies. It names that day, so where days begin at 06:00 it is not in
+// the day before.
+func (b Base) dateShift() int64 {
+	if b.Dataset.Calendar == nil || b.Dataset.Calendar.Grain().Unit < calendar.Day {
+		return 0
+	}
+	return int64(b.Dataset.Frame.DayStart)
 }
 
 // ReadSpellings reads distinct values of a time column that a database holds as text.
@@ -105,13 +124,11 @@ func (b Base) ReadSpellings(where, column string, rows []tabular.Row) ([]tabular
 	return times.Values, nil
 }
 
-// WiderTime returns the kind of column that holds times of both kinds.
-func WiderTime(kind tabular.Kind, at tabular.Time) tabular.Kind { return max(kind, at.Kind()) }
-
 // TimeValue is a row's time as a column of some kind holds it.
 func (b Base) TimeValue(at tabular.Time, kind tabular.Kind) any {
 	if kind == tabular.Instant && !at.Instant {
-		return b.Dataset.Zone.Time(b.Dataset.Zone.Instant(calendar.Wall(at.At.Unix())))
+		second := b.Dataset.Zone.Time(b.Dataset.Zone.Instant(calendar.Wall(at.At.Unix())))
+		return second.Add(time.Duration(at.At.Nanosecond()))
 	}
 	return at.At
 }
@@ -135,9 +152,6 @@ func DuckType(kind tabular.Kind) string {
 	return "VARCHAR"
 }
 
-// IsYear reports whether a time is spelt as a bare year, which queries expect to stay a number.
-func IsYear(spelling string) bool { return len(spelling) == len("2006") }
-
 // Spelling is a value of a time column that the database holds as text or as a number.
 type Spelling struct {
 	Text string
@@ -147,10 +161,9 @@ type Spelling struct {
 // LoadMeanings fills a temporary table with each spelling of a time, its value,
 // its period and its instant. retype is false for bare years, which stay numbers.
 func (b Base) LoadMeanings(ctx context.Context, s *duck.Session, spellings []Spelling) (table duck.Table, retype bool, err error) {
-	kind, retype := tabular.Date, len(spellings) == 0
-	for _, s := range spellings {
-		kind, retype = WiderTime(kind, s.At), retype || !IsYear(s.Text)
-	}
+	kind := KindOfSpellings(spellings)
+	retype = kind != tabular.Integer
+	kind = max(kind, tabular.Date)
 	table = s.TemporaryTable()
 	columns := []duck.Column{{Name: "spelling", Type: "VARCHAR"}, {Name: "value", Type: DuckType(kind)}, {Name: OrdinalColumn, Type: "BIGINT"}, {Name: InstantColumn, Type: "BIGINT"}}
 	err = s.Load(ctx, table, columns, func(add func([]driver.Value) error) error {
@@ -165,7 +178,7 @@ func (b Base) LoadMeanings(ctx context.Context, s *duck.Session, spellings []Spe
 	return table, retype, err
 }
 
-// The columns that a file's table in DuckDB has beside its own.
+// The columns that the copy of a file has beside its own.
 const (
 	OrdinalColumn = "partita_ordinal"
 	InstantColumn = "partita_instant"

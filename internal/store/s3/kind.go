@@ -11,12 +11,11 @@ var Kind = &store.Kind{
 	Scheme:   "s3://",
 	Form:     store.Template,
 	Expands:  true,
-	Options:  []string{"marker", "format", "time_column"},
+	Options:  append([]string{"marker"}, store.FileOptions...),
 	Identity: store.PathIdentity,
 	Open:     newBucketStore,
 
 	Commands:     store.Staged,
 	TakesQueries: true,
 	SetsAside:    true,
-	PortableRows: true,
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -239,8 +238,7 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel store
 		object
 		path string
 	}
-	var origins []string // each local copy, then its URL
-	query, err := s.SelectFiles(ctx, s, sel, func(slice store.Slice) ([]pathstore.PartitionFile, error) {
+	query, err := s.SelectFiles(ctx, session, s, sel, func(slice store.Slice) ([]pathstore.PartitionFile, error) {
 		partitions, err := s.findAll(ctx, slice)
 		if err != nil {
 			return nil, err
@@ -249,16 +247,13 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel store
 		var transfers []transfer
 		for _, p := range partitions {
 			for _, o := range p.data {
-				name := path.Base(o.key)
-				local, err := s.Set.Scratch().NewPath("-" + name[max(0, len(name)-100):])
+				local, err := session.TemporaryFile("")
 				if err != nil {
 					return nil, err
 				}
-				session.Defer(func() { _ = os.Remove(local) }) // Close removes what is left
-				file := localfs.DataFile{Path: local, Name: name, Size: o.size}
-				files = append(files, pathstore.PartitionFile{DataFile: file, Keys: p.Keys, Ordinal: p.Ordinal})
+				file := localfs.DataFile{Path: local, Name: path.Base(o.key), Size: o.size}
+				files = append(files, pathstore.PartitionFile{DataFile: file, Origin: s.url(o.key), Keys: p.Keys, Ordinal: p.Ordinal})
 				transfers = append(transfers, transfer{o, local})
-				origins = append(origins, local, s.url(o.key))
 			}
 		}
 		return files, inParallel(ctx, transfers, func(ctx context.Context, t transfer) error {
@@ -269,10 +264,6 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel store
 			return err
 		})
 	})
-	if fault.KindOf(err) == fault.Unmet {
-		message, fix := fault.Split(err)
-		err = fault.New(fault.Unmet, "%s", strings.NewReplacer(origins...).Replace(message)).WithFix("%s", fix)
-	}
 	return query, s.Failure("read "+s.Template.Root(), err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -129,7 +130,7 @@ func (f *Fixture) Query(sel store.Selection, value string) (answer string) {
 	session, err := set.Duck().Session(f.Context(), "America/New_York")
 	f.Must(err)
 	defer session.Release()
-	sel.Query = value
+	sel.Words = sqlscan.WordsOf(value)
 	rows, err := s.(store.Readable).Rows(f.Context(), session, sel)
 	f.Must(err)
 	f.Must(session.QueryRowContext(f.Context(), fmt.Sprintf("SELECT (%s)::VARCHAR FROM (%s)", value, rows)).Scan(&answer))

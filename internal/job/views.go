@@ -1,0 +1,132 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/reader"
+	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/table"
+)
+
+func (a *attempt) selection(read Read) store.Selection {
+	sel := store.Selection{Slices: read.Slices, Clip: read.Clip, Owner: a.Attempt.Owner}
+	if query := a.dataset.Job.SQL; query != "" {
+		sel.Words, sel.Zone, sel.Suspect = sqlscan.WordsOf(query), a.project.ZoneOf(a.dataset), a.suspect
+	}
+	return sel
+}
+
+// views returns one view, in the embedded DuckDB, for each input that the job's SQL mentions and that has rows to read.
+func (a *attempt) views(ctx context.Context, session *duck.Session) ([]view, error) {
+	var views []view
+	for _, input := range a.Inputs {
+		if !a.mentions(input.Alias) {
+			continue
+		}
+		var members []member
+		readable := len(input.Reads) == 0
+		for _, read := range input.Reads {
+			source, err := a.readable(input.Alias, read.Dataset)
+			if err != nil {
+				return nil, err
+			}
+			if source == nil {
+				continue
+			}
+			readable = true
+			rows, err := source.Rows(ctx, session, a.selection(read))
+			if err != nil {
+				return nil, err
+			}
+			if rows != "" {
+				members = append(members, member{read, rows})
+			}
+		}
+		rows, err := a.unite(ctx, session, input.Alias, members)
+		if err != nil {
+			return nil, err
+		}
+		if readable {
+			views = append(views, view{name: input.Alias, rows: rows})
+		}
+	}
+	return views, nil
+}
+
+// readable returns nil for a store that no query can read, unless this one tries to.
+func (a *attempt) readable(alias, dataset string) (store.Readable, error) {
+	s, err := a.stores.Store(dataset)
+	source, ok := s.(store.Readable)
+	if err == nil && !ok && a.reads(alias) {
+		err = fault.New(fault.Unmet, "the query reads %s, but the rows of %s are out of its reach", alias, dataset).
+			WithFix("a query can read a path:, a file: or a table:; read other stores with a run: command")
+	}
+	return source, err
+}
+
+// member is the rows that an input has of one dataset.
+type member struct {
+	Read
+	rows string
+}
+
+// unite matches the columns of a composite's members by name.
+func (a *attempt) unite(ctx context.Context, session *duck.Session, alias string, members []member) (string, error) {
+	switch len(members) {
+	case 0:
+		return "", nil
+	case 1:
+		return members[0].rows, nil
+	}
+	parts := make([]reader.Part, len(members))
+	for i, m := range members {
+		var err error
+		if parts[i], err = reader.Describe(ctx, session, m.Dataset, m.rows); err != nil {
+			return "", table.QueryFailure(err)
+		}
+		if len(m.Slices) == 0 {
+			parts[i].From = ""
+		}
+	}
+	united, err := reader.Unite(ctx, session, a.project.ZoneOf(a.dataset).Name(), parts)
+	if err != nil {
+		return "", fault.New(fault.Unmet, "among the members of %s, %w", alias, err)
+	}
+	reading := store.Base{Set: a.stores, Dataset: a.project.StoreDataset(a.Dataset)}
+	reading.Review(a.selection(Read{})).Gaps(united)
+	return united.Select(), nil
+}
+
+// suspect notes a cell that made text of a column that the query names.
+func (a *attempt) suspect(cause string) {
+	const mostTold = 3
+	if len(a.suspects) < mostTold && !slices.Contains(a.suspects, cause) {
+		a.suspects = append(a.suspects, cause)
+	}
+}
+
+// queryFailure blames the job for its query's error, and names the cells that may be the cause.
+func (a *attempt) queryFailure(err error) error {
+	err = table.QueryFailure(err)
+	failure, ok := errors.AsType[*fault.Error](err)
+	if !ok || failure.Kind != fault.Unmet || len(a.suspects) == 0 {
+		return err
+	}
+	message, _ := fault.Split(err)
+	aboutText := slices.ContainsFunc([]string{"VARCHAR", "JSON", "string"}, func(word string) bool {
+		return strings.Contains(message, word)
+	})
+	if !aboutText {
+		return err
+	}
+	// DuckDB's list of the functions that it has instead would bury the cause.
+	cause, _, _ := strings.Cut(message, "\n")
+	return fault.New(fault.Unmet, "%s\n%s", cause, strings.Join(a.suspects, "\n")).
+		WithFix("correct the file, or declare the column's type under schema:, or convert it in the query with try_cast")
+}

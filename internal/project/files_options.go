@@ -1,0 +1,43 @@
+package project
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// readFileOptions reads the settings that say what a dataset's files mean.
+func (e *entry) readFileOptions() {
+	s := &e.dataset.Store
+	s.Encoding, _ = parse(e.reader, e.settings.get("encoding"), tabular.CheckEncoding)
+	schema := e.settings.get("schema")
+	if schema.is(yaml.SequenceNode) || schema.is(yaml.ScalarNode) {
+		e.fail(schema.node, "schema gives each column a type", "write it as schema: {id: text, amount: double}")
+		return
+	}
+	for _, column := range e.named(schema) {
+		declared, _ := parse(e.reader, column, tabular.ParseType)
+		isSame := func(f tabular.Field) bool { return tabular.Fold(f.Name) == tabular.Fold(column.name()) }
+		if slices.ContainsFunc(s.Schema, isSame) {
+			e.failf(column.key, "remove one", "schema names the column %s twice", column.name())
+		}
+		s.Schema = append(s.Schema, tabular.Field{Name: column.name(), Type: declared})
+	}
+	header := e.settings.get("header")
+	if header.absent() {
+		return
+	}
+	s.Header = tabular.HasHeader
+	if !e.flag(header, true) {
+		s.Header = tabular.NoHeader
+	}
+	switch {
+	case s.Header == tabular.HasHeader:
+	case schema.absent():
+		e.fail(header.node, "with no header, the columns need names", "list them in order, as in schema: {id: integer, name: text}")
+	case s.Format != "" && s.Format != "csv":
+		e.failf(header.node, "remove header", "header is for delimited text, and the format is %s", s.Format)
+	}
+}

@@ -1,0 +1,152 @@
+package reader
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// Review tells the author of a query what may surprise them about the columns that it reads.
+type Review struct {
+	Words sqlscan.Words
+	// Warn is given a topic, so that it can pass on one warning of each.
+	Warn func(topic, format string, args ...any)
+	// Suspect is told of each cell that made a column text, in case the query fails.
+	Suspect func(cause string)
+}
+
+// Names reports whether the query names a column, in either of its spellings.
+func (v Review) Names(column string) bool {
+	return v.Words.Has(column) || v.Words.Has(tabular.Fold(column))
+}
+
+// Reads reports whether the query may read a column.
+func (v Review) Reads(column string) bool { return v.Words.Star || v.Names(column) }
+
+// Files passes on what was found odd in some files.
+func (v Review) Files(files []*File) {
+	for _, f := range files {
+		if f.Text == nil {
+			continue
+		}
+		for _, w := range f.Text.Warnings {
+			v.Warn(w.Topic, "%s", w.Message)
+		}
+	}
+}
+
+// Cells looks at how the columns of text files came by their types, which are as TextTypes gave them.
+func (v Review) Cells(files []*File, types [][]tabular.Type) {
+	for i, f := range files {
+		if f.Text == nil {
+			continue
+		}
+		for at, c := range f.Text.Columns {
+			shared := types[i][at]
+			isText := shared.IsText() || shared.Kind == tabular.Mixed
+			if !v.Reads(c.Name) {
+				continue
+			}
+			if c.Doubt {
+				v.Warn("type of "+tabular.Fold(c.Name), "%s", c.Cause)
+			}
+			if isText && c.Cause != "" && v.Names(c.Name) {
+				v.Suspect(c.Cause)
+			}
+			if isText && c.Cause == "" && c.Type.Kind != tabular.Empty && c.Type.SQL() != shared.SQL() {
+				v.warnOfOtherFiles(f, c, files)
+			}
+		}
+	}
+}
+
+// warnOfOtherFiles explains a column that is text only for the sake of another file.
+func (v Review) warnOfOtherFiles(f *File, c tabular.Column, files []*File) {
+	for _, other := range files {
+		at, found := tabular.Find(other.Names(), c.Name)
+		if !found || other.Text == nil {
+			continue
+		}
+		own := other.Text.Columns[at]
+		if own.Type.Kind != c.Type.Kind && own.Type.Kind != tabular.Empty && own.Type.Kind != tabular.Placeholder {
+			cause := fmt.Sprintf("the column %s is read as text, since it is %s in %s and %s in %s",
+				c.Name, c.Type.SQL(), f.Name, own.Type.SQL(), other.Name)
+			v.Warn("type of "+tabular.Fold(c.Name), "%s", strings.TrimSuffix(cause+"; "+own.Cause, "; "))
+			return
+		}
+	}
+}
+
+// Schema warns of a declared column that is in none of a table's parts.
+func (v Review) Schema(t *Table, schema []tabular.Field) {
+	for _, f := range schema {
+		if _, found := tabular.Find(namesOf(t.Columns), f.Name); !found {
+			v.Warn("schema "+f.Name, "schema names the column %s, but %s has only %s",
+				f.Name, t.Parts[0].Name, strings.Join(namesOf(t.Columns), ", "))
+		}
+	}
+}
+
+// Gaps warns of the columns that the query names, and that some of a table's rows lack.
+func (v Review) Gaps(t *Table) {
+	for _, c := range t.Columns {
+		if !v.Names(c.Name) {
+			continue
+		}
+		lacks := func(p Part) bool {
+			_, found := p.Find(c.Name)
+			return !found && p.From != ""
+		}
+		if i := slices.IndexFunc(t.Parts, lacks); i >= 0 {
+			v.Warn("gap in "+tabular.Fold(c.Name), "%s has no column %s, as other partitions do, so it is null there; it has %s",
+				t.Parts[i].Name, c.Name, strings.Join(namesOf(t.Parts[i].Columns), ", "))
+		}
+	}
+}
+
+// Respell lets a query that says unit_price read a file that says Unit Price.
+func (v Review) Respell(t *Table) {
+	for i, c := range t.Columns {
+		folded := tabular.Fold(c.Name)
+		isTaken := slices.ContainsFunc(namesOf(t.Columns), func(name string) bool { return strings.EqualFold(name, folded) })
+		if !v.Words.Has(c.Name) && v.Words.Has(folded) && !isTaken {
+			t.Columns[i].Name = folded
+		}
+	}
+}
+
+// CheckKinship refuses a file, such as a manifest, that has another ending than the rest and shares no column with them.
+func CheckKinship(files []*File) error {
+	type family struct {
+		first *File
+		count int
+		names []string
+	}
+	var families []*family
+	byEnding := map[string]*family{}
+	for _, f := range files {
+		ending := f.Format + Ending(f.Name)
+		if byEnding[ending] == nil {
+			byEnding[ending] = &family{first: f}
+			families = append(families, byEnding[ending])
+		}
+		own := byEnding[ending]
+		own.count++
+		own.names, _ = match(own.names, f.Names())
+	}
+	slices.SortStableFunc(families, func(a, b *family) int { return b.count - a.count })
+	for i := 1; i < len(families); i++ {
+		rest, odd := families[0], families[i]
+		all, _ := match(slices.Clone(rest.names), odd.names)
+		if len(all) == len(rest.names)+len(odd.names) {
+			return fault.New(fault.Unmet, "%s shares no column with %s", odd.first.Name, rest.first.Name).
+				WithFix("if one of them is not data, set format: to that of the other, or start its name with _")
+		}
+		rest.names = all
+	}
+	return nil
+}

@@ -1,3 +1,0 @@
-package pathstore
-
-var ParquetSchema = parquetSchema

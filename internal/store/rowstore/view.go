@@ -1,0 +1,120 @@
+package rowstore
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// TimeKind returns Date, WallClock or Instant for DuckDB's types of time, and otherwise Text.
+func TimeKind(duckType string) tabular.Kind {
+	switch {
+	case strings.HasSuffix(duckType, "]"):
+	case duckType == "DATE":
+		return tabular.Date
+	case strings.HasPrefix(duckType, "TIMESTAMPTZ") || duckType == "TIMESTAMP WITH TIME ZONE":
+		return tabular.Instant
+	case strings.HasPrefix(duckType, "TIMESTAMP"):
+		return tabular.WallClock
+	}
+	return tabular.Text
+}
+
+// Comparable spells the time column, for DuckDB or PostgreSQL, so that it compares rightly with a query's time macros.
+// Times with no offset become instants where the query runs in another zone. A date stays one, since it names its day in
+// any zone, unless days start late and the query sets it against a macro, which would then put it in the day before.
+func (b Base) Comparable(column string, kind tabular.Kind, sel store.Selection) string {
+	if kind == tabular.Date && b.dateShift() != 0 && sel.Words.ComparesTimes {
+		column = b.shiftedDate(column)
+		kind = tabular.WallClock
+	}
+	if kind == tabular.WallClock && sel.Zone != nil && sel.Zone.Name() != b.Dataset.Zone.Name() {
+		return b.inOwnZone(column)
+	}
+	return column
+}
+
+func (b Base) shiftedDate(column string) string {
+	return fmt.Sprintf("(%s + INTERVAL '%d seconds')", column, b.dateShift())
+}
+
+func (b Base) inOwnZone(column string) string {
+	return fmt.Sprintf("timezone(%s, CAST(%s AS TIMESTAMP))", duck.Text(b.Dataset.Zone.Name()), column)
+}
+
+// InstantOf is an expression for the seconds from the epoch to a row's time, in the embedded DuckDB.
+func (b Base) InstantOf(time duck.Column) string {
+	value := duck.Name(time.Name)
+	switch TimeKind(time.Type) {
+	case tabular.Date:
+		value = b.inOwnZone(b.shiftedDate(value))
+	case tabular.WallClock:
+		value = b.inOwnZone(value)
+	}
+	return "epoch(CAST(" + value + " AS TIMESTAMPTZ))"
+}
+
+// WithComparableTime applies Comparable to a SELECT in the embedded DuckDB.
+func (b Base) WithComparableTime(rows string, time duck.Column, sel store.Selection) string {
+	name := duck.Name(time.Name)
+	value := b.Comparable(name, TimeKind(time.Type), sel)
+	if value == name {
+		return rows
+	}
+	return fmt.Sprintf("SELECT * REPLACE (%s AS %s) FROM (%s)", value, name, rows)
+}
+
+// SpellingsIn returns the readable values of an expression that gives times as text, and the first of the others.
+func (b Base) SpellingsIn(
+	ctx context.Context, conn *sql.Conn, where, text, from string,
+) (readable []Spelling, unreadable string, err error) {
+	var rows []tabular.Row
+	var value sql.NullString
+	err = duck.EachRow(ctx, conn, fmt.Sprintf("SELECT DISTINCT %s FROM %s", text, from), []any{&value}, func() error {
+		rows = append(rows, tabular.Row{Fields: []string{value.String}})
+		return nil
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	times, err := b.ReadSpellings(where, b.Dataset.Store.TimeColumn, rows)
+	for i, at := range times {
+		if Plausible(at) {
+			readable = append(readable, Spelling{rows[i].Fields[0], at})
+		} else if unreadable == "" {
+			unreadable = rows[i].Fields[0]
+		}
+	}
+	return readable, unreadable, err
+}
+
+// WithTypedTime gives rows in the embedded DuckDB a true time in place of its spelling. It returns the column as it then is.
+func (b Base) WithTypedTime(
+	ctx context.Context, s *duck.Session, rows string, time duck.Column, spellings []Spelling,
+) (string, duck.Column, error) {
+	meanings, retype, err := b.LoadMeanings(ctx, s, spellings)
+	if err != nil || !retype {
+		return rows, time, err
+	}
+	time.Type = DuckType(KindOfSpellings(spellings))
+	return fmt.Sprintf("SELECT partita_row.* REPLACE (meaning.value AS %s) FROM (%s) partita_row "+
+		"LEFT JOIN %s meaning ON meaning.spelling = partita_row.%[1]s::VARCHAR", duck.Name(time.Name), rows, meanings), time, nil
+}
+
+// KindOfSpellings returns the kind of column that holds some times, or Integer if they are bare years.
+func KindOfSpellings(spellings []Spelling) tabular.Kind {
+	kind, onlyYears := tabular.Date, len(spellings) > 0
+	for _, s := range spellings {
+		kind = max(kind, s.At.Kind())
+		onlyYears = onlyYears && len(s.Text) == len("2006")
+	}
+	if onlyYears {
+		return tabular.Integer
+	}
+	return kind
+}

@@ -1,0 +1,226 @@
+package tabular
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// sampleRecords is how far into a file the delimiter and header are sought.
+const sampleRecords = 200
+
+// layout is a guess at how a file begins.
+type layout struct {
+	dialect Dialect
+	// rows are the first that are not blank, and header is a position among them.
+	rows   []Row
+	header int
+	// unsure says that the header could as well be a row of data under the first line.
+	unsure bool
+	// score is higher the more the rows look like a table under the header.
+	score int
+}
+
+// sniff picks the delimiter and the header from the start of a text.
+func sniff(text string, backslashes bool, o *Options) layout {
+	candidates := "\t;,|\x01" // on a tie, commas are more likely to be part of the values
+	rest, hinted := strings.CutPrefix(text, "sep=")
+	if hinted && len(rest) > 1 && (rest[1] == '\n' || rest[1] == '\r') { // Excel's own hint
+		candidates = rest[:1]
+		text = rest[1:]
+	}
+	best := layout{score: -1}
+	for _, delimiter := range []byte(candidates) {
+		l := layout{dialect: Dialect{delimiter, backslashes}}
+		l.rows = sample(text, l.dialect)
+		if o.Header == NoHeader {
+			l.score = countFitting(l.rows, len(o.Schema))
+		} else if len(l.rows) > 0 {
+			l.findHeader(o.expected())
+		}
+		if l.score > best.score {
+			best = l
+		}
+	}
+	return best
+}
+
+func sample(text string, d Dialect) (rows []Row) {
+	s := splitter{Dialect: d, rest: text, line: 1}
+	for s.rest != "" && len(rows) < sampleRecords {
+		var row Row
+		if s.next(&row) != nil {
+			break
+		}
+		if filled(row.Fields) > 0 {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (l *layout) findHeader(expected []string) {
+	found := 0
+	for i, r := range l.rows {
+		// A later row wins only over a title that happens to name a column.
+		n := countNamed(r.Fields, expected)
+		overTitle := n > 0 && n == found && filled(l.rows[l.header].Fields) == 1 && filled(r.Fields) > 1
+		if n > found || overTitle {
+			l.header, found = i, n
+		}
+	}
+	if found == 0 {
+		l.passOverTitle()
+	}
+	width := len(l.rows[l.header].Fields)
+	fitting := countFitting(l.rows[l.header:], width)
+	l.score = found * 2 * sampleRecords
+	switch {
+	case width > 1:
+		l.score += 1 + fitting
+	case 2*fitting > len(l.rows)-l.header:
+		l.score++ // one column, and this delimiter does not cut its values
+	}
+}
+
+// passOverTitle moves the header down past lines that are no part of the table. No row that may be data is passed.
+func (l *layout) passOverTitle() {
+	usual := usualReach(l.rows)
+	fullest := 0
+	for _, r := range l.rows {
+		fullest = max(fullest, filled(r.Fields))
+	}
+	isFull := func(r Row) bool { return len(r.Fields) >= usual && 2*filled(r.Fields) > fullest }
+	first := max(0, slices.IndexFunc(l.rows, isFull))
+	// A title may be as wide as the table, but then a blank line sets it off.
+	for i := first + 1; i < len(l.rows) && !holdsValues(l.rows[i-1].Fields[:1]); i++ {
+		if l.followsGap(i) && isFull(l.rows[i]) && l.namesValues(i) && !l.followsGap(i+1) {
+			l.header = i
+			return
+		}
+		if l.namesValues(i - 1) {
+			break
+		}
+	}
+	if first == 0 || holdsValues(l.rows[first].Fields) {
+		return
+	}
+	certain := l.namesValues(first) || l.followsGap(first)
+	isTitle := func(r Row) bool { return reach(r.Fields) == 1 && (len(r.Fields) == 1 || usual > 2) }
+	if certain || !slices.ContainsFunc(l.rows[:first], func(r Row) bool { return !isTitle(r) }) {
+		l.header, l.unsure = first, !certain
+	}
+}
+
+// followsGap reports whether a blank line lies above a row.
+func (l *layout) followsGap(i int) bool {
+	return i < len(l.rows) && l.rows[i].Line > l.rows[i-1].Line+1+countLines(strings.Join(l.rows[i-1].Fields, ""))
+}
+
+// namesValues reports whether a row is all words, one of which stands over a number or a time.
+func (l *layout) namesValues(i int) bool {
+	if i+1 == len(l.rows) || holdsValues(l.rows[i].Fields) {
+		return false
+	}
+	below := l.rows[i+1].Fields
+	for column, name := range l.rows[i].Fields {
+		if !isPlaceholder(name) && column < len(below) && isValue(below[column]) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsValues(fields []string) bool { return slices.ContainsFunc(fields, isValue) }
+
+// isValue reports whether a field is a number or a time, as a column's name seldom is.
+func isValue(field string) bool {
+	_, withPoint := parseNumber(field, '.')
+	_, withComma := parseNumber(field, ',')
+	at, ordered := parseTime(field, dayFirst)
+	return withPoint || withComma || at.Valid || ordered
+}
+
+// usualReach is the commonest number of fields in rows, less their empty ones on the right.
+func usualReach(rows []Row) (usual int) {
+	counts := map[int]int{}
+	for _, r := range rows {
+		n := reach(r.Fields)
+		counts[n]++
+		if counts[n] >= counts[usual] {
+			usual = n
+		}
+	}
+	return usual
+}
+
+// reach counts the fields up to the last that is filled.
+func reach(fields []string) int {
+	n := len(fields)
+	for n > 0 && fields[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+func countFitting(rows []Row, width int) (n int) {
+	for _, r := range rows {
+		if reach(r.Fields) <= width && width <= max(len(r.Fields), 2*reach(r.Fields)-1) {
+			n++
+		}
+	}
+	return n
+}
+
+func countNamed(fields, names []string) (n int) {
+	for _, name := range names {
+		if _, ok := Find(fields, name); ok {
+			n++
+		}
+	}
+	return n
+}
+
+func filled(fields []string) (n int) {
+	for _, f := range fields {
+		if f != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// namer gives columns names that are distinct in any letter case.
+type namer map[string]bool
+
+func (taken namer) name(wanted string) string {
+	if wanted == "" {
+		wanted = fmt.Sprintf("column%d", len(taken))
+	}
+	unique := wanted
+	for n := 1; taken[strings.ToLower(unique)]; n++ {
+		unique = fmt.Sprintf("%s_%d", wanted, n)
+	}
+	taken[strings.ToLower(unique)] = true
+	return strings.Clone(unique)
+}
+
+// Find gives the position of name among names. An exact match wins; failing
+// that, names are compared as Fold leaves them.
+func Find(names []string, name string) (int, bool) {
+	if i := slices.Index(names, name); i >= 0 {
+		return i, true
+	}
+	folded := Fold(name)
+	i := slices.IndexFunc(names, func(n string) bool { return Fold(n) == folded })
+	return i, i >= 0
+}
+
+// Fold gives a column name in lower case, with one underscore between words.
+func Fold(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return unicode.IsSpace(r) || r == '_' || r == '-'
+	})
+	return strings.Join(words, "_")
+}

@@ -1,0 +1,217 @@
+package tabular
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// mostColumns bounds the names that a JSON file's records may have between them.
+const mostColumns = 10_000
+
+// Python and DuckDB write NaN and Infinity, which JSON lacks. These numbers stand for them while it is parsed.
+const (
+	nanStandIn      = "0e999999"
+	infinityStandIn = "1e999999"
+)
+
+// jsonText passes JSON on with the stand-ins, and knows the line of each offset.
+type jsonText struct {
+	from              *bufio.Reader
+	pending           []byte
+	inString, escaped bool
+	offset            int64
+	breaks            []int64 // the offsets of the line breaks that lineAt has yet to pass
+	line              int
+}
+
+func (t *jsonText) Read(into []byte) (int, error) {
+	for len(t.pending) < len(into) {
+		c, err := t.from.ReadByte()
+		if err != nil && len(t.pending) == 0 {
+			return 0, err
+		}
+		if err != nil {
+			break
+		}
+		t.take(c)
+	}
+	n := copy(into, t.pending)
+	t.pending = t.pending[:copy(t.pending, t.pending[n:])]
+	t.offset += int64(n)
+	return n, nil
+}
+
+func (t *jsonText) take(c byte) {
+	switch {
+	case t.escaped:
+		t.escaped = false
+	case c == '"':
+		t.inString = !t.inString
+	case t.inString:
+		t.escaped = c == '\\'
+	case c == '\n':
+		t.breaks = append(t.breaks, t.offset+int64(len(t.pending)))
+	case c == 'N' && t.skip("aN"):
+		t.pending = append(t.pending, nanStandIn...)
+		return
+	case c == 'I' && t.skip("nfinity"):
+		t.pending = append(t.pending, infinityStandIn...)
+		return
+	}
+	t.pending = append(t.pending, c)
+}
+
+func (t *jsonText) skip(word string) bool {
+	next, _ := t.from.Peek(len(word))
+	if string(next) != word {
+		return false
+	}
+	_, _ = t.from.Discard(len(word)) // it has been read
+	return true
+}
+
+// lineAt takes offsets in ascending order.
+func (t *jsonText) lineAt(offset int64) int {
+	for len(t.breaks) > 0 && t.breaks[0] < offset {
+		t.breaks = t.breaks[1:]
+		t.line++
+	}
+	return t.line
+}
+
+// jsonRows reads records: objects, one after another or in an array.
+type jsonRows struct {
+	file    *File
+	text    *jsonText
+	decoder *jsontext.Decoder
+	columns map[string]int // by position in file.Header
+}
+
+// lenient leaves two faults to be found here, where the message can be better.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
+// eachRecord visits a JSON file's rows, and adds each new name to its header.
+func (f *File) eachRecord(from io.Reader, visit func(*Row) error) error {
+	text := &jsonText{from: bufio.NewReader(from), line: 1}
+	r := jsonRows{f, text, jsontext.NewDecoder(text, lenient...), map[string]int{}}
+	for i, name := range f.Header {
+		r.columns[name] = i
+	}
+	var row Row
+	for {
+		found, err := r.next(&row)
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return f.errorAt(text.lineAt(syntax.ByteOffset), fmt.Errorf("this is not JSON: %w", syntax.Err))
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return f.errorAt(row.Line, err)
+		}
+		if !found {
+			continue
+		}
+		if err := visit(&row); err != nil {
+			return err
+		}
+	}
+}
+
+// next reads a record, or else a bracket of the array that holds them.
+func (r *jsonRows) next(row *Row) (found bool, err error) {
+	d := r.decoder
+	kind := d.PeekKind()
+	if kind == 0 || kind == ']' || kind == 'n' || kind == '[' && d.StackDepth() == 0 {
+		_, err := d.ReadToken()
+		return false, err
+	}
+	row.Fields, row.forms = row.Fields[:0], row.forms[:0]
+	row.pad(len(r.file.Header))
+	if kind != '{' {
+		row.Line = r.text.lineAt(d.InputOffset() + 1)
+		return true, r.readField(row, []byte("json"))
+	}
+	if _, err := d.ReadToken(); err != nil {
+		return false, err
+	}
+	row.Line = r.text.lineAt(d.InputOffset())
+	var name []byte
+	for d.PeekKind() != '}' {
+		spelt, err := d.ReadValue()
+		if err == nil {
+			name, err = unquote(name[:0], spelt)
+		}
+		if err == nil {
+			err = r.readField(row, name)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	_, err = d.ReadToken()
+	return true, err
+}
+
+func unquote(to []byte, spelt jsontext.Value) ([]byte, error) {
+	if !utf8.Valid(spelt) {
+		return nil, errNotUTF8
+	}
+	to, _ = jsontext.AppendUnquote(to, spelt) // only half a surrogate pair is left to fail, and that is no character
+	return to, nil
+}
+
+func (r *jsonRows) readField(row *Row, name []byte) error {
+	i, known := r.columns[string(name)]
+	if !known {
+		i = len(r.file.Header)
+		if i == mostColumns {
+			return fmt.Errorf("the records have more than %d names between them", mostColumns)
+		}
+		r.columns[string(name)] = i
+		r.file.Header = append(r.file.Header, string(name))
+		row.pad(i + 1)
+	}
+	value, err := r.decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	if row.forms[i] != absent {
+		return fmt.Errorf("this record has %q twice", name)
+	}
+	row.Fields[i], row.forms[i], err = fieldOf(value)
+	return err
+}
+
+func fieldOf(value jsontext.Value) (string, form, error) {
+	switch value.Kind() {
+	case 'n':
+		return "", absent, nil
+	case '"':
+		var buffer [64]byte
+		text, err := unquote(buffer[:0], value)
+		return string(text), quoted, err
+	case '{', '[':
+		if !utf8.Valid(value) {
+			return "", nested, errNotUTF8
+		}
+		return string(value), nested, nil
+	}
+	return withoutStandIn(string(value)), literal, nil
+}
+
+func withoutStandIn(number string) string {
+	switch {
+	case number == nanStandIn:
+		return "NaN"
+	case strings.TrimPrefix(number, "-") == infinityStandIn:
+		return strings.Replace(number, infinityStandIn, "Infinity", 1)
+	}
+	return number
+}

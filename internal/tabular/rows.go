@@ -1,0 +1,221 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// begin finds a delimited file's dialect and header.
+func (o *Options) begin(f *File) (err error) {
+	t, err := f.openText()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.Close()) }()
+	start := newBlocks(t)
+	if err := start.fill(sniffSize); err != nil {
+		return f.errorAt(0, err)
+	}
+	text := string(start.pending)
+	if !start.ended {
+		text = text[:max(strings.LastIndexAny(text, "\r\n"), len(text)/2)]
+	}
+	if o.Exact && o.Header != NoHeader && t.asStored && f.beginExactly(text) {
+		return nil
+	}
+	l := sniff(withoutMarks(text), f.Dialect.Backslashes, o)
+	f.Dialect = l.dialect
+	f.Header = nil
+	if len(l.rows) > 0 {
+		f.Header = l.rows[l.header].Fields
+		f.FirstLine = l.rows[l.header].Line
+	}
+	for i, name := range f.Header {
+		f.Header[i] = strings.Clone(name)
+	}
+	if o.Header == NoHeader {
+		f.Header = (&Options{Schema: o.Schema}).expected()
+	}
+	if l.unsure && o.Header == HeaderUnstated {
+		f.warn(f.FirstLine, "this line is taken for the header, and what is above it for a title; "+
+			"if that is wrong, name a column under schema:, and if it is right, set header: true")
+	}
+	return nil
+}
+
+// sniffSize is how much of a file its dialect and header are sought in.
+const sniffSize = 256 << 10
+
+// beginExactly takes a file's first line for its header, unless someone else has saved the file since Partita did.
+func (f *File) beginExactly(text string) bool {
+	s := splitter{Dialect: Dialect{Delimiter: ','}, rest: text, line: 1, exact: true}
+	if strings.Contains(strings.ToLower(f.Name), ".tsv") {
+		s.Delimiter = '\t'
+	}
+	var header Row
+	if text == "" || s.next(&header) != nil || s.irregular || reach(header.Fields) < len(header.Fields) {
+		return false
+	}
+	if len(header.Fields) == 1 && strings.ContainsAny(header.Fields[0], ";\t|") {
+		return false
+	}
+	for _, name := range header.Fields {
+		f.Header = append(f.Header, strings.Clone(name))
+	}
+	f.Exact, f.Dialect, f.FirstLine = true, s.Dialect, 1
+	return true
+}
+
+// shape is what some rows showed of a delimited file, apart from their values.
+type shape struct {
+	irregular bool
+	longest   int
+}
+
+// eachRow visits a file's rows, which have a field for each name of the header. The visitors work side by side,
+// on rows in no order; one alone gets them in order. A row is good only during the call.
+func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) error) (all shape, err error) {
+	t, err := f.openText()
+	if err != nil {
+		return all, err
+	}
+	defer func() {
+		if err == nil {
+			err = f.verify(t)
+		}
+		err = errors.Join(err, t.Close())
+	}()
+	if f.JSON {
+		return shape{irregular: true}, f.eachRecord(stoppable{ctx, t}, visitors[0])
+	}
+	all.irregular = !t.asStored || f.FirstLine > 1
+	source := newBlocks(stoppable{ctx, t})
+	var mu sync.Mutex
+	var failure *lineError
+	// take reports on the last block, and returns the next. Blocks go out in order, so the first fault is found.
+	take := func(last shape, err error) (next block) {
+		mu.Lock()
+		defer mu.Unlock()
+		all.irregular = all.irregular || last.irregular
+		all.longest = max(all.longest, last.longest)
+		if err == nil && failure == nil {
+			next, err = source.next(f.Dialect)
+			if err != nil {
+				err = f.errorAt(next.line, err)
+			}
+		}
+		if err != nil {
+			at, ok := errors.AsType[*lineError](err)
+			if !ok {
+				at = &lineError{f.Name, 0, err}
+			}
+			if failure == nil || at.line < failure.line {
+				failure = at
+			}
+		}
+		return next
+	}
+	var workers sync.WaitGroup
+	for _, visit := range visitors {
+		workers.Go(func() {
+			for b := take(shape{}, nil); b.text != ""; {
+				b = take(o.split(f, b, visit))
+			}
+		})
+	}
+	workers.Wait()
+	if failure != nil {
+		return all, failure
+	}
+	return all, nil
+}
+
+func (o *Options) split(f *File, b block, visit func(*Row) error) (found shape, err error) {
+	if line, err := b.check(f.Exact); err != nil {
+		return found, f.errorAt(line, err)
+	}
+	s := splitter{Dialect: f.Dialect, rest: b.text, line: b.line, exact: f.Exact}
+	if !f.Exact {
+		s.rest = withoutMarks(b.text)
+		s.irregular = len(s.rest) < len(b.text)
+	}
+	width := len(f.Header)
+	var row Row
+	for s.rest != "" {
+		before := s.rest
+		if err := s.next(&row); err != nil {
+			return found, f.errorAt(row.Line, err)
+		}
+		record := before[:len(before)-len(s.rest)]
+		found.longest = max(found.longest, len(record))
+		if row.Line == f.FirstLine && o.Header != NoHeader {
+			continue
+		}
+		if row.Line < f.FirstLine || f.isBlank(&row) || o.repeatsHeader(f, &row) {
+			s.irregular = true
+			continue
+		}
+		if len(row.Fields) != width {
+			s.irregular = true
+			if err := o.fit(f, &row, record); err != nil {
+				return found, f.errorAt(row.Line, err)
+			}
+		}
+		if err := visit(&row); err != nil {
+			return found, err
+		}
+		row.lacks = 0
+	}
+	found.irregular = s.irregular
+	return found, nil
+}
+
+func (f *File) isBlank(row *Row) bool {
+	if f.Exact { // a row of nulls is a row
+		return len(row.Fields) == 1 && row.forms[0] == absent && len(f.Header) > 1
+	}
+	return reach(row.Fields) == 0
+}
+
+// repeatsHeader finds the joints of files that were put end to end. A lone field could as well be a value.
+func (o *Options) repeatsHeader(f *File, row *Row) bool {
+	return !f.Exact && o.Header != NoHeader && len(f.Header) > 1 && slices.Equal(row.Fields, f.Header)
+}
+
+// fit gives a row the header's width.
+func (o *Options) fit(f *File, row *Row, record string) error {
+	width := len(f.Header)
+	if reach(row.Fields) > width {
+		where := fmt.Sprintf("the header on line %d", f.FirstLine)
+		if o.Header == NoHeader {
+			where = "the schema"
+		}
+		return f.Dialect.blame(record, fmt.Errorf("the row has %d fields, but %s has %d; put quotes round values that hold %q",
+			reach(row.Fields), where, width, f.Dialect.Delimiter))
+	}
+	row.lacks = max(0, reach(f.Header)-len(row.Fields))
+	row.pad(width)
+	row.Fields = row.Fields[:width]
+	if !f.Exact {
+		row.forms = row.forms[:0]
+	}
+	return nil
+}
+
+// stoppable ends a read when a context does.
+type stoppable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (s stoppable) Read(into []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.Reader.Read(into)
+}

@@ -1,0 +1,247 @@
+package tabular
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Column is how one column of a file is read.
+type Column struct {
+	Name         string
+	Type         Type
+	DecimalComma bool
+	Order        fieldOrder
+	// Plain says that DuckDB reads its values as they are spelt.
+	Plain bool
+	// Cause, of a column that might have had another type than text, names the cell that decided it.
+	Cause string
+	// Doubt says that a query may well misread the column, so that Cause deserves a warning.
+	Doubt bool
+}
+
+// settler turns the evidence of a file's columns into their types.
+type settler struct {
+	file       *File
+	timeFormat string
+	// point and comma say that some column can be read only with that decimal separator.
+	point, comma bool
+}
+
+func newSettler(f *File, columns []*evidence, timeFormat string) *settler {
+	s := &settler{file: f, timeFormat: timeFormat}
+	for _, e := range columns {
+		n := &e.numbers
+		if main, mixed := e.mainClass(); main == numbers && !mixed && n.code.Value == "" {
+			s.point = s.point || n.point.holds() && !n.comma.holds()
+			s.comma = s.comma || n.comma.holds() && !n.point.holds()
+		}
+	}
+	return s
+}
+
+// mainClass returns the commonest class but for words, and whether there is any other.
+func (e *evidence) mainClass() (main class, mixed bool) {
+	main = words
+	present := 0
+	for c := range classes {
+		if e.tallies[c].count == 0 {
+			continue
+		}
+		present++
+		if c != words && (main == words || e.tallies[c].count > e.tallies[main].count) {
+			main = c
+		}
+	}
+	return main, present > 1
+}
+
+// blame makes a column text, for the sake of one cell.
+func (s *settler) blame(c *Column, cell Cell, why string, doubt bool) {
+	c.Type = Type{Kind: Text}
+	s.explain(c, cell, why, doubt)
+}
+
+func (s *settler) explain(c *Column, cell Cell, why string, doubt bool) {
+	c.Cause = fmt.Sprintf("%s:%d: %.60q %s, so the column %s is read as text", s.file.Name, cell.Line, cell.Value, why, c.Name)
+	c.Doubt = doubt
+}
+
+// column settles a column whose type is not declared.
+func (s *settler) column(name string, e *evidence) Column {
+	c := Column{Name: name, Plain: e.placeholders.count == 0 && !e.respelled}
+	main, mixed := e.mainClass()
+	switch {
+	case mixed:
+		s.mixture(&c, e, main)
+	case main == numbers:
+		s.numbers(&c, &e.numbers)
+	case main == times:
+		s.times(&c, e)
+	case main == clocks:
+		c.Type.Kind = Clock
+	case main == booleans:
+		c.Type.Kind = Boolean
+	case main == objects || main == lists:
+		c.Type = s.contents(e.inside, main)
+	case e.tallies[words].count > 0:
+		s.blame(&c, e.tallies[words].first, "is not a number or a date", false)
+	case e.placeholders.count > 0:
+		s.explain(&c, e.placeholders.first, "stands among no other values", false)
+		c.Type.Kind = Placeholder
+	}
+	return c
+}
+
+// mixture settles a column with values of several classes.
+func (s *settler) mixture(c *Column, e *evidence, main class) {
+	var odd tally
+	for other := range classes {
+		if other != main {
+			odd.merge(e.tallies[other])
+		}
+	}
+	isDirty := odd.count <= min(e.tallies[main].count, enoughWords) && e.numbers.code.Value == ""
+	s.blame(c, odd.first, "is not "+classNames[main], isDirty && !s.file.Exact)
+	if e.literals || e.inside != nil {
+		c.Type.Kind = Mixed
+	}
+}
+
+func (s *settler) numbers(c *Column, n *notations) {
+	if !s.chooseNotation(c, n) {
+		return
+	}
+	chosen := n.chosen(c.DecimalComma)
+	c.Type = Type{Kind: Integer, Size: chosen.size}
+	c.Plain = c.Plain && !chosen.respelled
+	if chosen.fractions {
+		c.Type.Kind = Number
+	}
+	needsScale := chosen.fractions && n.notDouble.Value != ""
+	c.Type.Size.Inexact = c.Type.Size.Inexact || needsScale
+	switch {
+	case n.code.Value != "":
+		s.blame(c, n.code, "has a leading zero", false)
+	case n.maybeCode.Value != "" && !n.measured:
+		s.blame(c, n.maybeCode, "may be a code", false)
+	case needsScale && (n.leastScale != chosen.size.Scale || !chosen.size.fitsDecimal()):
+		s.blame(c, n.notDouble, "would not print the same as a number", false)
+	case c.Type.IsText() || c.Type.Kind == Integer && chosen.size.Long && !s.file.JSON && !s.file.Exact:
+		s.blame(c, n.longest, "has too many digits for a number", false)
+	}
+}
+
+func (n *notations) chosen(decimalComma bool) notation {
+	if decimalComma {
+		return n.comma
+	}
+	return n.point
+}
+
+// chooseNotation settles a value such as 1,234 by its column, then by the other columns, and
+// then by what goes with the file's delimiter. Failing all that, it makes the column text.
+func (s *settler) chooseNotation(c *Column, n *notations) bool {
+	point, comma := n.point.holds(), n.comma.holds()
+	if !point && !comma {
+		later := n.point.broken
+		if n.comma.broken.Line > later.Line {
+			later = n.comma.broken
+		}
+		s.blame(c, later, "has another decimal separator than the numbers above it", true)
+		return false
+	}
+	if point != comma || n.differs.Value == "" {
+		c.DecimalComma = !point
+		return true
+	}
+	delimiter := s.file.Dialect.Delimiter
+	hasComma := strings.Contains(n.differs.Value, ",")
+	switch {
+	case s.point != s.comma:
+		c.DecimalComma = s.comma
+	case hasComma && (delimiter == ',' || delimiter == ';'):
+		c.DecimalComma = delimiter == ';'
+	case hasComma:
+		s.blame(c, n.differs, "may have a decimal or a thousands separator", true)
+		return false
+	case delimiter == ';':
+		c.Doubt = true
+		c.Cause = fmt.Sprintf("%s:%d: the point in %q (column %s) is read as a decimal point, though it may group thousands",
+			s.file.Name, n.differs.Line, n.differs.Value, c.Name)
+	}
+	return true
+}
+
+func (s *settler) times(c *Column, e *evidence) {
+	c.Type = e.timeType()
+	var err error
+	c.Order, err = e.orders.settle(s.file.Name, c.Name, s.timeFormat)
+	wall := e.kinds[Date]
+	wall.note(e.kinds[WallClock])
+	switch {
+	case err != nil:
+		c.Type = Type{Kind: Text}
+		c.Cause = err.Error() + "; until then the column is read as text"
+		c.Doubt = true
+	case c.Type.Kind == Instant && wall.Value != "":
+		s.blame(c, wall, "has no offset, as other times there do", !s.file.Exact)
+	case s.file.Exact && e.kinds[Date].Value != "" && e.kinds[WallClock].Value != "":
+		s.blame(c, e.kinds[Date], "has no time of day, as others there do", false)
+	case c.Type.Vague:
+		s.explain(c, wall, "names no day", false)
+	case c.Type.IsText():
+		s.explain(c, e.fine, "has nanoseconds, which a timestamptz would lose", false)
+	}
+}
+
+func (e *evidence) timeType() Type {
+	t := Type{Nanoseconds: e.fine.Value != "", Vague: e.vague}
+	for kind, first := range e.kinds {
+		if first.Value != "" {
+			t.Kind = Kind(kind)
+		}
+	}
+	return t
+}
+
+// timeColumn settles the column that places rows in time. It is a time whatever it holds, except bare years.
+func (s *settler) timeColumn(name string, declared Type, e *evidence) (c Column, err error) {
+	c = Column{Name: name, Type: e.timeType()}
+	c.Type.Kind = max(c.Type.Kind, Date)
+	c.Type.Vague = false
+	c.Plain = !e.respelled && e.placeholders.count+e.tallies[words].count == 0
+	if c.Type.Kind == Instant {
+		c.Plain = c.Plain && e.kinds[Date].Value+e.kinds[WallClock].Value == ""
+	}
+	if c.Type.IsText() {
+		c.Type.Nanoseconds = false
+		c.Doubt = true
+		c.Cause = fmt.Sprintf("%s:%d: the nanoseconds of %q are cut off, since %s is the time column",
+			s.file.Name, e.fine.Line, e.fine.Value, name)
+	}
+	if !e.notYears && e.tallies[times].count > 0 {
+		c.Type = Type{Kind: Integer}
+	}
+	if declared.Kind != Empty {
+		c = Column{Name: name, Type: declared, Plain: c.Plain && c.Type.SQL() == declared.SQL()}
+	}
+	c.Order, err = e.orders.settle(s.file.Name, name, "")
+	return c, err
+}
+
+// declared settles just how a column's values are spelt. Whether each fits its type shows when it is converted.
+func (s *settler) declared(name string, t Type, e *evidence) (c Column, err error) {
+	found := s.column(name, e)
+	c = Column{Name: name, Type: t}
+	size := found.Type.Size
+	hasRoom := t.Declared == "DOUBLE" || size.Whole < t.Size.Whole && !size.Boundless
+	fits := found.Type.SQL() == t.SQL() || found.Type.Kind == Empty || t.Kind == Number && found.Type.isNumber() && hasRoom
+	c.Plain = found.Plain && fits
+	if t.IsTime() {
+		c.Order, err = e.orders.settle(s.file.Name, name, s.timeFormat)
+	}
+	if t.isNumber() && !s.chooseNotation(&c, &e.numbers) {
+		err = fmt.Errorf("%s, and not as %s", c.Cause, strings.ToLower(t.Declared))
+	}
+	return c, err
+}

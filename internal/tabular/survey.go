@@ -1,0 +1,268 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+)
+
+// Sorter looks at a file's rows during a survey. It is called before each pass, with the columns as they are
+// thought to be, and returns n functions that are called side by side. Each says whether a row belongs to the
+// dataset; only those that do decide types, so that a line of totals turns no column into text.
+// The last pass is made with the columns as they turned out.
+type Sorter func(f *File, n int) []func(*Row) bool
+
+// Survey reads all of a file, of which f gives the Path, the Name, and whether it is JSON. sorter may be nil.
+func (o *Options) Survey(ctx context.Context, f File, sorter Sorter) (*File, error) {
+	f.Size, f.Encoding = int64(len(f.data)), o.Encoding
+	if f.Path != "" {
+		info, err := os.Stat(f.Path)
+		if err != nil {
+			return nil, f.errorAt(0, errors.Unwrap(err))
+		}
+		f.Size = info.Size()
+	}
+	for {
+		attempt := f
+		err := o.survey(ctx, &attempt, sorter)
+		switch {
+		case err == nil:
+			return &attempt, nil
+		case errors.Is(err, errNotUTF8) && f.Encoding == "":
+			at, _ := errors.AsType[*lineError](err)
+			f.Encoding = legacyEncoding
+			f.warn(at.line, "this is not UTF-8, so the file is read as Windows-1252; name its encoding with encoding:")
+		case errors.Is(err, errBackslashes) && !f.Dialect.Backslashes:
+			f.Dialect.Backslashes = true
+		default:
+			return nil, err
+		}
+	}
+}
+
+func (o *Options) survey(ctx context.Context, f *File, sorter Sorter) error {
+	f.Time = -1
+	f.Exact = o.Exact && f.JSON
+	if !f.JSON {
+		if err := o.begin(f); err != nil {
+			return err
+		}
+	}
+	if sorter != nil {
+		o.guess(ctx, f)
+	}
+	// The order of day and month is settled by one pass, and so which rows belong by the next.
+	const mostPasses = 4
+	for range mostPasses {
+		guessed := f.Columns
+		found, err := o.pass(ctx, f, sorter)
+		if err != nil {
+			return err
+		}
+		if sorter == nil || slices.EqualFunc(guessed, f.Columns, readsAlike) {
+			o.warnOfOddities(f, found.short)
+			return nil
+		}
+	}
+	return f.errorAt(0, errors.New("the types of its columns cannot be settled; declare them under schema:"))
+}
+
+// readsAlike reports whether a Sorter would have made the same of a column's values.
+func readsAlike(a, b Column) bool {
+	sameKind := a.Type.Kind == b.Type.Kind || a.Type.isNumber() && b.Type.isNumber()
+	return sameKind && a.DecimalComma == b.DecimalComma && a.Order == b.Order
+}
+
+var errEnough = errors.New("enough rows")
+
+// guess settles the columns by the first rows, which most often spares a second pass. A fault is left for the first.
+func (o *Options) guess(ctx context.Context, f *File) {
+	s := &surveyor{options: o, file: f}
+	_, _ = o.eachRow(ctx, f, func(row *Row) error {
+		if s.rows == sampleRecords {
+			return errEnough
+		}
+		return s.add(row)
+	})
+	_ = o.settle(f, s)
+}
+
+// Revisit is one more pass over a file that has been surveyed.
+func (o *Options) Revisit(ctx context.Context, f *File, sorter Sorter) error {
+	var visitors []func(*Row) error
+	for _, visit := range sorter(f, f.workers()) {
+		visitors = append(visitors, func(row *Row) error {
+			visit(row)
+			return nil
+		})
+	}
+	_, err := o.eachRow(ctx, f, visitors...)
+	return err
+}
+
+// workers is how many goroutines it pays to read a file with.
+func (f *File) workers() int {
+	if f.JSON {
+		return 1
+	}
+	return min(runtime.GOMAXPROCS(0), int(f.Size/blockSize)+1)
+}
+
+func (o *Options) pass(ctx context.Context, f *File, sorter Sorter) (*surveyor, error) {
+	workers := f.workers()
+	admits := make([]func(*Row) bool, workers)
+	if sorter != nil {
+		admits = sorter(f, workers)
+	}
+	surveyors := make([]*surveyor, workers)
+	visitors := make([]func(*Row) error, workers)
+	for i := range surveyors {
+		surveyors[i] = &surveyor{options: o, file: f, admits: admits[i]}
+		visitors[i] = surveyors[i].add
+	}
+	shape, err := o.eachRow(ctx, f, visitors...)
+	if err != nil {
+		return nil, err
+	}
+	all := surveyors[0]
+	for _, other := range surveyors[1:] {
+		all.merge(other)
+	}
+	f.Rows, f.Regular, f.Longest = all.rows, !shape.irregular, shape.longest
+	return all, o.settle(f, all)
+}
+
+// surveyor is one goroutine's share of a pass.
+type surveyor struct {
+	options *Options
+	file    *File
+	admits  func(*Row) bool
+
+	columns []*evidence
+	time    int
+	rows    int64
+	short   tally // the rows that lack fields
+}
+
+// grow makes sure that each name of the header has its evidence.
+func (s *surveyor) grow() {
+	o, f := s.options, s.file
+	if len(s.columns) == len(f.Header) {
+		return
+	}
+	names := f.columnNames()
+	s.time = o.timePosition(names)
+	for i := len(s.columns); i < len(names); i++ {
+		e := &evidence{}
+		declared := o.declaredType(names, i)
+		switch {
+		case i == s.time:
+			e.role, e.format = timeRole, o.TimeFormat
+		case declared.IsTime():
+			e.role = timeRole
+		case declared.Kind == Text:
+			e.role = textRole
+		}
+		if f.Exact {
+			e.spellings = printedSpelling
+		}
+		s.columns = append(s.columns, e)
+	}
+}
+
+func (o *Options) timePosition(names []string) int {
+	if o.TimeColumn == "" {
+		return -1
+	}
+	i, _ := Find(names, o.TimeColumn)
+	return i
+}
+
+// declaredType is Empty for a column of which the project says nothing.
+func (o *Options) declaredType(names []string, column int) Type {
+	for _, key := range o.Keys {
+		if i, _ := Find(names, key); i == column {
+			return Type{Kind: Text, Declared: "VARCHAR"}
+		}
+	}
+	for _, f := range o.Schema {
+		if i, _ := Find(names, f.Name); i == column {
+			return f.Type
+		}
+	}
+	return Type{}
+}
+
+func (s *surveyor) add(row *Row) error {
+	s.grow()
+	if s.admits != nil && !s.admits(row) {
+		// Which rows belong depends on the order of day and month, so that must not depend on them.
+		if s.time >= 0 {
+			s.columns[s.time].noteOrder(Cell{row.Line, row.Fields[s.time]})
+		}
+		return nil
+	}
+	s.rows++
+	if row.lacks > 0 {
+		s.short.merge(tally{1, Cell{row.Line, "short"}})
+	}
+	for i, e := range s.columns {
+		if err := e.add(Cell{row.Line, row.Fields[i]}, row.form(i)); err != nil {
+			return s.file.errorAt(row.Line, err)
+		}
+	}
+	return nil
+}
+
+func (s *surveyor) merge(other *surveyor) {
+	s.grow()
+	s.rows += other.rows
+	s.short.merge(other.short)
+	for i, e := range other.columns {
+		s.columns[i].merge(e)
+	}
+}
+
+// settle gives a file its columns, even if some column's spelling is an error.
+func (o *Options) settle(f *File, s *surveyor) (failure error) {
+	s.grow()
+	names := f.columnNames()
+	settler := newSettler(f, s.columns, o.TimeFormat)
+	f.Columns = make([]Column, len(names))
+	f.Time = o.timePosition(names)
+	for i, name := range names {
+		var err error
+		declared := o.declaredType(names, i)
+		switch {
+		case i == f.Time:
+			f.Columns[i], err = settler.timeColumn(name, declared, s.columns[i])
+		case declared.Kind != Empty:
+			f.Columns[i], err = settler.declared(name, declared, s.columns[i])
+		default:
+			f.Columns[i] = settler.column(name, s.columns[i])
+		}
+		if failure == nil {
+			failure = err
+		}
+	}
+	for last := len(names) - 1; last >= 0 && f.Header[last] == "" && f.Columns[last].Type.Kind == Empty; last-- {
+		f.Columns = f.Columns[:last]
+		f.Regular = false
+	}
+	return failure
+}
+
+func (o *Options) warnOfOddities(f *File, short tally) {
+	if short.count > 0 {
+		f.warn(short.first.Line, "this row has fewer fields than the header, and the rest are read as null (%d rows in all)", short.count)
+	}
+	isData := func(name string) bool {
+		return isValue(name) && (len(name) != len("2006") || name < "1900" || name > "2100")
+	}
+	if o.Header == HeaderUnstated && f.HeaderHoldsValues() && slices.ContainsFunc(f.Header, isData) {
+		f.warn(f.FirstLine, "this line holds numbers, yet is read as the header; "+
+			"if the file has none, set header: false and name its columns under schema:, and otherwise set header: true")
+	}
+}
