@@ -228,10 +228,10 @@ func (b *Book) savePage(ctx context.Context, q querier, d *graph.Dataset, versio
 	return err
 }
 
-// reader returns the transaction during an Update, so that reads see what it sees.
-func (b *Book) reader() querier {
+// ask runs f in the transaction during an Update, so that it sees what that sees, and else on a snapshot.
+func (b *Book) ask(ctx context.Context, f func(q querier) error) error {
 	if b.tx != nil {
-		return b.tx
+		return b.ledger.explain(f(b.tx))
 	}
-	return b.ledger.reads
+	return b.ledger.ask(ctx, f)
 }

@@ -81,9 +81,12 @@ func (b *Book) LastInputChange(d *graph.Dataset) (seq int64) {
 }
 
 // Changes returns a dataset's whole log, oldest first.
-func (b *Book) Changes(ctx context.Context, d *graph.Dataset) ([]state.Change, error) {
-	changes, err := b.changesAfter(ctx, b.reader(), d, 0)
-	return append(changes, b.unsaved(d)...), b.ledger.explain(err)
+func (b *Book) Changes(ctx context.Context, d *graph.Dataset) (changes []state.Change, err error) {
+	err = b.ask(ctx, func(q querier) (err error) {
+		changes, err = b.changesAfter(ctx, q, d, 0)
+		return err
+	})
+	return append(changes, b.unsaved(d)...), err
 }
 
 func (b *Book) saveChanges(ctx context.Context, q querier, d *graph.Dataset) error {

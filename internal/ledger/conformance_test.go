@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -29,6 +30,8 @@ var conformance = map[string]func(t *testing.T, location string){
 	"questions never wait":  testQuestionsNeverWait,
 	"unsound record":        testUnsoundRecord,
 	"leases":                testLeases,
+	"contested lease":       testContestedLease,
+	"odd bytes":             testOddBytes,
 	"history":               testHistory,
 	"pruning":               testPruning,
 	"notes":                 testNotes,
@@ -46,6 +49,23 @@ func runConformance(t *testing.T, fresh place) {
 func TestSQLite(t *testing.T) { runConformance(t, inSQLite) }
 
 func TestPostgres(t *testing.T) { runConformance(t, inPostgres(testserver.StartPostgres(t))) }
+
+func TestPostgresThroughPgBouncer(t *testing.T) {
+	server := testserver.StartPostgres(t)
+	runConformance(t, inPostgresAt(server, testserver.StartPgBouncer(t, server).URL))
+}
+
+func TestPostgresUnderAPublication(t *testing.T) {
+	server := testserver.StartPostgres(t)
+	server.Exec("CREATE PUBLICATION everything FOR ALL TABLES")
+	runConformance(t, inPostgres(server))
+}
+
+func TestPostgresThatIsSerializable(t *testing.T) {
+	server := testserver.StartPostgres(t)
+	server.Exec("ALTER DATABASE postgres SET default_transaction_isolation = serializable")
+	runConformance(t, inPostgres(server))
+}
 
 func testRecords(t *testing.T, location string) {
 	v := load(t, open(t, location))
@@ -280,6 +300,77 @@ func testLeases(t *testing.T, location string) {
 	next.Release()
 }
 
+func testContestedLease(t *testing.T, location string) {
+	leases := make([]*Lease, 8)
+	l := open(t, location)
+	var racing sync.WaitGroup
+	for i := range leases {
+		racing.Go(func() {
+			var err error
+			if leases[i], err = l.Hold(t.Context(), "name1"); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racing.Wait()
+	leases = slices.DeleteFunc(leases, func(lease *Lease) bool { return lease == nil })
+	if len(leases) != 1 {
+		t.Fatalf("%d hold one name", len(leases))
+	}
+	leases[0].Release()
+}
+
+// oddTexts has pairs that would be confused if they were mended or quoted carelessly.
+var oddTexts = []string{"caf\xe9", "caf\xe8", "caf?", "a\x00b", "a%00b", quotedMark + `"caf\xe9"`}
+
+// writeOdd records each of oddTexts as a key value, a log and an error, and all of them as a place.
+func writeOdd(t *testing.T, l *Ledger) {
+	ctx, v := t.Context(), loadOdd(t, l)
+	_, ordinal := v.set("2024-03-01").First()
+	v.update(func() {
+		v.arrive("2024-03-01|*")
+		id := must(v.StartBuild(ctx, "owner1", "build "+oddTexts[0], Provenance{User: oddTexts[3]}))
+		for tuple, text := range v.clean.Grid.Space.Values[0] {
+			one := partition.One(int64(tuple), ordinal)
+			v.SetContents(v.clean, state.Contents{int64(tuple): {{Ordinal: ordinal, Rows: int64(tuple)}}})
+			task := Task{Build: id, Partitions: v.clean.Grid.ID(one.First()), Error: text, Log: text}
+			check(t, v.AddTask(ctx, v.clean, int64(tuple), one.Bounds(), int64(tuple), task))
+		}
+	})
+}
+
+func wantOdd(t *testing.T, l *Ledger) {
+	t.Helper()
+	ctx, v := t.Context(), loadOdd(t, l)
+	_, ordinal := v.set("2024-03-01").First()
+	v.wantSet("present", v.World.Record(v.raw).Present, "2024-03-01")
+	swept := must(v.Contents(ctx, v.clean, v.set("2024")))
+	for _, text := range oddTexts {
+		tuple := slices.Index(v.clean.Grid.Space.Values[0], text)
+		want := []state.Content{{Ordinal: ordinal, Rows: int64(tuple)}}
+		single := must(loadOdd(t, l).Contents(ctx, v.clean, partition.One(int64(tuple), ordinal)))
+		if !slices.Equal(swept[int64(tuple)], want) || !slices.Equal(single[int64(tuple)], want) {
+			t.Errorf("the contents of %q are %v, and alone %v", text, swept[int64(tuple)], single)
+		}
+		tasks := must(v.TasksOf(ctx, v.clean, int64(tuple), ordinal, 10))
+		if len(tasks) != 1 || tasks[0].Log != text || tasks[0].Error != plainText(text) {
+			t.Errorf("the tasks of %q are %+v", text, tasks)
+		}
+	}
+	if got := must(l.Catalog(ctx)).Entries[0].Place; got != strings.Join(oddTexts, "/") {
+		t.Errorf("the place is %q", got)
+	}
+}
+
+func testOddBytes(t *testing.T, location string) {
+	l := open(t, location)
+	writeOdd(t, l)
+	wantOdd(t, l)
+	if tasks := must(l.LastTask(t.Context(), oddTexts[0])); len(tasks) > 0 {
+		t.Errorf("a name that no dataset has gives %+v", tasks)
+	}
+}
+
 func outcomes(t *testing.T, l *Ledger) (list []string) {
 	for _, b := range must(l.Builds(t.Context(), 100)) {
 		list = append(list, fmt.Sprint(b.ID, " ", b.Outcome, " ", b.Built))
@@ -365,7 +456,9 @@ func testDamagedRecord(t *testing.T, location string) {
 	v := load(t, l)
 	v.update(func() { v.arrive("2024-02") })
 	var record []byte
-	check(t, l.reads.QueryRowContext(t.Context(), "SELECT record FROM partita_records").Scan(&record))
+	check(t, l.ask(t.Context(), func(q querier) error {
+		return q.QueryRowContext(t.Context(), "SELECT record FROM partita_records").Scan(&record)
+	}))
 	record[len(record)/2] ^= 1
 	execute(t, l, "UPDATE partita_records SET record = $1", record)
 	_, err := loadAs(t, l, "hour", "a")

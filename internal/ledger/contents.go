@@ -36,9 +36,15 @@ func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set)
 	if unread.Empty() {
 		return p.contents, nil
 	}
-	read, err := b.readContents(ctx, b.reader(), d, unread)
-	if err != nil {
-		return nil, b.ledger.explain(err)
+	read := state.Contents{}
+	if p.mayHoldContents() {
+		err := b.ask(ctx, func(q querier) (err error) {
+			read, err = b.readContents(ctx, q, d, unread)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	for tuple, list := range p.contents {
 		read[tuple] = overlay(read[tuple], list)
@@ -103,10 +109,12 @@ func overlay(old, newer []state.Content) []state.Content {
 	return append(merged, old...)
 }
 
+func (p *page) mayHoldContents() bool { return p.version != 0 && !p.reshaped && !p.noContents }
+
 // readContents reads every row that holds any of some partitions.
 func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	contents, p := state.Contents{}, &b.pages[d.Index]
-	if p.version == 0 || p.reshaped || p.noContents || of.Empty() {
+	if !p.mayHoldContents() || of.Empty() {
 		return contents, nil
 	}
 	space := d.Grid.Space
@@ -138,14 +146,15 @@ func eachChunk(ctx context.Context, q querier, condition string, args []any, vis
 
 // EachContent visits all that a record holds of contents, without a graph.
 func (l *Ledger) EachContent(ctx context.Context, id int64, cal *calendar.Calendar, keys int, visit func(keys []string, c state.Content)) error {
-	return l.explain(eachChunk(ctx, l.reads, "1 = 1", []any{id}, func(text string, blob []byte) error {
+	visitChunk := func(text string, blob []byte) error {
 		contents, err := appendContents(nil, blob, cal)
 		values := keyValues(nil, text, keys)
 		for _, c := range contents {
 			visit(values, c)
 		}
 		return err
-	}))
+	}
+	return l.ask(ctx, func(q querier) error { return eachChunk(ctx, q, "1 = 1", []any{id}, visitChunk) })
 }
 
 func (b *Book) saveContents(ctx context.Context, q querier, d *graph.Dataset) error {

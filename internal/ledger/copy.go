@@ -93,12 +93,16 @@ func openIdle(ctx context.Context, location string) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	running, err := l.anyRunning(ctx, l.reads)
-	if running {
-		err = fault.Storagef("a build is running on one of the ledgers").WithFix("let it end, stop any `partita serve`, and copy again")
-	}
+	err = l.ask(ctx, func(q querier) error {
+		running, err := l.anyRunning(ctx, q)
+		if running {
+			return fault.Storagef("a build is running on one of the ledgers").
+				WithFix("let it end, stop any `partita serve`, and copy again")
+		}
+		return err
+	})
 	if err != nil {
-		return nil, errors.Join(l.explain(err), l.Close())
+		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
@@ -139,6 +143,7 @@ func (l *Ledger) copyTable(ctx context.Context, snapshot querier, table string, 
 	}
 	for err == nil && rows.Next() {
 		if err = rows.Scan(fields...); err == nil {
+			restoreText(snapshot, fields)
 			err = into.add(ctx, row)
 		}
 	}

@@ -43,6 +43,15 @@ func TestCopyBothWays(t *testing.T) {
 	}
 }
 
+func TestCopyCarriesOddBytes(t *testing.T) {
+	first, shared, last := inSQLite(t), inPostgres(testserver.StartPostgres(t))(t), inSQLite(t)
+	writeOdd(t, open(t, first))
+	for _, step := range [][2]string{{first, shared}, {shared, last}} {
+		must(Copy(t.Context(), step[0], step[1], false))
+		wantOdd(t, open(t, step[1]))
+	}
+}
+
 func TestCopyRefusals(t *testing.T) {
 	ctx, full, used, empty := t.Context(), inSQLite(t), inSQLite(t), inSQLite(t)
 	source, target := open(t, full), open(t, used)

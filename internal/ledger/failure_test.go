@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/testserver"
@@ -66,6 +67,66 @@ func TestPostgresFailures(t *testing.T) {
 				t.Errorf("got the error %v", err)
 			}
 		}
+	})
+
+	t.Run("a writer that waits for another has not met silence", func(t *testing.T) {
+		t.Setenv(timeoutVariable, "3s")
+		location := fresh(t)
+		ours, theirs := open(t, location), load(t, open(t, location))
+		written := make(chan error)
+		theirs.update(func() {
+			go func() { written <- ours.SetNote(t.Context(), "memo", []byte("note")) }()
+			time.Sleep(4 * time.Second)
+		})
+		check(t, <-written)
+	})
+
+	t.Run("a silent server is an error, and its return loses nothing", func(t *testing.T) {
+		t.Setenv(timeoutVariable, "3s")
+		pooler := testserver.StartPgBouncer(t, server)
+		l := open(t, inPostgresAt(server, pooler.URL)(t))
+		v := load(t, l)
+		v.update(func() { v.build("2024-03") })
+		err := v.Update(t.Context(), func() error {
+			pooler.Freeze()
+			v.build("2024-04")
+			return nil
+		})
+		wantError(t, err, "no answer within 3s")
+		_, err = l.Builds(t.Context(), 1) // on a new connection
+		if wantError(t, err, "no answer within 3s"); fault.KindOf(err) != fault.Storage {
+			t.Errorf("the error's kind is %d", fault.KindOf(err))
+		}
+		pooler.Thaw()
+		v = load(t, l)
+		v.wantSet("present", v.World.Record(v.clean).Present, "2024-03")
+	})
+
+	t.Run("schemas that share a pooler's sessions stay apart, in any mode", func(t *testing.T) {
+		pooler := testserver.StartPgBouncer(t, server)
+		for _, mode := range []string{"cache_describe", "describe_exec", "exec", "simple_protocol"} {
+			l := open(t, inPostgresAt(server, pooler.URL+"&default_query_exec_mode="+mode)(t))
+			if entries := must(l.Catalog(t.Context())).Entries; len(entries) > 0 {
+				t.Fatalf("with %s, a new ledger holds %+v", mode, entries)
+			}
+			writeOdd(t, l)
+			wantOdd(t, l)
+		}
+	})
+
+	t.Run("an earlier release's ledger is made fit for a publication", func(t *testing.T) {
+		location := fresh(t)
+		l := open(t, location)
+		execute(t, l, "ALTER TABLE partita_meta REPLICA IDENTITY DEFAULT")
+		server.Exec("CREATE PUBLICATION everything FOR ALL TABLES")
+		defer server.Exec("DROP PUBLICATION everything")
+		v := load(t, l)
+		wantError(t, v.Update(t.Context(), func() error {
+			v.build("2024-03")
+			return nil
+		}), "run any partita command")
+		v = load(t, open(t, location))
+		v.update(func() { v.build("2024-03") })
 	})
 
 	t.Run("an outage is an error, and a restart loses nothing", func(t *testing.T) {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/testserver"
 )
@@ -29,12 +31,14 @@ type place func(t *testing.T) string
 
 func inSQLite(t *testing.T) string { return filepath.Join(t.TempDir(), "ledger.db") }
 
-func inPostgres(server *testserver.Postgres) place {
-	count := 0
+func inPostgres(server *testserver.Postgres) place { return inPostgresAt(server, server.URL) }
+
+// inPostgresAt reaches a server by another URL than its own.
+func inPostgresAt(server *testserver.Postgres, url string) place {
 	return func(*testing.T) string {
-		count++
-		server.Exec(fmt.Sprint("CREATE SCHEMA s", count))
-		return fmt.Sprint(server.URL, "&search_path=s", count)
+		schema := "s" + strings.ToLower(rand.Text())
+		server.Exec("CREATE SCHEMA " + schema)
+		return url + "&search_path=" + schema
 	}
 }
 
@@ -83,13 +87,30 @@ func load(t *testing.T, l *Ledger) view {
 
 func loadAs(t *testing.T, l *Ledger, grain, shops string) (view, error) {
 	t.Helper()
+	return loadWith(t, l, grain, shops, nil)
+}
+
+// loadOdd numbers oddTexts as key values, which no project file could spell, and makes a place of them.
+func loadOdd(t *testing.T, l *Ledger) view {
+	t.Helper()
+	return must(loadWith(t, l, "hour", "a", oddTexts))
+}
+
+func loadWith(t *testing.T, l *Ledger, grain, shops string, recorded []string) (view, error) {
+	t.Helper()
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, project.FileName), fmt.Appendf(nil, projectText, grain, shops), 0o666))
 	p := must(project.Load(dir, os.LookupEnv))
-	g := must(p.Model.Bind(graph.Binding{Now: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Unix()}))
+	seen := func(string, span.Range) (graph.Holdings, error) {
+		return graph.Holdings{Recorded: [][]string{recorded}}, nil
+	}
+	g := must(p.Model.Bind(graph.Binding{Now: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), Seen: seen}))
 	var entries []Entry
 	for _, d := range g.Datasets {
-		entries = append(entries, Entry{ID: int64(d.Index) - 1, Name: d.Name, Shape: d.Shape(d.Calendar), Job: uint64(d.Index) << 63})
+		entries = append(entries, Entry{
+			ID: int64(d.Index) - 1, Name: d.Name, Place: strings.Join(recorded, "/"), Shape: d.Shape(d.Calendar),
+			Job: uint64(d.Index) << 63,
+		})
 	}
 	b, err := l.Load(t.Context(), g, entries, []state.Identity{{ID: -1}, {Stamp: state.Stamp{Job: 1 << 63, Rules: 7, Settings: 9}}})
 	return view{b, t, g.Dataset("raw"), g.Dataset("clean")}, err
@@ -156,16 +177,19 @@ func (v view) addBuild(owner string, logs ...string) (id int64) {
 
 func execute(t *testing.T, l *Ledger, statement string, args ...any) {
 	t.Helper()
-	_, err := l.db.ExecContext(t.Context(), statement, args...)
+	tx := must(l.backend.begin(t.Context(), l.db, forWriting))
+	_, err := tx.ExecContext(t.Context(), statement, args...)
 	check(t, err)
+	check(t, tx.Commit())
 }
 
 // dump returns every row that a copy must carry.
 func dump(t *testing.T, l *Ledger) map[string]bool {
 	t.Helper()
 	lines := map[string]bool{}
+	tx := must(l.backend.begin(t.Context(), l.reads, forReading))
 	for _, table := range append([]string{"partita_meta"}, copiedTables...) {
-		rows := must(l.reads.QueryContext(t.Context(), "SELECT * FROM "+table))
+		rows := must(tx.QueryContext(t.Context(), "SELECT * FROM "+table))
 		row := make([]any, len(must(rows.Columns())))
 		fields := make([]any, len(row))
 		for i := range row {
@@ -173,9 +197,11 @@ func dump(t *testing.T, l *Ledger) map[string]bool {
 		}
 		for rows.Next() {
 			check(t, rows.Scan(fields...))
+			restoreText(tx, fields)
 			lines[fmt.Sprintf("%s %#v", table, row)] = true
 		}
 		check(t, rows.Err())
 	}
+	check(t, tx.Rollback())
 	return lines
 }

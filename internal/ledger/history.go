@@ -75,7 +75,7 @@ func (b *Book) AddTask(ctx context.Context, d *graph.Dataset, tuple int64, perio
 	return err
 }
 
-// plainText is text that PostgreSQL accepts.
+// plainText makes text fit to be shown.
 func plainText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", "?")
 }
@@ -162,13 +162,18 @@ func (l *Ledger) tasks(ctx context.Context, log, rest string, args ...any) ([]Ta
 	tasks := []Task{}
 	var t Task
 	var started, millis int64
-	err := each(ctx, l.reads, "SELECT build, name, spec, seq, started, millis, attempts, error, "+log+" FROM partita_tasks WHERE "+rest, args,
-		[]any{&t.Build, &t.Dataset, &t.Partitions, &t.Seq, &started, &millis, &t.Attempts, &t.Error, &t.Log}, func() error {
-			t.Started, t.Seconds = time.UnixMilli(started).UTC(), float64(millis)/1000
+	var output []byte
+	query := "SELECT build, name, spec, seq, started, millis, attempts, error, " + log +
+		" FROM partita_tasks WHERE " + rest
+	fields := []any{&t.Build, &t.Dataset, &t.Partitions, &t.Seq, &started, &millis, &t.Attempts, &t.Error, &output}
+	err := l.ask(ctx, func(q querier) error {
+		return each(ctx, q, query, args, fields, func() error {
+			t.Started, t.Seconds, t.Log = time.UnixMilli(started).UTC(), float64(millis)/1000, string(output)
 			tasks = append(tasks, t)
 			return nil
 		})
-	return tasks, l.explain(err)
+	})
+	return tasks, err
 }
 
 // TasksOfBuild returns a build's tasks without their logs, failures first.
@@ -194,6 +199,8 @@ func (b *Book) Pace(ctx context.Context, d *graph.Dataset) (time.Duration, error
 		return 0, nil
 	}
 	var millis float64
-	err := b.reader().QueryRowContext(ctx, "SELECT coalesce(avg(millis + 0.5), 0) FROM (SELECT millis FROM partita_tasks WHERE dataset = $1 AND error = '' ORDER BY keys DESC, hi DESC LIMIT 50) AS sample", p.ID).Scan(&millis)
-	return time.Duration(millis * float64(time.Millisecond)), b.ledger.explain(err)
+	const query = `SELECT coalesce(avg(millis + 0.5), 0) FROM (SELECT millis FROM partita_tasks
+		WHERE dataset = $1 AND error = '' ORDER BY keys DESC, hi DESC LIMIT 50) AS sample`
+	err := b.ask(ctx, func(q querier) error { return q.QueryRowContext(ctx, query, p.ID).Scan(&millis) })
+	return time.Duration(millis * float64(time.Millisecond)), err
 }

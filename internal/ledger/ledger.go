@@ -29,8 +29,9 @@ type Ledger struct {
 type backend interface {
 	// explain turns a driver's error into the user's.
 	explain(err error) error
-	// lockClause ends the SELECT that takes the right to write.
-	lockClause(wait bool) string
+	begin(ctx context.Context, db *sql.DB, options *sql.TxOptions) (transaction, error)
+	// lock begins a transaction that has the right to write.
+	lock(ctx context.Context, db *sql.DB, wait bool) (transaction, meta, error)
 	// busy reports whether an error means only that another has that right.
 	busy(err error) bool
 	// hold takes a name, which is given up when its holder dies. It returns nil if another holds it.
@@ -43,6 +44,18 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
+
+type transaction interface {
+	querier
+	Commit() error
+	Rollback() error
+}
+
+// The levels are named, since a server's default may be any. A writer must see what was written while it waited.
+var (
+	forReading = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+	forWriting = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+)
 
 // Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates it if need be.
 func Open(ctx context.Context, location string) (*Ledger, error) {
@@ -66,18 +79,25 @@ func (l *Ledger) explain(err error) error {
 	return l.backend.explain(err)
 }
 
-// read runs f on one snapshot.
-func (l *Ledger) read(ctx context.Context, f func(q querier, m meta) error) error {
-	tx, err := l.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+// ask runs f on one snapshot.
+func (l *Ledger) ask(ctx context.Context, f func(q querier) error) error {
+	tx, err := l.backend.begin(ctx, l.reads, forReading)
 	if err != nil {
 		return l.explain(err)
 	}
 	defer tx.Rollback() //nolint:errcheck // nothing was written
-	m, err := readMeta(ctx, tx, "")
-	if err == nil {
-		err = f(tx, m)
-	}
-	return l.explain(err)
+	return l.explain(f(tx))
+}
+
+// read is ask for what depends on the format or the sequence number.
+func (l *Ledger) read(ctx context.Context, f func(q querier, m meta) error) error {
+	return l.ask(ctx, func(q querier) error {
+		m, err := readMeta(ctx, q, "")
+		if err != nil {
+			return err
+		}
+		return f(q, m)
+	})
 }
 
 // write runs f alone, and commits if it succeeds. f is given the sequence number.
@@ -85,7 +105,7 @@ func (l *Ledger) write(ctx context.Context, f func(q querier, seq int64) error) 
 	if l.readOnly != nil {
 		return l.readOnly
 	}
-	return l.explain(l.transact(ctx, l.db, l.backend.lockClause(true), f))
+	return l.explain(l.transact(ctx, l.db, true, f))
 }
 
 // offer is write for what can be done without. If it would have to wait, or cannot write, it does nothing.
@@ -93,23 +113,33 @@ func (l *Ledger) offer(ctx context.Context, f func(q querier, seq int64) error) 
 	if l.readOnly != nil {
 		return nil
 	}
-	err := l.transact(ctx, l.offers, l.backend.lockClause(false), f)
+	err := l.transact(ctx, l.offers, false, f)
 	if err == nil || l.backend.busy(err) || errors.Is(err, errEarlierRelease) {
 		return nil
 	}
 	return l.explain(err)
 }
 
-func (l *Ledger) transact(ctx context.Context, db *sql.DB, lock string, f func(q querier, seq int64) error) error {
-	tx, err := db.BeginTx(ctx, nil)
+// beginOnMeta begins a write by reading the ledger's row about itself, with a clause that may lock it.
+func beginOnMeta(ctx context.Context, b backend, db *sql.DB, clause string) (transaction, meta, error) {
+	tx, err := b.begin(ctx, db, forWriting)
+	if err != nil {
+		return nil, meta{}, err
+	}
+	m, err := readMeta(ctx, tx, clause)
+	if err != nil {
+		_ = tx.Rollback() // the first error is the cause
+		return nil, m, err
+	}
+	return tx, m, nil
+}
+
+func (l *Ledger) transact(ctx context.Context, db *sql.DB, wait bool, f func(q querier, seq int64) error) error {
+	tx, m, err := l.backend.lock(ctx, db, wait)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
-	m, err := readMeta(ctx, tx, lock)
-	if err != nil {
-		return err
-	}
 	upgrades := m.format < Format()
 	if upgrades {
 		if err := l.upgrade(ctx, tx, m.format); err != nil {
@@ -139,6 +169,7 @@ func each(ctx context.Context, q querier, query string, args, fields []any, visi
 		if err := rows.Scan(fields...); err != nil {
 			return err
 		}
+		restoreText(q, fields)
 		if err := visit(); err != nil {
 			return err
 		}
@@ -148,11 +179,11 @@ func each(ctx context.Context, q querier, query string, args, fields []any, visi
 
 // Note returns a value that was kept under a name, or nil.
 func (l *Ledger) Note(ctx context.Context, name string) (value []byte, err error) {
-	err = l.reads.QueryRowContext(ctx, "SELECT value FROM partita_notes WHERE name = $1", name).Scan(&value)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return value, l.explain(err)
+	err = l.ask(ctx, func(q querier) error {
+		const query = "SELECT value FROM partita_notes WHERE name = $1"
+		return each(ctx, q, query, []any{name}, []any{&value}, func() error { return nil })
+	})
+	return value, err
 }
 
 const setNote = "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
@@ -192,9 +223,12 @@ func (l *Ledger) Hold(ctx context.Context, name string) (*Lease, error) {
 }
 
 // Held reports whether any process holds a name.
-func (l *Ledger) Held(ctx context.Context, name string) (bool, error) {
-	held, err := l.backend.held(ctx, l.reads, name)
-	return held, l.explain(err)
+func (l *Ledger) Held(ctx context.Context, name string) (held bool, err error) {
+	err = l.ask(ctx, func(q querier) (err error) {
+		held, err = l.backend.held(ctx, q, name)
+		return err
+	})
+	return held, err
 }
 
 // Check returns an error once the lease may have been lost. It does no I/O.

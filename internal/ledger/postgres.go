@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -18,36 +17,59 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 )
 
-// A lease runs on the server's clock. Its holder trusts it for less, by its own.
 const (
-	leaseTerm    = 15 * time.Second
-	leaseTrusted = 12 * time.Second
-	leaseRenewal = 2 * time.Second
-	serverMillis = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+	connectTimeout = 10 * time.Second
+	// After idleLimit the server ends a transaction, so that a frozen process does not hold everyone's lock for ever.
+	idleLimit = time.Minute
 )
 
-// postgres is a ledger that many machines share.
+// PostgreSQL's codes for errors.
+const (
+	lockNotAvailable      = "55P03"
+	insufficientPrivilege = "42501"
+	readOnlyTransaction   = "25006"
+	noReplicaIdentity     = "55000"
+)
+
+// postgres is a ledger that many machines share. A pooler may give each transaction another session, so every
+// statement runs in a transaction that brings its own settings, and none is prepared by name.
 type postgres struct {
 	db       *sql.DB
 	where    string
 	password string
+	// schemas is the URL's search_path, or "".
+	schemas string
+	// timeout is the longest silence that a connection bears.
+	timeout     time.Duration
+	lastSilence atomic.Pointer[time.Time]
 }
 
 func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil { // its text may hold the password
-		return nil, fault.Usagef("cannot read the ledger's URL").WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters as %%XX")
+		return nil, fault.Usagef("cannot read the ledger's URL").
+			WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters as %%XX")
+	}
+	p := &postgres{
+		where:    fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database),
+		password: config.Password,
+		schemas:  config.RuntimeParams["search_path"],
+	}
+	if p.timeout, err = silenceLimit(); err != nil {
+		return nil, err
+	}
+	delete(config.RuntimeParams, "search_path")
+	if !strings.Contains(url, "default_query_exec_mode=") {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 10 * time.Second
+		config.ConnectTimeout = connectTimeout
 	}
-	// A process frozen in a transaction must not hold everyone's lock for ever.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "60000"
-	db := stdlib.OpenDB(*config)
-	db.SetMaxOpenConns(12)
-	p := &postgres{db, fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database), config.Password}
-	l := &Ledger{db: db, offers: db, reads: db, backend: p}
-	if err = l.explain(p.create(ctx)); err == nil {
+	config.DialFunc = p.impatient(config.DialFunc)
+	p.db = stdlib.OpenDB(*config, stdlib.OptionShouldPing(failsPing), stdlib.OptionBeforeConnect(sendNoCancel))
+	p.db.SetMaxOpenConns(12)
+	l := &Ledger{db: p.db, offers: p.db, reads: p.db, backend: p}
+	if err = l.explain(p.setUp(ctx)); err == nil {
 		err = l.checkFormat(ctx)
 	}
 	if err != nil {
@@ -56,27 +78,97 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 	return l, nil
 }
 
-func (p *postgres) create(ctx context.Context) error {
-	const lookup = "SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'partita_meta' AND schemaname = ANY (current_schemas(false))"
-	var exists bool
-	if err := p.db.QueryRowContext(ctx, lookup).Scan(&exists); err != nil || exists {
-		return err
+// A wait for a lock is cut short, or it could not be told from silence.
+const setLocally = `SELECT set_config('idle_in_transaction_session_timeout', $1, true),
+	set_config('lock_timeout', $2, true),
+	set_config('search_path', coalesce(nullif($3, ''), current_setting('search_path')), true)`
+
+func (p *postgres) begin(ctx context.Context, db *sql.DB, options *sql.TxOptions) (transaction, error) {
+	tx, err := db.BeginTx(ctx, options)
+	if err != nil {
+		return nil, err
 	}
-	tx, err := p.db.BeginTx(ctx, nil)
+	lockTimeout := max(p.timeout.Milliseconds()/3, 1)
+	_, err = tx.ExecContext(ctx, setLocally, fmt.Sprint(idleLimit.Milliseconds()), fmt.Sprint(lockTimeout), p.schemas)
+	if err != nil {
+		_ = tx.Rollback() // the first error is the cause
+		return nil, err
+	}
+	return quotingTx{tx}, nil
+}
+
+// alone runs f in a transaction that does not take the right to write, and commits if it succeeds.
+func (p *postgres) alone(ctx context.Context, f func(q querier) error) error {
+	tx, err := p.begin(ctx, p.db, forWriting)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // a no-op after the commit
-	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('partita_meta'))"); err != nil {
-		return err
-	}
-	if err := tx.QueryRowContext(ctx, lookup).Scan(&exists); err != nil || exists {
-		return err
-	}
-	if err := migrate(ctx, tx, 0); err != nil {
+	if err := f(tx); err != nil {
 		return err
 	}
 	return tx.Commit()
+}
+
+// lock waits long enough for the server to end the transaction of a frozen holder.
+func (p *postgres) lock(ctx context.Context, db *sql.DB, wait bool) (transaction, meta, error) {
+	if !wait {
+		return beginOnMeta(ctx, p, db, " FOR UPDATE NOWAIT")
+	}
+	patience := idleLimit + p.timeout
+	for began := time.Now(); time.Since(began) < patience; {
+		tx, m, err := beginOnMeta(ctx, p, db, " FOR UPDATE")
+		if !refusedWith(err, lockNotAvailable) {
+			return tx, m, err
+		}
+	}
+	return nil, meta{}, fault.Storagef("the ledger at %s has been locked by another session for %s", p.where, patience).
+		WithFix("find that session in pg_stat_activity, end it or let it finish, and run the command again")
+}
+
+// partita_meta has no key, so a publication refuses its updates without this. No release is the worse for it.
+const identifyMeta = "ALTER TABLE partita_meta REPLICA IDENTITY FULL;"
+
+const (
+	metaExists = `SELECT count(*) > 0 FROM pg_tables
+		WHERE tablename = 'partita_meta' AND schemaname = ANY (current_schemas(false))`
+	metaNeedsIdentity = `SELECT count(*) > 0 FROM pg_class WHERE oid = to_regclass('partita_meta') AND relreplident = 'd'
+		AND EXISTS (SELECT 1 FROM pg_publication)`
+)
+
+// setUp creates the tables, or mends those that an earlier release created.
+func (p *postgres) setUp(ctx context.Context) error {
+	var exists, needsIdentity bool
+	err := p.alone(ctx, func(q querier) error {
+		return q.QueryRowContext(ctx, "SELECT ("+metaExists+"), ("+metaNeedsIdentity+")").Scan(&exists, &needsIdentity)
+	})
+	switch {
+	case err != nil:
+		return err
+	case !exists:
+		return p.alone(ctx, func(q querier) error { return createTables(ctx, q) })
+	case !needsIdentity:
+		return nil
+	}
+	err = p.alone(ctx, func(q querier) error {
+		_, err := q.ExecContext(ctx, identifyMeta)
+		return err
+	})
+	if p.busy(err) { // it can still be read
+		return nil
+	}
+	return err
+}
+
+func createTables(ctx context.Context, q querier) error {
+	if _, err := q.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('partita_meta'))"); err != nil {
+		return err
+	}
+	var exists bool
+	if err := q.QueryRowContext(ctx, metaExists).Scan(&exists); err != nil || exists {
+		return err
+	}
+	return migrate(ctx, q, 0, identifyMeta)
 }
 
 func (p *postgres) explain(err error) error {
@@ -84,93 +176,26 @@ func (p *postgres) explain(err error) error {
 	if p.password != "" {
 		message = strings.ReplaceAll(message, p.password, "***")
 	}
-	if errors.Is(err, errDamaged) {
-		return fault.Storagef("the ledger at %s is damaged: %s", p.where, message).WithFix("restore it from a backup, or point `ledger:` at an empty database")
+	failed := fault.Storagef("the ledger at %s failed: %s", p.where, message)
+	switch {
+	case errors.Is(err, errDamaged):
+		return fault.Storagef("the ledger at %s is damaged: %s", p.where, message).
+			WithFix("restore it from a backup, or point `ledger:` at an empty database")
+	case p.metSilence(err):
+		return fault.Storagef("the ledger at %s timed out: no answer within %s", p.where, p.timeout).
+			WithFix("check the server and the network; if they are only slow, raise %s", timeoutVariable)
+	case refusedWith(err, noReplicaIdentity) && strings.Contains(message, "partita_meta"):
+		return failed.WithFix("as the table's owner, run any partita command, or else: %s", identifyMeta)
 	}
-	return fault.Storagef("the ledger at %s failed: %s", p.where, message).WithFix("check that the server is up and that the URL is right, then run the command again")
-}
-
-func (p *postgres) lockClause(wait bool) string {
-	if wait {
-		return " FOR UPDATE"
-	}
-	return " FOR UPDATE NOWAIT"
+	return failed.WithFix("check that the server is up and that the URL is right, then run the command again")
 }
 
 // busy also holds for a role or a standby that may only read.
 func (p *postgres) busy(err error) bool {
-	const lockNotAvailable, insufficientPrivilege, readOnlyTransaction = "55P03", "42501", "25006"
+	return refusedWith(err, lockNotAvailable, insufficientPrivilege, readOnlyTransaction)
+}
+
+func refusedWith(err error, codes ...string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains([]string{lockNotAvailable, insufficientPrivilege, readOnlyTransaction}, refusal.Code)
-}
-
-func (p *postgres) hold(ctx context.Context, name string) (*Lease, error) {
-	holder, asked := rand.Text(), time.Now()
-	taken, err := affected(p.db.ExecContext(ctx, "INSERT INTO partita_leases VALUES ($1, $2, "+serverMillis+" + $3) ON CONFLICT (name) "+
-		"DO UPDATE SET holder = excluded.holder, expires = excluded.expires WHERE partita_leases.expires <= "+serverMillis, name, holder, leaseTerm.Milliseconds()))
-	if !taken {
-		return nil, err
-	}
-	lost := fault.Storagef("this process lost its lease on the ledger at %s", p.where).WithFix("it was cut off or suspended for too long; run the command again")
-	var renewed atomic.Pointer[time.Time]
-	renewed.Store(&asked)
-	// An expired lease is never renewed, so whoever saw it expire can rely on that.
-	renew := func(ctx context.Context, q querier) error {
-		kept, err := affected(q.ExecContext(ctx, "UPDATE partita_leases SET expires = "+serverMillis+" + $1 WHERE name = $2 AND holder = $3 AND expires > "+serverMillis,
-			leaseTerm.Milliseconds(), name, holder))
-		if err == nil && !kept {
-			return lost
-		}
-		return err
-	}
-	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		for ticks := time.Tick(leaseRenewal); ; {
-			select {
-			case <-renewing.Done():
-				return
-			case <-ticks:
-				if asked := time.Now(); renew(renewing, p.db) == nil {
-					renewed.Store(&asked)
-				}
-			}
-		}
-	}()
-	return &Lease{
-		name: name,
-		check: func() error {
-			// The monotonic clock stands still while a machine sleeps, so ask the wall clock too.
-			if at := *renewed.Load(); max(time.Since(at), time.Since(at.Round(0))) > leaseTrusted {
-				return lost
-			}
-			return nil
-		},
-		fence: func(ctx context.Context, q querier) error {
-			var live bool
-			err := q.QueryRowContext(ctx, "SELECT count(*) > 0 FROM partita_leases WHERE name = $1 AND holder = $2 AND expires > "+serverMillis, name, holder).Scan(&live)
-			if err == nil && !live {
-				return lost
-			}
-			return err
-		},
-		release: func() {
-			stop()
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseRenewal)
-			defer cancel()
-			_, _ = p.db.ExecContext(ctx, "DELETE FROM partita_leases WHERE name = $1 AND holder = $2", name, holder) // it expires anyway
-		},
-	}, nil
-}
-
-func affected(result sql.Result, err error) (bool, error) {
-	if err != nil {
-		return false, err
-	}
-	n, err := result.RowsAffected()
-	return n > 0, err
-}
-
-func (p *postgres) held(ctx context.Context, q querier, name string) (held bool, err error) {
-	err = q.QueryRowContext(ctx, "SELECT count(*) > 0 FROM partita_leases WHERE name = $1 AND expires > "+serverMillis, name).Scan(&held)
-	return held, err
+	return ok && slices.Contains(codes, refusal.Code)
 }

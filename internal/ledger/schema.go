@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
 )
@@ -70,19 +72,17 @@ func readMeta(ctx context.Context, q querier, lock string) (m meta, err error) {
 	return m, nil
 }
 
-func migrate(ctx context.Context, q querier, from int) error {
-	for n := max(from, 0); n < Format(); n++ {
-		if _, err := q.ExecContext(ctx, migrations[n]+fmt.Sprintf("UPDATE partita_meta SET format = %d;", n+1)); err != nil {
-			return err
-		}
-	}
-	return nil
+// migrate brings the tables from a format to this version's. Any further statements run before a row is updated.
+func migrate(ctx context.Context, q querier, from int, further ...string) error {
+	setFormat := fmt.Sprintf("UPDATE partita_meta SET format = %d;", Format())
+	script := slices.Concat(migrations[max(from, 0):], further, []string{setFormat})
+	_, err := q.ExecContext(ctx, strings.Join(script, ""))
+	return err
 }
 
 // checkFormat refuses a ledger that is damaged or too new. An older one is read as it is, until the first write.
 func (l *Ledger) checkFormat(ctx context.Context) error {
-	_, err := readMeta(ctx, l.reads, "")
-	return l.explain(err)
+	return l.read(ctx, func(querier, meta) error { return nil })
 }
 
 var errEarlierRelease = fault.Storagef("the ledger needs an upgrade, and a build of an earlier release is running on it").

@@ -106,8 +106,14 @@ func (f *sqliteFile) explain(err error) error {
 	return fault.Storagef("the ledger %s failed: %w", f.path, err)
 }
 
-// lockClause is empty, because SQLite takes its lock as the transaction begins.
-func (f *sqliteFile) lockClause(bool) string { return "" }
+func (f *sqliteFile) begin(ctx context.Context, db *sql.DB, options *sql.TxOptions) (transaction, error) {
+	return db.BeginTx(ctx, options)
+}
+
+// lock needs no clause, because SQLite takes its lock as the transaction begins. Whether it waits goes with db.
+func (f *sqliteFile) lock(ctx context.Context, db *sql.DB, _ bool) (transaction, meta, error) {
+	return beginOnMeta(ctx, f, db, "")
+}
 
 func (f *sqliteFile) busy(err error) bool {
 	driver, ok := errors.AsType[sqlite3.Error](err)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/server/scheduler"
+
+	"github.com/partita-dev/partita/internal/testserver"
 )
 
 const march3 = "2024-03-03T01:00:00Z"
@@ -130,6 +132,23 @@ func TestAnEditIsNoticedBeforeThePoll(t *testing.T) {
 	s.start()
 	s.write("partita.yaml", chain+`  added: {path: added.txt, run: 'echo here > "$PARTITA_OUT"'}`)
 	s.awaitFile("added.txt", "here")
+}
+
+func TestHealthFollowsASilentLedgerBetweenRounds(t *testing.T) {
+	t.Setenv("PARTITA_STORE_TIMEOUT", "3s")
+	pooler := testserver.StartPgBouncer(t, testserver.StartPostgres(t))
+	s := newSite(t, march3, "ledger: "+pooler.URL+chain)
+	s.options.Poll, s.options.NoBuild = time.Hour, true
+	s.start()
+	awaitHealth := func(status int) {
+		s.eventually(http.StatusText(status), func() bool { return s.call(http.MethodGet, "/healthz", "", nil) == status })
+	}
+	awaitHealth(http.StatusOK)
+	pooler.Freeze()
+	awaitHealth(http.StatusServiceUnavailable)
+	expectIn(t, s.ask("/api/v1/overview"), "no answer within 3s")
+	pooler.Thaw()
+	awaitHealth(http.StatusOK)
 }
 
 func TestAStoreThatIsDownHoldsBackOnlyItsReaders(t *testing.T) {

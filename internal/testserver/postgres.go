@@ -21,7 +21,8 @@ const PostgresPassword = "test-password-7f3a"
 type Postgres struct {
 	*Server
 	// URL names the database postgres, with a user and password.
-	URL string
+	URL  string
+	port string
 }
 
 // StartPostgres starts an empty server.
@@ -40,11 +41,12 @@ func StartPostgres(t testing.TB) *Postgres {
 	if output, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
-	p := &Postgres{s, fmt.Sprintf("postgres://partita:%s@%s:%s/postgres?sslmode=disable", PostgresPassword, loopback, port)}
+	url := fmt.Sprintf("postgres://partita:%s@%s:%s/postgres?sslmode=disable", PostgresPassword, loopback, port)
+	p := &Postgres{s, url, port}
 	s.command = []string{filepath.Join(filepath.Dir(initdb), "postgres"), "-D", "data", "-h", loopback, "-p", port, "-k", "",
 		"-c", "fsync=off", "-c", "timezone=Pacific/Auckland", "-c", "log_statement=all"}
 	s.stopSignal = syscall.SIGQUIT // unlike SIGKILL, it also ends the sessions' processes
-	s.ready = func(ctx context.Context) error { return p.exec(ctx, "") }
+	s.ready = func(ctx context.Context) error { return execute(ctx, p.URL, "") }
 	s.Restart()
 	return p
 }
@@ -72,13 +74,13 @@ func (s *Server) dropRoot() error {
 // Exec runs statements, and fails the test if they fail.
 func (p *Postgres) Exec(statements string) {
 	p.t.Helper()
-	if err := p.exec(p.t.Context(), statements); err != nil {
+	if err := execute(p.t.Context(), p.URL, statements); err != nil {
 		p.t.Fatal(err)
 	}
 }
 
-func (p *Postgres) exec(ctx context.Context, statements string) error {
-	conn, err := pgconn.Connect(ctx, p.URL)
+func execute(ctx context.Context, url, statements string) error {
+	conn, err := pgconn.Connect(ctx, url)
 	if err != nil {
 		return err
 	}

@@ -116,6 +116,19 @@ func (s *Server) Stop() {
 	s.cmd = nil
 }
 
+// Freeze suspends the server's first process, which keeps its connections and answers none. Thaw resumes it.
+// PostgreSQL's sessions have processes of their own, so to silence those, freeze a PgBouncer in front of it.
+func (s *Server) Freeze() { s.signal(syscall.SIGSTOP) }
+
+// Thaw undoes Freeze.
+func (s *Server) Thaw() { s.signal(syscall.SIGCONT) }
+
+func (s *Server) signal(signal syscall.Signal) {
+	if err := s.cmd.Process.Signal(signal); err != nil {
+		s.t.Error(err)
+	}
+}
+
 // Restart stops the server if it is running, starts it, and waits until it answers.
 func (s *Server) Restart() {
 	s.t.Helper()

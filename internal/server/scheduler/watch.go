@@ -18,11 +18,9 @@ const watchInterval = time.Second
 func (s *Scheduler) watch(ctx context.Context) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	for known := s.loaded; ; {
+	for known, reachable := s.loaded, true; ; {
 		state := s.State()
-		if history, err := state.Engine.Ledger.Builds(ctx, listedBuilds); err == nil && s.builds.setHistory(history) {
-			s.stir.send()
-		}
+		reachable = s.watchLedger(ctx, reachable)
 		stamp := stampFiles(state.Engine.Project)
 		vacant := state.Role == Standby && state.Problems[NoLease] == "" && s.scheduling.free(ctx, state.Engine.Ledger)
 		if stamp != known || vacant || s.scheduling.lost() {
@@ -35,6 +33,25 @@ func (s *Scheduler) watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 	}
+}
+
+// watchLedger reads the history of builds, and reports whether it could. A round may be long in coming or held up,
+// so an outage is reported here. Only a round can tell that it is over.
+func (s *Scheduler) watchLedger(ctx context.Context, wasReachable bool) bool {
+	history, err := s.State().Engine.Ledger.Builds(ctx, listedBuilds)
+	if err != nil {
+		if ctx.Err() == nil && s.State().Problems[LedgerDown] == "" {
+			s.report(LedgerDown, err)
+		}
+		return false
+	}
+	if s.builds.setHistory(history) {
+		s.stir.send()
+	}
+	if !wasReachable {
+		s.wake.send()
+	}
+	return true
 }
 
 func stampFiles(p *project.Project) uint64 {
