@@ -225,6 +225,21 @@ func TestAlertsAreSentOnce(t *testing.T) {
 	expectIn(t, hook.texts(), "clean 2024-03-01 has recovered", "loud 2024-03-01 has recovered")
 }
 
+func TestAnOddKeyValueIsAlertedOnce(t *testing.T) {
+	t.Parallel()
+	hook := newWebhook(t)
+	s := newSite(t, march3, "notify: ["+hook.URL+", "+hook.URL+`]
+datasets:
+  raw: {keys: {shop: discover}, path: "raw/{shop}.txt"}
+  out: {keys: {shop: discover}, inputs: [raw], path: "out/{shop}.txt", run: "false"}
+`)
+	s.write("raw/caf%E9.txt", "one")
+	s.start().eventually("an alert is sent", func() bool { return hook.texts() != "" })
+	s.rounds()
+	expectIn(t, hook.texts(), "out caf%E9 failed")
+	expect(t, "alerts in "+hook.texts(), strings.Count(hook.texts(), "\n"), 1)
+}
+
 func TestASilentSourceRecoversInOneMessage(t *testing.T) {
 	t.Parallel()
 	const hours = 60 // more than are kept as separate incidents

@@ -46,7 +46,7 @@ func newSite(t testing.TB, now, yaml string) *site {
 	s.write("partita.yaml", yaml)
 	s.options = scheduler.Options{
 		Load: func() (*project.Project, error) { return project.Load(s.dir, os.LookupEnv) },
-		Poll: 50 * time.Millisecond, Grace: patience, Log: log.New(t.Output(), "", 0),
+		Poll: 50 * time.Millisecond, Grace: patience, AlertInterval: time.Millisecond, Log: log.New(t.Output(), "", 0),
 		Now: func() time.Time { return time.Unix(s.now.Load(), 0) }, After: time.After,
 	}
 	return s

@@ -2,12 +2,17 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/server/survey"
@@ -42,26 +47,54 @@ type incident struct {
 	Specs []string `json:"specs"`
 }
 
-// Send tells each webhook what has changed since it was last told. What cannot be delivered is sent by a later call.
-func Send(ctx context.Context, notes Notes, webhooks []string, s *survey.Survey, explain Explain) error {
-	var failures []error
-	for i, webhook := range webhooks {
-		digest := sha256.Sum256([]byte(webhook))
-		t := teller{notes: notes, explain: explain, webhook: webhook, key: fmt.Sprintf("alerts/%x", digest[:8]), now: s.Now}
-		if err := t.tellAll(ctx, s); err != nil {
-			failures = append(failures, fmt.Errorf("webhook %d of notify: %w", i+1, err))
-		}
+// Sender paces each webhook, from one call to the next. It is not safe for concurrent use.
+type Sender struct {
+	// Interval is the least time between two messages to one webhook. The default is a second.
+	Interval time.Duration
+	hooks    map[string]*pacedHook
+}
+
+func (sender *Sender) hook(url string) *pacedHook {
+	if sender.hooks == nil {
+		sender.hooks = map[string]*pacedHook{}
 	}
+	if sender.hooks[url] == nil {
+		sender.hooks[url] = &pacedHook{url: url, interval: cmp.Or(sender.Interval, defaultInterval)}
+	}
+	return sender.hooks[url]
+}
+
+// Send tells each webhook what has changed since it was last told. What cannot be delivered is sent by a later call.
+func (sender *Sender) Send(
+	ctx context.Context, notes Notes, webhooks []string, s *survey.Survey, explain Explain,
+) error {
+	failures := make([]error, len(webhooks))
+	var telling sync.WaitGroup
+	for i, webhook := range webhooks {
+		if slices.Contains(webhooks[:i], webhook) {
+			continue
+		}
+		digest := sha256.Sum256([]byte(webhook))
+		key := fmt.Sprintf("alerts/%x", digest[:8])
+		t := teller{notes: notes, explain: explain, hook: sender.hook(webhook), key: key, now: s.Now}
+		telling.Go(func() {
+			if err := t.tellAll(ctx, s); err != nil {
+				failures[i] = fmt.Errorf("webhook %d of notify: %w", i+1, err)
+			}
+		})
+	}
+	telling.Wait()
 	return errors.Join(failures...)
 }
 
 // teller keeps one webhook up to date.
 type teller struct {
-	notes        Notes
-	explain      Explain
-	webhook, key string
-	now          int64
-	open         map[string][]incident // by dataset, oldest first
+	notes   Notes
+	explain Explain
+	hook    *pacedHook
+	key     string
+	now     int64
+	open    map[string][]incident // by dataset, oldest first
 }
 
 func (t *teller) tellAll(ctx context.Context, s *survey.Survey) error {
@@ -99,7 +132,7 @@ func (t *teller) tellTrouble(ctx context.Context, d *survey.Dataset, event Event
 		return nil
 	}
 	cause := t.explain(d.Name, d.Grid.ID(untold.First()))
-	if err := post(ctx, t.webhook, newMessage(event, d, untold, cause, t.now)); err != nil {
+	if err := t.hook.send(ctx, newMessage(event, d, untold, cause, t.now)); err != nil {
 		return err
 	}
 	return t.save(ctx, d, mergeOldest(d, append(open, incident{event, specsOf(d, untold)})))
@@ -131,7 +164,7 @@ func (t *teller) tellRecovery(ctx context.Context, d *survey.Dataset) error {
 	}
 	// A partition that is merely no longer expected has not recovered.
 	if back := over.Subtract(lasting).Intersect(d.In(survey.Fresh, survey.Kept, survey.Stale)); !back.Empty() {
-		if err := post(ctx, t.webhook, newMessage(Recovered, d, back, "", t.now)); err != nil {
+		if err := t.hook.send(ctx, newMessage(Recovered, d, back, "", t.now)); err != nil {
 			return err
 		}
 	}
@@ -184,7 +217,22 @@ func specsOf(d *survey.Dataset, set partition.Set) (specs []string) {
 		set = set.Subtract(partition.Of(tuples.Set(), everyKey))
 	}
 	for tuple, periods := range set.Runs() {
-		specs = append(specs, d.Grid.Spec(tuple, periods))
+		specs = append(specs, escapeOdd(d.Grid.Spec(tuple, periods)))
 	}
 	return specs
+}
+
+// escapeOdd writes each byte that is not UTF-8 as %XX. JSON would replace it, and the spec would then name nothing.
+func escapeOdd(spec string) string {
+	var escaped strings.Builder
+	for spec != "" {
+		r, size := utf8.DecodeRuneInString(spec)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&escaped, "%%%02X", spec[0])
+		} else {
+			escaped.WriteString(spec[:size])
+		}
+		spec = spec[size:]
+	}
+	return escaped.String()
 }

@@ -55,28 +55,33 @@ func newMessage(event Event, d *survey.Dataset, set partition.Set, cause string,
 	return m
 }
 
-// post delivers a message. A webhook's URL is a secret, so no error repeats it.
-func post(ctx context.Context, webhook string, m Message) error {
+// post delivers a message, and returns the pause that the webhook asks for.
+// Its URL is a secret, so no error repeats it.
+func post(ctx context.Context, webhook string, m Message) (pause time.Duration, err error) {
 	body, err := json.Marshal(m)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, webhook, bytes.NewReader(body))
 	if err != nil {
-		return errors.New("its URL cannot be read")
+		return 0, errors.New("its URL cannot be read")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A redirect would turn the POST into a GET, and lose the message without a word.
-	client := http.Client{Timeout: postLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := http.Client{Timeout: postLimit, CheckRedirect: stay}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
+		return 0, failure.Err
 	} else if err != nil {
-		return err
+		return 0, err
 	}
 	_ = response.Body.Close() // only the status matters
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("it answered %s", response.Status)
+	switch {
+	case response.StatusCode == http.StatusTooManyRequests:
+		return retryAfter(response.Header.Get("Retry-After"), time.Now()), errThrottled
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return 0, fmt.Errorf("it answered %s", response.Status)
 	}
-	return nil
+	return 0, nil
 }

@@ -17,6 +17,7 @@ const maxCauseLength = 500
 func (s *Scheduler) sendAlerts(ctx context.Context) {
 	duty := lease{name: "alerts"}
 	defer duty.release()
+	sender := alert.Sender{Interval: s.AlertInterval}
 	for {
 		select {
 		case <-ctx.Done():
@@ -29,7 +30,7 @@ func (s *Scheduler) sendAlerts(ctx context.Context) {
 		if webhooks := state.Engine.Project.Notify; len(webhooks) == 0 {
 			duty.release()
 		} else if mine, err = duty.take(ctx, state.Engine.Ledger); mine {
-			err = alert.Send(ctx, state.Engine.Ledger, webhooks, state.Survey, func(dataset, partition string) string {
+			err = sender.Send(ctx, state.Engine.Ledger, webhooks, state.Survey, func(dataset, partition string) string {
 				return rootCause(ctx, state.Engine, engine.Request{Target: dataset, Spec: partition, Now: state.Survey.Now})
 			})
 		}

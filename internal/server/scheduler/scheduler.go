@@ -28,7 +28,9 @@ type Options struct {
 	Pool *build.Pool
 	// Grace is how long running tasks have to finish once the scheduler is told to stop.
 	Grace time.Duration
-	Log   *log.Logger
+	// AlertInterval is the least time between two messages to one webhook. The default is a second.
+	AlertInterval time.Duration
+	Log           *log.Logger
 	// Now and After are the clock by which partitions fall due.
 	Now   func() time.Time
 	After func(time.Duration) <-chan time.Time
