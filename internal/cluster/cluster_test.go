@@ -30,6 +30,7 @@ func TestCluster(t *testing.T) {
 	})
 	together(t, s, map[string]func(*testing.T, *servers){
 		"killed worker":                 testKilledWorker,
+		"lost task":                     testLostTask,
 		"stopped worker":                testStoppedWorker,
 		"frozen worker":                 testFrozenWorker,
 		"killed coordinator":            testKilledCoordinator,
@@ -38,6 +39,7 @@ func TestCluster(t *testing.T) {
 		"frozen coordinator":            testFrozenCoordinator,
 	})
 	t.Run("PostgreSQL restarts", func(t *testing.T) { testPostgresRestart(t, s) })
+	t.Run("Temporal is away", func(t *testing.T) { testTemporalOutage(t, s) })
 	t.Run("Temporal restarts", func(t *testing.T) { testTemporalRestart(t, s) })
 }
 

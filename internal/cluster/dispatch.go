@@ -25,7 +25,7 @@ const (
 	// orderMemo is the key under which a workflow shows the digest of its order.
 	orderMemo = "order"
 	// stopLimit is how long a worker has to hear of a cancellation and end its job.
-	stopLimit = 3*heartbeatInterval + 2*time.Second
+	stopLimit = 8 * time.Second
 )
 
 // errForgotten is the end of a run whose server restarted without its state.

@@ -1,11 +1,17 @@
 package cluster_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 )
 
 // gatedJob writes half of its output, and the rest once its own gate or the common one opens. It logs its start and its end.
@@ -48,6 +54,34 @@ func testKilledWorker(t *testing.T, s *servers) {
 	p.write("gate", "")
 	build.exits(0)
 	p.wantWhole(4, "one")
+}
+
+// testLostTask takes a task off the queue and drops it, while the only worker is busy with one that must be left alone.
+func testLostTask(t *testing.T, s *servers) {
+	p := gated(t, s, 2)
+	p.worker("-j", "1")
+	build := p.start("build")
+	p.untilLines("started", 1)
+	thief, err := client.DialContext(t.Context(), client.Options{HostPort: s.temporal.Address})
+	p.check(err)
+	defer thief.Close()
+	take := func(try int32) {
+		p.until("the task is offered", func() bool {
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			defer cancel()
+			task, _ := thief.WorkflowService().PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{
+				Namespace: client.DefaultNamespace, TaskQueue: &taskqueue.TaskQueue{Name: p.queue}, Identity: "nobody",
+			})
+			return task.GetAttempt() >= try
+		})
+	}
+	take(1)
+	take(2)
+	p.write("gate", "")
+	if build.exits(0); p.lines("started") != 2 {
+		t.Errorf("2 partitions took %d jobs", p.lines("started"))
+	}
+	p.wantWhole(2, "one")
 }
 
 func testStoppedWorker(t *testing.T, s *servers) {
@@ -165,6 +199,34 @@ func testPostgresRestart(t *testing.T, s *servers) {
 		p.run(0, "build")
 	}
 	p.wantWhole(6, "one")
+}
+
+// testTemporalOutage is away for longer than a dead worker is waited for, and than the SDK tries to deliver a result.
+// One job ends meanwhile, one outlives it, and one loses its worker.
+func testTemporalOutage(t *testing.T, s *servers) {
+	p := gated(t, s, 3)
+	p.worker("-j", "2")
+	first := p.start("build", "out", "1990-01-01/1990-01-02")
+	p.untilLines("started", 2)
+	doomed := p.worker("-j", "1")
+	build := p.start("build")
+	p.untilLines("started", 3)
+	time.Sleep(5 * time.Second) // for the build to learn of that worker
+	s.temporal.Stop()
+	doomed.kill()
+	p.write("gate-1990-01-01", "")
+	time.Sleep(15 * time.Second)
+	s.temporal.Restart()
+
+	p.worker()
+	p.untilLines("started", 4) // sooner than heartbeats could time out
+	p.write("gate", "")
+	first.exits(0)
+	build.exits(0)
+	if p.lines("started") != 4 || p.lines("finished") != 3 {
+		t.Errorf("%d jobs started and %d finished, want 4 and 3", p.lines("started"), p.lines("finished"))
+	}
+	p.wantWhole(3, "one")
 }
 
 func testTemporalRestart(t *testing.T, s *servers) {

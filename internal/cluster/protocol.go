@@ -35,9 +35,9 @@ const (
 const protocolVersion = 1
 
 const (
-	heartbeatInterval = 2 * time.Second
-	// A worker that is silent for this long is taken for dead, and its task goes to another.
-	heartbeatTimeout = 10 * time.Second
+	// heartbeatTimeout outlasts outageLimit, with the heartbeat before an outage and the reconnection after it.
+	// A dead worker is found much sooner, by its pulse.
+	heartbeatTimeout = 3 * time.Minute
 	// maxTries bounds how many workers one task may lose. These tries are apart from the job's `retries`.
 	maxTries = 5
 	// Temporal demands a limit. The job's own `timeout` is the worker's to enforce.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -52,9 +53,10 @@ func Dial(ctx context.Context, p *project.Project, local *job.Runner, warn func(
 	return &Runner{server: s, project: p, local: local, warn: warnInTurn, ledger: ledgerName(p), watches: map[string]*watch{}}, nil
 }
 
+// processName has a random part, since a container that restarts has the same host name and process id.
 func processName() string {
 	host, _ := os.Hostname() // the process id alone still names it
-	return fmt.Sprintf("%d@%s", os.Getpid(), host)
+	return fmt.Sprintf("%d@%s/%s", os.Getpid(), host, strings.ToLower(rand.Text()[:4]))
 }
 
 func ledgerName(p *project.Project) string {
@@ -93,13 +95,14 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 	if err != nil {
 		return job.Staged{}, err
 	}
-	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue))
-	defer r.leave(w)
+	id := r.workflowID(task)
+	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), id)
+	defer r.leave(w, id)
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer context.AfterFunc(w.ctx, func() { giveUp(context.Cause(w.ctx)) })()
 
-	d := &dispatch{Runner: r, watch: w, task: task, order: o, id: r.workflowID(task)}
+	d := &dispatch{Runner: r, watch: w, task: task, order: o, id: id}
 	out, err := d.see(ctx)
 	if out.Try > 1 {
 		_, _ = fmt.Fprintf(log, "partita: the task lost its worker, and this is its try %d, on %s\n", out.Try, out.Worker)

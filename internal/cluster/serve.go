@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -24,16 +23,23 @@ var errLetGo = errors.New("the worker stopped, or lost touch with Temporal")
 
 // serve is the activity. A job's failure is part of its outcome, since retries of the job are the coordinator's.
 func (h *host) serve(ctx context.Context, o order) (outcome, error) {
-	info := activity.GetInfo(ctx)
-	out := outcome{Worker: h.name, Try: int64(info.Attempt)}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	defer context.AfterFunc(h.stopping, stop)()
-	// A task that was delivered to a frozen process may long since have gone to another. If so, this ends ctx.
-	if time.Since(info.StartedTime).Abs() > heartbeatInterval {
-		activity.RecordHeartbeat(ctx)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(h.stopping, func() { stop(errLetGo) })()
+	heart := startHeart(ctx, h.server, stop)
+	out, err := h.carryOut(ctx, o, heart)
+	if err != nil {
+		return outcome{}, err
 	}
-	heart := startHeart(ctx, stop)
+	if err := heart.deliver(ctx, out); err != nil {
+		return out, nil //nolint:nilerr // the SDK tries once more, and fails the try if the outcome itself is refused
+	}
+	return outcome{}, activity.ErrResultPending
+}
+
+func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, error) {
+	info := heart.task
+	out := outcome{Worker: h.name, Try: int64(info.Attempt)}
 	select {
 	case h.slots <- struct{}{}:
 		defer func() { <-h.slots }()
@@ -61,12 +67,15 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 		out.Content = staged.Content
 		out.Signature, err = e.runner.Inspect(ctx, task)
 	}
-	late := heart.missed()
-	if late || ctx.Err() != nil || err != nil {
+	if ctx.Err() == nil && heart.sinceConfirmed() > heartTick {
+		heart.confirm(ctx) // if the task has gone to another worker, no one else would remove what is staged
+	}
+	over := ctx.Err() != nil
+	if over || err != nil {
 		_ = e.runner.Discard(ctx, task, staged) // readers do not see what is left
 	}
-	out.Stopped = temporal.IsCanceledError(context.Cause(ctx))
-	if late || ctx.Err() != nil && !out.Stopped {
+	out.Stopped = over && temporal.IsCanceledError(context.Cause(ctx))
+	if over && !out.Stopped {
 		h.report("let go of " + label(task))
 		return outcome{}, errLetGo
 	}
@@ -147,27 +156,3 @@ func shorten(message string) string {
 	}
 	return message
 }
-
-// heart tells Temporal that a job is still running. The answers are how a worker hears of a cancellation.
-type heart struct{ last atomic.Pointer[time.Time] }
-
-// startHeart beats until ctx ends, and calls stop if it finds that it has missed its time.
-func startHeart(ctx context.Context, stop func()) *heart {
-	h, now := &heart{}, time.Now()
-	h.last.Store(&now)
-	go func() {
-		for sleep(ctx, heartbeatInterval) {
-			if h.missed() {
-				stop()
-				return
-			}
-			now := time.Now()
-			h.last.Store(&now)
-			activity.RecordHeartbeat(ctx)
-		}
-	}()
-	return h
-}
-
-// missed reports whether the process stood still for so long that the task has gone to another worker.
-func (h *heart) missed() bool { return time.Since(*h.last.Load()) > heartbeatTimeout }

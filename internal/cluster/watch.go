@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -31,11 +33,13 @@ type watch struct {
 	warn   func(string)
 	queue  string
 	// ctx ends, with the cause, when the server has been away for too long.
-	ctx   context.Context
-	end   context.CancelCauseFunc
-	tasks int // guarded by Runner.mu
+	ctx context.Context
+	end context.CancelCauseFunc
+	// manned is set while some worker shows a pulse, which spares the roll calls.
+	manned atomic.Bool
 
 	mu       sync.Mutex
+	tasks    map[string]*flight // by the id of the workflow
 	heard    time.Time
 	refusals map[refusal]bool // those that were warned of
 }
@@ -43,27 +47,43 @@ type watch struct {
 type refusal struct{ worker, dataset string }
 
 // join returns a queue's watch, which lasts until all who joined have left.
-func (r *Runner) join(queue string) *watch {
+func (r *Runner) join(queue, id string) *watch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := r.watches[queue]
 	if w == nil {
-		w = &watch{server: r.server, warn: r.warn, queue: queue, heard: time.Now(), refusals: map[refusal]bool{}}
+		w = &watch{
+			server: r.server, warn: r.warn, queue: queue,
+			tasks: map[string]*flight{}, heard: time.Now(), refusals: map[refusal]bool{},
+		}
 		w.ctx, w.end = context.WithCancelCause(context.Background())
 		r.watches[queue] = w
 		go w.run()
+		go w.takeBack()
 	}
-	w.tasks++
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tasks[id] = &flight{id: id, since: time.Now()}
 	return w
 }
 
-func (r *Runner) leave(w *watch) {
+func (r *Runner) leave(w *watch, id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if w.tasks--; w.tasks == 0 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.tasks, id)
+	if len(w.tasks) == 0 {
 		w.end(nil)
 		delete(r.watches, w.queue)
 	}
+}
+
+// flights returns the tasks that have joined, oldest first.
+func (w *watch) flights() []*flight {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.SortedFunc(maps.Values(w.tasks), func(a, b *flight) int { return a.since.Compare(b.since) })
 }
 
 // hear notes that a worker has answered.
@@ -89,6 +109,10 @@ func (w *watch) run() {
 		if err := w.server.outlast(w.ctx, outageLimit, w.warn); err != nil {
 			w.end(err)
 			return
+		}
+		if w.manned.Load() {
+			told = false
+			continue
 		}
 		if time.Since(called) < rollCallInterval {
 			continue

@@ -71,6 +71,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 	}
 	var polling sync.WaitGroup
 	for _, queue := range queues {
+		polling.Go(func() { h.server.pulse(ctx, queue, h.name) })
 		w := h.newPoller(queue, func(err error) { fail(h.server.failed(err)) })
 		if err := w.Start(); err != nil {
 			fail(h.server.failed(err))
@@ -98,7 +99,6 @@ func Work(ctx context.Context, options WorkerOptions) error {
 func (h *host) newPoller(queue string, onFatalError func(error)) worker.Worker {
 	w := worker.New(h.server.Client, queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: cap(h.slots),
-		MaxHeartbeatThrottleInterval:       heartbeatInterval / 2,
 		WorkerStopTimeout:                  stopLimit,
 		// A workflow takes no time to run, so only a frozen worker would trip the detector.
 		DeadlockDetectionTimeout: time.Minute,
