@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -173,6 +174,15 @@ func (w *legacyWindow) stride() int64 {
 // steady reports whether the window's ends never move backwards, and keep their distance.
 func (w *legacyWindow) steady() bool {
 	return w.zone.Fixed() && w.size.months == 0 && w.offset.months == 0 && (w.version != 1 || w.truncateTo != "M")
+}
+
+// LegacyZone returns the zone in which a checked legacy window is worked out, or nil if there is none.
+func (t *TimeSpec) LegacyZone() *calendar.Zone {
+	if t.Legacy == nil {
+		return nil
+	}
+	zone, _ := calendar.LoadZone(cmp.Or(t.Legacy.Location, "UTC")) // NewTiming has refused one that is unknown
+	return zone
 }
 
 // LegacyTerms is a legacy window once it has been read.

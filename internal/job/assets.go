@@ -11,16 +11,18 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 )
 
 // renderAssets copies the job's assets into a new folder, with Optimus's macros filled in.
-func (a *attempt) renderAssets(into string) error {
+func (a *attempt) renderAssets(into string, window span.Range) error {
 	from := a.dataset.Job.Assets
 	if !filepath.IsAbs(from) {
 		from = filepath.Join(a.project.Root, from)
 	}
-	macros, assets := a.assetMacros(), os.DirFS(from)
+	macros, assets := a.assetMacros(window), os.DirFS(from)
+	functions := assetFunctions(a.project.ZoneOf(a.dataset).Time(0).Location())
 	return fs.WalkDir(assets, ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -36,41 +38,45 @@ func (a *attempt) renderAssets(into string) error {
 		if err != nil {
 			return err
 		}
-		if data, err = fillTemplate(filepath.Join(a.dataset.Job.Assets, name), data, macros); err != nil {
+		if data, err = fillTemplate(filepath.Join(a.dataset.Job.Assets, name), data, macros, functions); err != nil {
 			return fault.New(fault.Unmet, "cannot fill in an asset: %w", err).
-				WithFix(`the macros are .DSTART, .DEND, .START_DATE, .END_DATE, .SCHEDULE_TIME, .EXECUTION_TIME and .JOB_DESTINATION; write {{"{{"}} for plain braces`)
+				WithFix(`the macros are .DSTART, .DEND, .START_DATE, .END_DATE, .SCHEDULE_TIME, .SCHEDULE_DATE, ` +
+					`.EXECUTION_TIME and .JOB_DESTINATION; write {{"{{"}} for plain braces`)
 		}
 		return os.WriteFile(filepath.Join(into, name), data, info.Mode().Perm()|0o600)
 	})
 }
 
-func (a *attempt) assetMacros() map[string]string {
+// assetMacros takes the window of one run of the command. As in Optimus, the dates stay those of the whole task.
+func (a *attempt) assetMacros(window span.Range) map[string]string {
 	zone, whole := a.project.ZoneOf(a.dataset), a.whole()
+	windowZone := cmp.Or(a.dataset.LegacyZone(), zone)
+	executed := zone.Format(time.Now().Unix())
+	if a.dataset.Job.ExecutesOnSchedule {
+		executed = zone.Time(whole.RunAt).Format(time.DateTime)
+	}
 	destination := a.Dataset
 	if a.dataset.Store.Kind.Form != store.Command {
 		destination = cmp.Or(a.dataset.Store.Location, destination)
 	}
 	return map[string]string{
-		"DSTART":          zone.Format(whole.Window.Lo),
-		"DEND":            zone.Format(whole.Window.Hi),
-		"START_DATE":      zone.Time(whole.Window.Lo).Format(time.DateOnly),
-		"END_DATE":        zone.Time(whole.Window.Hi).Format(time.DateOnly),
+		"DSTART":          windowZone.Format(window.Lo),
+		"DEND":            windowZone.Format(window.Hi),
+		"START_DATE":      windowZone.Time(whole.Window.Lo).Format(time.DateOnly),
+		"END_DATE":        windowZone.Time(whole.Window.Hi).Format(time.DateOnly),
 		"SCHEDULE_TIME":   zone.Format(whole.RunAt),
-		"EXECUTION_TIME":  zone.Format(time.Now().Unix()),
+		"SCHEDULE_DATE":   zone.Time(whole.RunAt).Format(time.DateOnly),
+		"EXECUTION_TIME":  executed,
 		"JOB_DESTINATION": destination,
 	}
 }
 
 // fillTemplate leaves files that are not text as they are.
-func fillTemplate(name string, data []byte, macros map[string]string) ([]byte, error) {
+func fillTemplate(name string, data []byte, macros map[string]string, functions template.FuncMap) ([]byte, error) {
 	if !bytes.Contains(data, []byte("{{")) || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return data, nil
 	}
-	date := func(text string) (string, error) {
-		at, err := time.Parse(time.RFC3339, text)
-		return at.Format(time.DateOnly), err
-	}
-	t, err := template.New(name).Option("missingkey=error").Funcs(template.FuncMap{"Date": date}).Parse(string(data))
+	t, err := template.New(name).Option("missingkey=error").Funcs(functions).Parse(string(data))
 	if err != nil {
 		return nil, err
 	}

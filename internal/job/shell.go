@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/proc"
@@ -49,12 +51,30 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 	if err != nil {
 		return err
 	}
+	window := a.whole().Window
+	if !a.dataset.Job.EachDay || window.Len() <= calendar.DaySeconds {
+		return a.runCommand(ctx, *c, window, log)
+	}
+	// As in Optimus, each day has 24 hours, even the last.
+	zone := a.project.ZoneOf(a.dataset)
+	for start := window.Lo; start < window.Hi; start += calendar.DaySeconds {
+		day := span.Range{Lo: start, Hi: start + calendar.DaySeconds}
+		c.DStart, c.DEnd = zone.Format(day.Lo), zone.Format(day.Hi)
+		_, _ = fmt.Fprintf(log, "partita: the day from %s\n", c.DStart) // a log that fails does not fail the task
+		if err := a.runCommand(ctx, *c, day, log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) runCommand(ctx context.Context, c taskContext, window span.Range, log io.Writer) (err error) {
 	if a.dataset.Job.Assets != "" {
 		if c.Assets, err = a.assets.NewPath(""); err != nil {
 			return err
 		}
 		defer os.RemoveAll(c.Assets) //nolint:errcheck // Close removes what is left
-		err := a.renderAssets(c.Assets)
+		err := a.renderAssets(c.Assets, window)
 		if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
 			return fault.New(fault.Unmet, "cannot read the assets in %s: %w", a.dataset.Job.Assets, err)
 		}
@@ -62,7 +82,7 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 			return err
 		}
 	}
-	env := a.variables(c)
+	env := a.variables(&c)
 	var files []string
 	defer func() {
 		for _, path := range files {

@@ -117,6 +117,71 @@ func TestAssets(t *testing.T) {
 	f.fails(f.task("out", f.march("out", 5, 5)), "assets/query.sql:2", "DSTRAT")
 }
 
+// fill returns what a template gives for the run of March 5, in a dataset with some settings.
+func fill(t *testing.T, settings, text string) *fixture {
+	f := newFixture(t, `
+	out: {`+settings+`, assets: assets, path: "out/{date}.txt", run: 'cat "$PARTITA_ASSETS/q" >> "$PARTITA_OUT"'}`,
+		"assets/q", text)
+	f.build("out", f.march("out", 5, 5))
+	return f
+}
+
+func TestAssetFunctions(t *testing.T) {
+	const parsed = `.DEND | toDate "2006-01-02T15:04:05Z07:00"`
+	for text, want := range map[string]string{
+		`.DSTART | Date | replace "-" ""`:                                "20240304",
+		`print (.DSTART | trunc 7) (trunc -1 "abc") (trunc 9 "d")`:       "2024-03abcd",
+		`list "a" .SCHEDULE_DATE | join ","`:                             "a,2024-03-06",
+		parsed + ` | date_modify "-1h30m" | date "Jan 2 15:04"`:          "Mar 5 22:30",
+		parsed + ` | unixEpoch`:                                          "1709701200",
+		`toDate "2006-01-02" .END_DATE | unixEpoch`:                      "1709701200",
+		`date "2006-01-02" 86400`:                                        "1970-01-01",
+		parsed + ` | dateFrom "1" "-3" | date "2006-01-02"`:              "2023-12-01",
+		`print (dateFromStr "31" "2" .DEND) (dateFromStr "+1" "" .DEND)`: "2024-03-022024-03-07",
+	} {
+		fill(t, "grain: day", "{{"+text+"}}").has("out/2024-03-05.txt", want)
+	}
+	f := fill(t, "grain: day", "text")
+	for text, words := range map[string]string{
+		`.DEND | date "2006"`: "toDate first", `.DEND | toDate "2006"`: "parsing time",
+		parsed + ` | date_modify "1d"`: "unknown unit", `dateFromStr "last" "" .DEND`: "not a day or a month",
+	} {
+		f.write("assets/q", "{{"+text+"}}")
+		f.fails(f.task("out", f.march("out", 5, 5)), words)
+	}
+}
+
+func TestAssetsPrintAWindowInItsLocation(t *testing.T) {
+	const settings = "schedule: 0 0 * * *, window: {version: 3, size: 1d, location: Pacific/Honolulu}"
+	fill(t, settings, "{{.DSTART}} {{.DEND | Date}} {{.START_DATE}} {{.END_DATE}} {{.SCHEDULE_TIME}}").
+		has("out/2024-03-05.txt", "2024-03-03T19:00:00-10:00 2024-03-05 2024-03-03 2024-03-05 2024-03-06T00:00:00-05:00")
+}
+
+func TestExecutionTime(t *testing.T) {
+	const text = `{{if eq (Date .EXECUTION_TIME) .SCHEDULE_DATE}}{{.EXECUTION_TIME}}{{else}}the clock's{{end}}`
+	scheduled, clock := fill(t, "grain: day, execution_time: scheduled", text), fill(t, "grain: day", text)
+	scheduled.has("out/2024-03-05.txt", "2024-03-06 00:00:00")
+	clock.has("out/2024-03-05.txt", "the clock's")
+	if scheduled.project.Datasets["out"].Job.Hash == clock.project.Datasets["out"].Job.Hash {
+		t.Error("the two pass for the same job")
+	}
+}
+
+func TestEachDay(t *testing.T) {
+	const text = "{{.DSTART | Date}} {{.DEND | Date}} {{.START_DATE}}\n"
+	split, whole := fill(t, "grain: day, each_day: true", text), fill(t, "grain: day", text)
+	split.has("out/2024-03-05.txt", "2024-03-04 2024-03-05 2024-03-04\n2024-03-05 2024-03-06 2024-03-04\n")
+	whole.has("out/2024-03-05.txt", "2024-03-04 2024-03-06 2024-03-04\n")
+	if split.project.Datasets["out"].Job.Hash == whole.project.Datasets["out"].Job.Hash {
+		t.Error("the two pass for the same job")
+	}
+
+	f := newFixture(t, `
+	out: {grain: day, each_day: true, run: 'echo "$PARTITA_DSTART $PARTITA_DEND" >> days; false'}`)
+	f.fails(f.task("out", f.march("out", 5, 5)), "status 1")
+	f.has("days", "2024-03-04T00:00:00-05:00 2024-03-05T00:00:00-05:00\n")
+}
+
 func BenchmarkTrivialShellTask(b *testing.B) {
 	f := newFixture(b, `
 	out: {grain: day, path: "out/{date}.txt", run: 'echo x > "$PARTITA_OUT"'}`)

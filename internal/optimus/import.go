@@ -101,13 +101,17 @@ func (j *job) write(b *strings.Builder, run string) {
 	if inputs := j.inputLines(); len(inputs) > 0 {
 		b.WriteString("    inputs:\n      " + strings.Join(inputs, "\n      ") + "\n")
 	}
-	if j.retries > 0 {
-		raw("retries", fmt.Sprint(j.retries))
-		quoted("retry_delay", j.retryDelay)
-		raw("retry_backoff", fmt.Sprint(j.backoff))
-	}
+	raw("retries", fmt.Sprint(j.retries))
+	quoted("retry_delay", j.retryDelay)
+	raw("retry_backoff", fmt.Sprint(j.backoff))
 	if run != "" && len(j.assets) > 0 {
 		quoted("assets", j.assetsFolder())
+		if j.window.Version == 3 {
+			raw("execution_time", "scheduled")
+		}
+	}
+	if run != "" && j.eachDay {
+		raw("each_day", "true")
 	}
 	quoted("run", run)
 }

@@ -129,7 +129,8 @@ func TestImportReportsWhatItCannotCarry(t *testing.T) {
 	expect(t, "datasets", report.Datasets, "[a-x a.x b c]")
 	expect(t, "skipped", len(report.Skipped), "6")
 	a := p.Datasets["a.x"]
-	expect(t, "the nearest wins", []any{a.SkipsMissedRuns, a.Upstream(), *a.Legacy, a.Marks.Start}, "[true [b] {1    } 2024-01-02T00:00]")
+	expect(t, "false is unset", []any{a.SkipsMissedRuns, a.Upstream(), *a.Legacy, a.Marks.Start},
+		"[false [a.x b] {1    } 2024-01-02T00:00]")
 	expect(t, "a cycle is opened", p.Datasets["c"].Upstream(), "[c a-x]")
 	mentions(t, report.String(),
 		`put it in quotes: "@daily"`, "has the same name", `cannot read "1d"`, `unknown preset "nope"`, "it inherits from", "gone: cannot read this folder",
@@ -139,6 +140,67 @@ func TestImportReportsWhatItCannotCarry(t *testing.T) {
 	if strings.Contains(report.String(), "hunter2") {
 		t.Error("the report shows a secret")
 	}
+}
+
+const daily = "schedule: {interval: '@daily', start_date: 2024-01-01}\n"
+
+func TestImportTakesOptimusDefaults(t *testing.T) {
+	p, _ := importFrom(t, writeFiles(t, map[string]string{
+		"this.yaml":      daily,
+		"bare/job.yaml":  "name: bare",
+		"zero/job.yaml":  "name: zero\nbehavior: {retry: {count: 0, delay: 0s}}",
+		"count/job.yaml": "name: count\nbehavior: {catch_up: true, retry: {count: 1}}",
+	}), "true")
+	for name, want := range map[string]string{
+		"bare": "[true 3 5m0s true]", "zero": "[true 3 5m0s true]", "count": "[false 1 5m0s true]",
+	} {
+		d := p.Datasets[name]
+		expect(t, name, []any{d.SkipsMissedRuns, d.Job.Retries, d.Job.RetryDelay, d.Job.FlatRetries}, want)
+	}
+}
+
+func TestImportInheritsAsOptimusDoes(t *testing.T) {
+	p, report := importFrom(t, writeFiles(t, map[string]string{
+		"optimus.yaml": "project: {preset_path: presets.yaml}",
+		"presets.yaml": "presets: {Weekly: {window: {size: 1w}}}",
+		"this.yaml": daily + `version: 3
+labels: {team: data}
+behavior: {retry: {count: 7, delay: 1m, exponential_backoff: true}}
+task: {window: {size: 2d, preset: weekly, shift_by: 1d, location: Asia/Tokyo}}`,
+		"a/job.yaml":   "name: a\nversion: 0\nlabels: {team: ''}\nbehavior: {retry: {count: 0, delay: 0s, exponential_backoff: no}}",
+		"b/job.yaml":   "name: b\ntask: {window: {preset: '@weekly'}}",
+		"c/this.yaml":  "version: 2\ntask: {window: {size: 24h, offset: 1h}}",
+		"c/d/job.yaml": "name: d\ntask: {window: {offset: 0}}",
+	}), "true")
+	a := p.Datasets["a"]
+	expect(t, "zeros", []any{a.Job.Retries, a.Job.RetryDelay, a.Job.FlatRetries, a.Labels}, "[7 1m0s false map[team:]]")
+	expect(t, "only the size", *a.Legacy, "{3 2d   }")
+	expect(t, "a preset with @", *p.Datasets["b"].Legacy, "{3 1w   }")
+	expect(t, "an offset is text", *p.Datasets["d"].Legacy, "{2 24h 0  }")
+	mentions(t, report.String(), "window.preset is ignored", "window.shift_by is ignored", "window.location is ignored")
+}
+
+func TestImportKnowsHowATaskRuns(t *testing.T) {
+	for job, want := range map[string]string{
+		"task: {name: bq2bq, config: {LOAD_METHOD: REPLACE}}":                                       "[true false]",
+		"task: {name: mc2mc, config: {load_method: REPLACE}}\nversion: 3":                           "[true true]",
+		"task: {name: mc2mc, config: {LOAD_METHOD: REPLACE, DISABLE_MULTI_QUERY_GENERATION: TRUE}}": "[false false]",
+		"task: {name: bq2bq, config: {LOAD_METHOD: MERGE}}\nversion: 2":                             "[false false]",
+		"task: {name: python, config: {LOAD_METHOD: REPLACE}}":                                      "[false false]",
+	} {
+		from := writeFiles(t, map[string]string{"job.yaml": daily + "name: j\n" + job, "assets/query.sql": "select 1"})
+		p, _ := importFrom(t, from, "true")
+		expect(t, job, []bool{p.Datasets["j"].Job.EachDay, p.Datasets["j"].Job.ExecutesOnSchedule}, want)
+	}
+}
+
+func TestTemplates(t *testing.T) {
+	constants := map[string]string{"JOB_DESTINATION": "p.d.t"}
+	const text = `{{ .JOB_DESTINATION }} {{.JOB_DESTINATION | replace ".JOB_DESTINATION" "x y"}} {{/* .JOB_DESTINATION */}}`
+	filled := fillConstants(text, constants)
+	expect(t, "filled", filled, `p.d.t {{"p.d.t" | replace ".JOB_DESTINATION" "x y"}} {{/* .JOB_DESTINATION */}}`)
+	const more = `{{ $d := .DEND | toDate "2006-01-02 Jan" }}{{ $d | date_modify "-1h" }}{{ upper .DEND }}{{.TASK__X}}`
+	expect(t, "foreign", foreignActions(filled+more), "[{{ upper .DEND }} {{.TASK__X}}]")
 }
 
 // FuzzImport holds the importer to its promise: what it writes loads.

@@ -27,10 +27,17 @@ type job struct {
 
 	warehouse   string // the BigQuery project
 	destination string
+	eachDay     bool
 	assets      map[string][]byte
 	inputs      []*job
 	notes       Report // join the import's own only if the job is not skipped
 }
+
+// Optimus's DAGs take these where a job states none, or 0.
+const (
+	defaultRetries    = 3
+	defaultRetryDelay = "5min"
+)
 
 // jobKeys are the keys that the import either carries over or reports by name.
 var jobKeys = map[string][]string{
@@ -171,9 +178,10 @@ func (j *job) readWindow(presets value) (value, *fault.Error) {
 		for _, e := range presets.entries {
 			names = append(names, e.name)
 		}
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, preset.text()) })
+		wanted := strings.TrimPrefix(preset.text(), "@")
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) })
 		if i < 0 {
-			return value{}, j.fail(preset, "unknown preset %q", preset.text()).WithFix("%s", fault.Suggest(preset.text(), names))
+			return value{}, j.fail(preset, "unknown preset %q", preset.text()).WithFix("%s", fault.Suggest(wanted, names))
 		}
 		window, j.window.Version = presets.entries[i].get("window"), 3
 	}
@@ -197,7 +205,6 @@ func (j *job) readWindow(presets value) (value, *fault.Error) {
 
 func (j *job) readBehavior() *fault.Error {
 	behavior := j.get("behavior")
-	j.catchUp = true
 	for _, flag := range []struct {
 		value
 		into *bool
@@ -217,8 +224,11 @@ func (j *job) readBehavior() *fault.Error {
 	if err != nil {
 		return j.fail(count, "retry.count cannot be %q", count.text()).WithFix("write a whole number")
 	}
-	j.retries, j.retryDelay = int(retries), delay.text()
-	if _, err := calendar.ParseElapsed(cmp.Or(j.retryDelay, "0")); err != nil {
+	j.retries, j.retryDelay = cmp.Or(int(retries), defaultRetries), delay.text()
+	if delay.empty() || delay.zero() {
+		j.retryDelay = defaultRetryDelay
+	}
+	if _, err := calendar.ParseElapsed(j.retryDelay); err != nil {
 		return j.failWith(delay, err)
 	}
 	return nil

@@ -97,6 +97,10 @@ func (m *Migration) plan(c *comparison, readers []*project.Dataset) *Kept {
 	if kept := c.checkPlaces(timing); kept != nil {
 		return kept
 	}
+	if zone := d.LegacyZone(); d.Job != nil && d.Job.Assets != "" && zone.Name() != d.Frame.Zone.Name() {
+		return &Kept{Reason: fmt.Sprintf("its assets get the window's dates in %s, and would get them in %s",
+			zone.Name(), d.Frame.Zone.Name())}
+	}
 	reason := m.changedRule(d, readers)
 	if timing.ByRun() {
 		reason = m.changedDefault(d, readers)

@@ -11,7 +11,7 @@ import (
 
 func migrate(t *testing.T, text string) (*Migration, string) {
 	t.Helper()
-	dir := writeFiles(t, map[string]string{project.FileName: text})
+	dir := writeFiles(t, map[string]string{project.FileName: text, "a/query.sql": ""})
 	m, err := Migrate(load(t, dir), os.LookupEnv)
 	if err != nil {
 		t.Fatal(err)
@@ -52,6 +52,7 @@ func TestMigrateWindows(t *testing.T) {
 }
 
 func TestMigrateKeepsWhatWouldChange(t *testing.T) {
+	const jakarta = "schedule: 0 19 * * *, window: {version: 3, size: 1d, location: Asia/Jakarta}"
 	const day = "schedule: 0 2 * * *, window: {size: 24h, truncate_to: d}"
 	for datasets, want := range map[string]string{
 		"d: {timezone: Europe/Paris, schedule: 0 12 * * *, window: {size: 24h, truncate_to: d}}": "the run at 2024-04-01T12:00:00+02:00 reads",
@@ -65,6 +66,7 @@ func TestMigrateKeepsWhatWouldChange(t *testing.T) {
 		"d: {" + day + "}\n  r: {grain: day, inputs: {d: {time: previous}}}":                     "r reads it by a rule of its own",
 		"d: {" + day + "}\n  r: {grain: hour, inputs: {d: {time: {from: 30h}}}}":                 "would not load",
 		"d: {schedule: '0 1,2 * * *', window: {size: 9h}, inputs: [r]}\n  r: {grain: hour}":      "irregular",
+		"d: {" + jakarta + ", assets: a, run: x}":                                                "dates in Asia/Jakarta",
 		"d: &d {" + day + "}\n  e: *d":                                                           "anchor",
 	} {
 		text := head + "  " + datasets + "\n"

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -60,7 +61,6 @@ func (v value) text() string {
 	return strings.TrimSpace(v.node.Value)
 }
 
-// empty is true for a value that Optimus would take from this.yaml.
 func (v value) empty() bool { return v.text() == "" && len(v.entries) == 0 && len(v.items) == 0 }
 
 func (v value) where() string {
@@ -70,20 +70,44 @@ func (v value) where() string {
 	return fmt.Sprintf("%s:%d:%d", v.file, v.node.Line, v.node.Column)
 }
 
-// over lays v over its defaults: the nearest wins, mappings merge and lists add up.
-func (v value) over(defaults value) value {
-	if v.empty() && !defaults.empty() {
+// Optimus reads these settings as numbers or flags, and cannot tell their zeros from none.
+var typedSettings = []string{
+	"version", "behavior.depends_on_past", "behavior.catch_up",
+	"behavior.retry.count", "behavior.retry.delay", "behavior.retry.exponential_backoff",
+}
+
+// uninherited are the keys of a window that a this.yaml does not pass down.
+var uninherited = []string{"preset", "shift_by", "location"}
+
+// unset reports whether the value at a path gives way to its default.
+func (v value) unset(path string) bool {
+	switch {
+	case strings.HasPrefix(path, "labels.") || strings.HasPrefix(path, "task.config."):
+		return false
+	case slices.Contains(typedSettings, path):
+		return v.empty() || v.zero()
+	}
+	return v.empty()
+}
+
+func (v value) zero() bool {
+	length, err := time.ParseDuration(v.text())
+	return err == nil && length == 0 || slices.Contains([]string{"false", "no", "off"}, strings.ToLower(v.text()))
+}
+
+// over lays the value at a path over its defaults: the nearest wins, mappings merge and lists add up.
+func (v value) over(defaults value, path string) value {
+	if v.unset(path) && !defaults.empty() {
 		return defaults
 	}
 	merged := v
 	merged.entries = nil
 	for _, e := range v.entries {
-		merged.entries = append(merged.entries, entry{e.name, e.over(defaults.get(e.name))})
+		inner := strings.TrimPrefix(path+"."+e.name, ".")
+		merged.entries = append(merged.entries, entry{e.name, e.over(defaults.get(e.name), inner)})
 	}
-	// A window that is spelt out is nearer than an inherited preset.
-	spelt := !v.get("size").empty()
 	for _, e := range defaults.entries {
-		if len(v.entries) > 0 && v.get(e.name).node == nil && (!spelt || e.name != "preset") {
+		if len(v.entries) > 0 && v.get(e.name).node == nil {
 			merged.entries = append(merged.entries, e)
 		}
 	}
@@ -91,6 +115,20 @@ func (v value) over(defaults value) value {
 		merged.items = slices.Concat(v.items, defaults.items)
 	}
 	return merged
+}
+
+// without returns a mapping less the entry at a path.
+func (v value) without(path ...string) value {
+	var kept []entry
+	for _, e := range v.entries {
+		if e.name != path[0] {
+			kept = append(kept, e)
+		} else if len(path) > 1 {
+			kept = append(kept, entry{e.name, e.without(path[1:]...)})
+		}
+	}
+	v.entries = kept
+	return v
 }
 
 // maxValues is far more than any of Optimus's files holds.
@@ -212,7 +250,7 @@ func (s *source) findJobs(folder string, variables map[string]string, seen map[s
 				broken = fault.Usagef("it inherits from %s: %s", defaults.broken.Where, defaults.broken.Message).WithFix("%s", defaults.broken.Fix).At(name)
 			}
 			if s.report.skip(own.get("name").text(), broken); broken == nil && own.node != nil {
-				merged := own.over(defaults.value)
+				merged := own.over(defaults.value, "")
 				merged.file, merged.node = own.file, own.node
 				files = append(files, jobFile{merged, filepath.Dir(name), variables})
 			}
@@ -234,6 +272,13 @@ func (s *source) inherited(folder string) inheritance {
 	if broken == nil {
 		broken = above.broken
 	}
-	s.defaults[folder] = inheritance{own.over(above.value), broken}
+	for _, key := range uninherited {
+		setting := own.get("task", "window", key)
+		if !setting.empty() {
+			s.report.note("", setting, "window.%s is ignored, as Optimus passes it down to no job; set it in each", key)
+		}
+		own = own.without("task", "window", key)
+	}
+	s.defaults[folder] = inheritance{own.over(above.value, ""), broken}
 	return s.defaults[folder]
 }

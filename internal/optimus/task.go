@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/sqlscan"
@@ -19,6 +18,7 @@ import (
 func (j *job) readTask() *fault.Error {
 	var parts [3]string
 	var others []string
+	j.eachDay = j.replacesEachDay()
 	config := j.get("task", "config")
 	for _, e := range config.entries {
 		switch i := slices.Index([]string{"PROJECT", "DATASET", "TABLE"}, strings.ToUpper(e.name)); {
@@ -26,6 +26,8 @@ func (j *job) readTask() *fault.Error {
 			parts[i] = fillConstants(e.text(), j.variables)
 		case strings.EqualFold(e.name, "LOAD_METHOD") && strings.EqualFold(e.text(), "APPEND"):
 			j.note(e.value, "LOAD_METHOD APPEND would add a run's rows twice when it is rebuilt; make the command replace them, or set protect: true")
+		case strings.EqualFold(e.name, "LOAD_METHOD") && j.eachDay:
+			j.note(e.value, "LOAD_METHOD REPLACE runs the command once for each day; the command must replace that day's rows")
 		default:
 			others = append(others, e.name) // never the value, which may be a secret
 		}
@@ -67,44 +69,15 @@ func (j *job) readTask() *fault.Error {
 	return nil
 }
 
-// fillConstants replaces each {{.NAME}} that has a constant, and leaves all other template actions.
-func fillConstants(text string, constants map[string]string) string {
-	var b strings.Builder
-	for {
-		before, rest, _ := strings.Cut(text, "{{")
-		action, after, closed := strings.Cut(rest, "}}")
-		if !closed {
-			return b.String() + text
-		}
-		name, isField := strings.CutPrefix(strings.TrimSpace(action), ".")
-		constant, known := constants[strings.ToUpper(name)]
-		if !isField || !known {
-			constant = "{{" + action + "}}"
-		}
-		b.WriteString(before + constant)
-		text = after
+// replacesEachDay reports whether Optimus runs the query once for each day of a longer window.
+func (j *job) replacesEachDay() bool {
+	config := map[string]string{}
+	for _, e := range j.get("task", "config").entries {
+		config[strings.ToUpper(e.name)] = fillConstants(e.text(), j.variables)
 	}
-}
-
-// runMacros are what a run fills in, with the function and the keywords that may go with them.
-var runMacros = []string{
-	".DSTART", ".DEND", ".START_DATE", ".END_DATE", ".SCHEDULE_TIME", ".EXECUTION_TIME", ".JOB_DESTINATION",
-	"Date", "if", "else", "end", "eq", "ne", "printf",
-}
-
-// foreignActions returns the template actions that use any other field or function.
-func foreignActions(text string) (found []string) {
-	isForeign := func(word string) bool {
-		return (word[0] == '.' || unicode.IsLetter(rune(word[0]))) && !slices.Contains(runMacros, word)
-	}
-	for _, rest := range strings.Split(text, "{{")[1:] {
-		action, _, closed := strings.Cut(rest, "}}")
-		words := strings.FieldsFunc(action, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("|()", c) })
-		if action = "{{" + action + "}}"; closed && !strings.Contains(action, "/*") && slices.ContainsFunc(words, isForeign) && !slices.Contains(found, action) {
-			found = append(found, action)
-		}
-	}
-	return found
+	task := j.get("task", "name").text()
+	splits := task == "bq2bq" || task == "mc2mc" && !strings.EqualFold(config["DISABLE_MULTI_QUERY_GENERATION"], "true")
+	return splits && config["LOAD_METHOD"] == "REPLACE"
 }
 
 // tables returns the tables that the job's query reads, with the job's own project where they name none.

@@ -15,6 +15,7 @@ var datasetKeys = appendNew([]string{
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
+	"each_day", "execution_time",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.

@@ -47,6 +47,12 @@ func (j *Job) hash(aliases map[string]string) uint64 {
 	if j.SQL != "" {
 		text = []byte("sql\x00" + sqlscan.Normalize(query) + j.ingredients.format)
 	}
+	if j.EachDay {
+		text = append(text, "\x00each_day"...)
+	}
+	if j.ExecutesOnSchedule {
+		text = append(text, "\x00execution_time"...)
+	}
 	files := map[string]uint64{}
 	maps.Copy(files, j.ingredients.files)
 	for alias, digest := range j.ingredients.pythons {

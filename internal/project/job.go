@@ -28,6 +28,8 @@ func (e *entry) readJob() {
 	job.Timeout, _ = parse(e.reader, s.get("timeout"), calendar.ParseElapsed)
 	job.Queue, _ = e.text(s.get("queue"))
 	job.Assets, _ = e.text(s.get("assets"))
+	job.EachDay = e.flag(s.get("each_day"), false)
+	job.ExecutesOnSchedule = e.choice(s.get("execution_time"), "clock", "scheduled") == "scheduled"
 
 	work := e.oneOf(s, "a dataset has one job", "run", "sql", "sql_file")
 	if work.absent() {
@@ -88,6 +90,9 @@ func (e *entry) checkQuery(job *Job) {
 	}
 	if job.Direct {
 		e.fail(e.settings.get("writes").node, "writes: direct is for commands; a query's result always replaces its partition", "remove writes")
+	}
+	if job.EachDay {
+		e.fail(e.settings.get("each_day").node, "each_day is for commands; a query runs once", "remove each_day")
 	}
 	if job.SQL != "" && sqlscan.Normalize(job.SQL) == "" {
 		e.fail(e.query.node, "the query is empty", "write a SELECT statement")

@@ -67,6 +67,10 @@ type Job struct {
 	Run    string
 	SQL    string // the text of sql or sql_file
 	Assets string // a folder, relative to the root
+	// EachDay is `each_day`: the command runs once for each day of its window.
+	EachDay bool
+	// ExecutesOnSchedule is `execution_time: scheduled`: that macro is the run's time, and not the clock's.
+	ExecutesOnSchedule bool
 	// Direct is `writes: direct`, stated or implied by a shell job's store.
 	Direct      bool
 	Batch       int // at least 1
@@ -78,7 +82,8 @@ type Job struct {
 	Queue       string
 	// Hash covers what decides the job's result, apart from its rules, which
 	// graph hashes: the command or the query (less comments and layout), the
-	// output's format, and the files under sql_file, assets, watch and python.
+	// output's format, each_day, execution_time, and the files under sql_file,
+	// assets, watch and python.
 	Hash uint64
 	// Files are those under watch and assets.
 	Files []JobFile
