@@ -95,7 +95,11 @@ func (o *observer) compare(d *graph.Dataset, seen *scan, contents state.Contents
 		if o.writes || seen.evidence != state.ByDigest {
 			in.ID = rand.Uint64()
 		}
-		now, verdict := c.Compare(signs, in)
+		known := c
+		if len(seen.rebased) > 0 && seen.rebased[[2]int64{tuple, entry.Ordinal}] {
+			known = c.Rebase(signs, seen.evidence)
+		}
+		now, verdict := known.Compare(signs, in)
 		if now != c {
 			updates[tuple] = append(updates[tuple], now)
 		}

@@ -58,7 +58,7 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 	if within.Empty() {
 		return seen, nil
 	}
-	groups, err := s.scan(ctx, d, store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys))})
+	groups, err := s.scan(ctx, d, store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys)), Recorded: past.Values})
 	if err != nil {
 		return seen, s.unreadable.tolerate(name, err)
 	}

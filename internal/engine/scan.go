@@ -20,7 +20,9 @@ type scan struct {
 	looked, found partition.Set
 	entries       map[int64][]store.Entry // by tuple, and perhaps more than was looked for
 	// digests has those that were taken, by tuple and ordinal.
-	digests  map[[2]int64]uint64
+	digests map[[2]int64]uint64
+	// rebased has those whose signs have moved only because stray files no longer count.
+	rebased  map[[2]int64]bool
 	evidence state.Evidence
 
 	// These are what the ledger said before the store was asked.
@@ -73,6 +75,9 @@ func (o *observer) list(ctx context.Context, d *graph.Dataset, seen *scan) error
 		}
 	}
 	seen.found = setOf(space, groups).Intersect(seen.looked)
+	if rebaser, rebases := place.(store.Rebaser); rebases && !unsigned {
+		findRebased(d, rebaser, seen)
+	}
 	if digester, digests := place.(store.Digester); digests && !unsigned {
 		return o.takeDigests(ctx, d, digester, seen)
 	}
@@ -115,6 +120,22 @@ func eachEntry(entries map[int64][]store.Entry, among partition.Set, recorded st
 		}
 	}
 	return nil
+}
+
+// findRebased finds the partitions that an earlier release recorded as they are now, stray files and all.
+func findRebased(d *graph.Dataset, rebaser store.Rebaser, seen *scan) {
+	seen.rebased = map[[2]int64]bool{}
+	// The visit cannot fail.
+	_ = eachEntry(seen.entries, seen.found, seen.contents, func(tuple int64, entry store.Entry, c state.Content) error {
+		if c.Signature == 0 || c.Signature == entry.Signature {
+			return nil
+		}
+		signature, digest := rebaser.FormerSigns(d.Grid.Space.Tuple(tuple), entry.Ordinal)
+		if signature == c.Signature || digest != 0 && digest == c.Digest {
+			seen.rebased[[2]int64{tuple, entry.Ordinal}] = true
+		}
+		return nil
+	})
 }
 
 // takeDigests takes those that can tell a touch from a change, and within a budget those that one day will.

@@ -127,11 +127,11 @@ func (m *Matcher) matchKey(at Place, p part, rest []part, text string, first boo
 		return at, Foreign
 	}
 	best := Foreign
-	for n := 0; n < len(text); {
-		if _, escaped := escapeAt(text[n:]); escaped {
-			n += 2
+	for n := 0; n <= len(text); n += valueStep(text[n:]) {
+		if n == 0 && !p.mayBeEmpty {
+			continue
 		}
-		if n++; (len(rest) == 0 && n < len(text)) || (len(rest) > 0 && !strings.HasPrefix(text[n:], rest[0].text)) {
+		if (len(rest) == 0 && n < len(text)) || (len(rest) > 0 && !strings.HasPrefix(text[n:], rest[0].text)) {
 			continue
 		}
 		next, verdict := m.match(at, rest, text[n:], false)
@@ -153,6 +153,14 @@ func (m *Matcher) matchKey(at Place, p part, rest []part, text string, first boo
 		return next, Wanted
 	}
 	return at, best
+}
+
+// valueStep is the length of the first byte of a key's value, as a path spells it.
+func valueStep(text string) int {
+	if _, escaped := escapeAt(text); escaped {
+		return len("%XX")
+	}
+	return 1
 }
 
 // Hidden reports whether a name is one that readers of Hive folders pass over.

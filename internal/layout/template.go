@@ -35,6 +35,8 @@ type part struct {
 	// separator, for a key with another after it in the same name, is the byte
 	// that ends it. Values escape it, so that a name splits in only one way.
 	separator byte
+	// mayBeEmpty is for a key that follows an =, where some writers spell the empty value as nothing.
+	mayBeEmpty bool
 }
 
 // segment is the template of one file or folder name.
@@ -120,6 +122,7 @@ func (t *Template) parseSegment(name string) (segment, error) {
 		if p.field != key {
 			continue
 		}
+		seg[i].mayBeEmpty = i > 0 && strings.HasSuffix(seg[i-1].text, "=")
 		if previous >= 0 {
 			between := slices.IndexFunc(seg[previous:i], func(p part) bool { return p.field == literal })
 			if between < 0 {

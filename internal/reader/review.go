@@ -129,6 +129,9 @@ func CheckKinship(files []*File) error {
 	var families []*family
 	byEnding := map[string]*family{}
 	for _, f := range files {
+		if len(f.Names()) == 0 {
+			continue
+		}
 		ending := f.Format + Ending(f.Name)
 		if byEnding[ending] == nil {
 			byEnding[ending] = &family{first: f}
@@ -143,7 +146,7 @@ func CheckKinship(files []*File) error {
 		rest, odd := families[0], families[i]
 		all, _ := match(slices.Clone(rest.names), odd.names)
 		if len(all) == len(rest.names)+len(odd.names) {
-			return fault.New(fault.Unmet, "%s shares no column with %s", odd.first.Name, rest.first.Name).
+			return fault.Storagef("%s shares no column with %s", odd.first.Name, rest.first.Name).
 				WithFix("if one of them is not data, set format: to that of the other, or start its name with _")
 		}
 		rest.names = all

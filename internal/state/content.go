@@ -161,6 +161,18 @@ func (c Content) Compare(s Signs, in Circumstances) (Content, Verdict) {
 	return now, v
 }
 
+// Rebase returns the same content, as a store that has changed its recipes now shows it.
+func (c Content) Rebase(s Signs, evidence Evidence) Content {
+	if evidence == BySignature {
+		s.Digest = s.Signature
+	}
+	if c.Wrote == c.Digest {
+		c.Wrote = s.Digest
+	}
+	c.Signature, c.Digest = s.Signature, s.Digest
+	return c
+}
+
 func (c Content) differs(s Signs, in Circumstances) bool {
 	switch {
 	case c.Signature == 0:

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -25,4 +28,38 @@ func (b Base) Review(sel Selection) reader.Review {
 		v.Suspect = func(string) {}
 	}
 	return v
+}
+
+var (
+	// leftovers end the names of backups, and of files that are still being written.
+	leftovers = []string{".tmp", ".part", ".bak", "~"}
+	// foreignEndings are those of formats that no query reads.
+	foreignEndings = []string{
+		".avro", ".orc", ".xls", ".xlsx", ".xml", ".html", ".pdf", ".md", ".yaml", ".yml", ".crc", ".md5", ".sha256",
+	}
+)
+
+// IsStray reports whether a file is not data, although it lies among the dataset's.
+func (s Settings) IsStray(name string) bool {
+	for _, ending := range leftovers {
+		if endsWith(name, ending) && !endsWith(s.Location, ending) {
+			return true
+		}
+	}
+	if s.Format == "" {
+		return false
+	}
+	ending := reader.Ending(name)
+	if ending == reader.Ending(s.Location) {
+		return false
+	}
+	if ending == ".txt" { // which says only that it is text
+		return s.Format == reader.Parquet
+	}
+	own := reader.FormatOf(name)
+	return own != "" && own != s.Format || slices.Contains(foreignEndings, ending)
+}
+
+func endsWith(name, ending string) bool {
+	return len(name) >= len(ending) && strings.EqualFold(name[len(name)-len(ending):], ending)
 }

@@ -27,6 +27,8 @@ type Query struct {
 	Periods span.Set
 	// Keys lists, for each key, the values wanted, sorted. A nil list is any value, declared or not.
 	Keys [][]string
+	// Recorded lists, for each key, the values that the ledger knows, where any value is wanted.
+	Recorded [][]string
 	// Known, if set, holds what an earlier scan returned, so that a `file:` that has not changed is not parsed again.
 	Known *Memo
 	// Unsigned says that only existence matters, so that the signatures may mean nothing.
@@ -116,6 +118,12 @@ type Digester interface {
 	// Digest hashes a partition's bytes, and returns how many it read. The
 	// digest is 0 when the partition is gone, may not be read, or is larger than the stated limit.
 	Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error)
+}
+
+// Rebaser is a store whose signatures and digests covered stray files too, in earlier releases.
+type Rebaser interface {
+	// FormerSigns returns those of a partition that has been scanned. Both are 0 if it has no stray file.
+	FormerSigns(keys []string, ordinal int64) (signature, digest uint64)
 }
 
 // Written describes a partition that was just published.

@@ -24,7 +24,7 @@ func (f *fileStore) list() ([]string, error) {
 	err := unix.Access(plain, unix.F_OK)
 	switch {
 	case err == nil:
-		return []string{plain}, nil
+		return []string{plain}, localfs.RefuseTables(filepath.Dir(plain), f.Set.Project().Folder(), map[string]bool{})
 	case isPattern(location):
 		return f.glob(location)
 	case localfs.Gone(err) && (d.HasJob || d.Calendar == nil && len(d.Keys) == 0):
@@ -41,12 +41,18 @@ func (f *fileStore) glob(location string) (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	vetted := map[string]bool{}
 	for _, name := range matches {
 		names := strings.Split(name, "/")
 		wanted := !slices.ContainsFunc(names, layout.Hidden) || layout.Hidden(pattern)
-		if wanted && !slices.Contains(names, layout.AlteredFolder) {
-			paths = append(paths, filepath.Join(dir, name))
+		if !wanted || slices.Contains(names, layout.AlteredFolder) || f.Dataset.Store.IsStray(name) {
+			continue
 		}
+		path := filepath.Join(dir, name)
+		if err := localfs.RefuseTables(filepath.Dir(path), f.Set.Project().Folder(), vetted); err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
 	}
 	if len(paths) == 0 && !f.Dataset.HasJob {
 		f.Warn("no match", "no file matches %s", location)

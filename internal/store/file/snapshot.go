@@ -110,6 +110,9 @@ func (f *fileStore) latest(ctx context.Context) (*snapshot, error) {
 			return nil, err
 		}
 	}
+	if err := reader.CheckKinship(filesOf(sources)); err != nil {
+		return nil, err
+	}
 	next := &snapshot{stamp: stampOf(sources), sources: sources, types: f.reader.TextTypes(filesOf(sources))}
 	if err := f.digest(ctx, next); err != nil {
 		return nil, err

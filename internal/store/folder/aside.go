@@ -14,8 +14,8 @@ import (
 // Occupied implements store.Keeper.
 func (f *folderStore) Occupied(_ context.Context, s store.Slice) ([]bool, error) {
 	return store.EachPlace(s, func(ordinal int64) (bool, error) {
-		found, err := localfs.Inspect(f.Locate(s.Keys, ordinal), f.Marker, nil)
-		return found.Files > 0, f.Failure("read "+f.Template.Root(), f.confine(err))
+		found, err := localfs.Inspect(f.Locate(s.Keys, ordinal), f.Rules, nil)
+		return found.Files+found.Strays > 0, f.Failure("read "+f.Template.Root(), f.confine(err))
 	})
 }
 

@@ -22,7 +22,7 @@ func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) 
 	if err != nil {
 		return 0, 0, f.confine(err)
 	}
-	files, found, err := localfs.DataFiles(paths[0], f.Marker)
+	files, found, err := localfs.DataFiles(paths[0], f.Rules)
 	if err == nil && (found.Files > 0 || found.Folder) {
 		digest, size, err = digestFiles(files)
 	}
@@ -30,6 +30,22 @@ func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) 
 		return 0, 0, nil // only the tasks that read it need fail
 	}
 	return digest, size, f.Failure("read "+f.Set.Relative(paths[0]), err)
+}
+
+// FormerSigns implements store.Rebaser.
+func (f *folderStore) FormerSigns(keys []string, ordinal int64) (signature, digest uint64) {
+	place := f.Locate(keys, ordinal)
+	// What cannot be read has no former signs, and so counts as changed.
+	found, err := localfs.Inspect(place, f.Rules, nil)
+	if err != nil || found.Strays == 0 {
+		return 0, 0
+	}
+	files, found, err := localfs.DataFiles(place, localfs.Rules{Marker: f.Marker})
+	if err != nil {
+		return 0, 0
+	}
+	digest, _, _ = digestFiles(files)
+	return store.NonZero(found.Signature), digest
 }
 
 type hasher struct {

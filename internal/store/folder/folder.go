@@ -87,7 +87,7 @@ func (f *folderStore) Rows(ctx context.Context, session *duck.Session, sel store
 		for i := 0; i < len(paths) && err == nil; i++ {
 			var files []localfs.DataFile
 			var found localfs.Contents
-			files, found, err = localfs.DataFiles(paths[i], f.Marker)
+			files, found, err = localfs.DataFiles(paths[i], f.Rules)
 			if err == nil && found.Files == 0 && !found.Folder {
 				err = localfs.PathError("open", paths[i], unix.ENOENT)
 			}
@@ -111,7 +111,7 @@ func (f *folderStore) Activity(ctx context.Context, sel store.Selection) (store.
 		}
 		for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
 			place := f.Locate(s.Keys, ordinal)
-			_, err := localfs.Inspect(place, f.Marker, func(name string, stat *unix.Stat_t) {
+			_, err := localfs.Inspect(place, f.Rules, func(name string, stat *unix.Stat_t) {
 				localfs.AddActivity(&activity, place+"/"+name, stat)
 			})
 			if err != nil {

@@ -22,7 +22,7 @@ func (f *folderStore) lookUp(q store.Query) ([]store.Group, bool) {
 	for _, keys := range tuples {
 		for _, periods := range q.Periods {
 			for ordinal := periods.Lo; ordinal < periods.Hi; ordinal++ {
-				there, err := localfs.Inspect(filepath.Join(f.root, f.Template.Render(keys, ordinal)), f.Marker, nil)
+				there, err := localfs.Inspect(filepath.Join(f.root, f.Template.Render(keys, ordinal)), f.Rules, nil)
 				if err != nil || !there.IsPartition(f.Marker) {
 					return nil, false
 				}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
-	"github.com/partita-dev/partita/internal/store/pathstore"
 )
 
 const (
@@ -54,7 +53,7 @@ func (f *folderStore) scan(ctx context.Context, q store.Query) ([]store.Group, e
 		return nil, err
 	}
 	defer localfs.CloseFolder(root)
-	if err := f.refuseTableFormats(); err != nil {
+	if err := localfs.RefuseTables(f.root, f.Set.Project().Folder(), map[string]bool{}); err != nil {
 		return nil, err
 	}
 	w := f.newWalker(f.Matcher(q), q.Unsigned)
@@ -65,24 +64,6 @@ func (f *folderStore) scan(ctx context.Context, q store.Query) ([]store.Group, e
 	f.settleSpellings(w)
 	f.walked.Store(true)
 	return w.found.Sorted(), nil
-}
-
-func (f *folderStore) refuseTableFormats() error {
-	if _, fixed := f.Template.Fixed(0); fixed {
-		return nil // the root is only the parent of the dataset's one partition
-	}
-	if _, err := os.Lstat(filepath.Join(f.root, localfs.DeltaLog)); err == nil {
-		return pathstore.TableFormatError("it", "a Delta")
-	}
-	table := f.root
-	if filepath.Base(table) == "data" {
-		table = filepath.Dir(table)
-	}
-	entries, _ := os.ReadDir(filepath.Join(table, "metadata")) // most roots have none
-	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".metadata.json") }) {
-		return pathstore.TableFormatError("it", "an Iceberg")
-	}
-	return nil
 }
 
 // walker is one goroutine's share of a scan.
@@ -104,7 +85,7 @@ type respelling struct {
 }
 
 func (f *folderStore) newWalker(m *layout.Matcher, unsigned bool) *walker {
-	return &walker{Inspector: localfs.NewInspector(f.Marker, unsigned), store: f, matcher: m, unsigned: unsigned}
+	return &walker{Inspector: localfs.NewInspector(f.Rules, unsigned), store: f, matcher: m, unsigned: unsigned}
 }
 
 // walk finds the partitions in an open folder, which is dir below the root.
@@ -218,8 +199,9 @@ func (w *walker) failed(below string, err error) error {
 	switch {
 	case localfs.Gone(err):
 		return nil
-	case errors.Is(err, localfs.ErrDeltaTable):
-		return pathstore.TableFormatError(below, "a Delta")
+	case errors.As(err, new(*fault.Error)):
+		message, fix := fault.Split(err)
+		return fault.Storagef("in %s, %s", below, message).WithFix("%s", fix)
 	}
 	return localfs.PathError("open", path.Join(w.store.Template.Root(), below), err)
 }

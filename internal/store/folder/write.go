@@ -101,7 +101,7 @@ func (f *folderStore) Publish(_ context.Context, t store.Target, stillHeld func(
 
 // describe says what Scan and Digest will, since a rename keeps sizes and times.
 func (f *folderStore) describe(staged string) (w store.Written, err error) {
-	files, found, err := localfs.DataFiles(staged, f.Marker)
+	files, found, err := localfs.DataFiles(staged, f.Rules)
 	if err != nil {
 		return w, err
 	}
@@ -155,7 +155,7 @@ func (f *folderStore) Inspect(_ context.Context, t store.Target) (uint64, error)
 		if !localfs.Exists(staged) {
 			continue
 		}
-		found, err := localfs.Inspect(staged, f.Marker, nil)
+		found, err := localfs.Inspect(staged, f.Rules, nil)
 		if err != nil {
 			return 0, f.Failure("read the job's output", err)
 		}

@@ -1,7 +1,6 @@
 package localfs
 
 import (
-	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,16 +13,21 @@ import (
 	"github.com/partita-dev/partita/internal/layout"
 )
 
-// DeltaLog is the folder by which a Delta table is known.
-const DeltaLog = "_delta_log"
-
 // deepest stops a loop of symbolic links inside a partition.
 const deepest = 32
+
+// Rules say what counts at a partition's place.
+type Rules struct {
+	Marker string
+	// IsStray, unless nil, tells the files that are not data.
+	IsStray func(name string) bool
+}
 
 // Contents is what lies at a partition's place.
 type Contents struct {
 	Signature uint64 // of the names, sizes and times of the visible files
 	Files     int
+	Strays    int
 	Folder    bool
 	Success   bool
 	Marked    bool
@@ -49,7 +53,7 @@ type Inspector struct {
 	buffer   [32 << 10]byte
 	entries  []DirEntry  // a stack, with one run for each open folder
 	stat     unix.Stat_t // of the file at hand
-	marker   string
+	rules    Rules
 	unsigned bool                                 // see Query.Unsigned
 	visit    func(name string, stat *unix.Stat_t) // of each visible file, if set
 }
@@ -57,9 +61,9 @@ type Inspector struct {
 var inspectors = sync.Pool{New: func() any { return new(Inspector) }}
 
 // NewInspector lends an inspector until it is released. unsigned is as in a Query.
-func NewInspector(marker string, unsigned bool) *Inspector {
+func NewInspector(rules Rules, unsigned bool) *Inspector {
 	in := inspectors.Get().(*Inspector)
-	in.marker, in.visit, in.unsigned = marker, nil, unsigned
+	in.rules, in.visit, in.unsigned = rules, nil, unsigned
 	return in
 }
 
@@ -83,8 +87,8 @@ func (in *Inspector) Push(fd int) (entries []DirEntry, err error) {
 func (in *Inspector) Pop(entries []DirEntry) { in.entries = in.entries[:len(in.entries)-len(entries)] }
 
 // Inspect looks at the file or folder at a path.
-func Inspect(path, marker string, visit func(name string, stat *unix.Stat_t)) (Contents, error) {
-	in := NewInspector(marker, false)
+func Inspect(path string, rules Rules, visit func(name string, stat *unix.Stat_t)) (Contents, error) {
+	in := NewInspector(rules, false)
 	defer in.Release()
 	in.visit = visit
 	found, err := in.Inspect(unix.AT_FDCWD, DirEntry{Name: path})
@@ -94,12 +98,10 @@ func Inspect(path, marker string, visit func(name string, stat *unix.Stat_t)) (C
 	return found, nil
 }
 
-// ErrDeltaTable is what inspecting a Delta table gives.
-var ErrDeltaTable = errors.New("it holds a Delta table's _delta_log")
-
 // add takes in an entry of the folder parent. inside is its path below the partition's own.
 func (in *Inspector) add(found *Contents, parent int, e DirEntry, inside string, depth int) error {
-	if e.file && in.unsigned {
+	isStray := !e.folder && in.rules.IsStray != nil && in.rules.IsStray(e.Name)
+	if e.file && in.unsigned && !isStray {
 		found.Files++
 		return nil
 	}
@@ -108,7 +110,12 @@ func (in *Inspector) add(found *Contents, parent int, e DirEntry, inside string,
 		if err := StatAt(parent, e.Name, stat); err != nil {
 			return UnlessGone(err)
 		}
-		if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		isFile := stat.Mode&unix.S_IFMT != unix.S_IFDIR
+		if isFile && isStray {
+			found.Strays++
+			return nil
+		}
+		if isFile {
 			found.Files++
 			found.Signature += xxh3.HashStringSeed(inside+".", uint64(stat.Mtim.Nano())*0x9E3779B97F4A7C15+uint64(stat.Size))
 			if in.visit != nil {
@@ -138,12 +145,12 @@ func (in *Inspector) add(found *Contents, parent int, e DirEntry, inside string,
 			name = path.Join(inside, name)
 		}
 		switch {
-		case name == in.marker:
+		case name == in.rules.Marker:
 			found.Marked = true
 		case name == SuccessFile:
 			found.Success = true
-		case child.Name == DeltaLog:
-			return ErrDeltaTable
+		case TableFormat(name) != "":
+			return TableError(name, TableFormat(name))
 		case !layout.Hidden(child.Name):
 			if err := in.add(found, fd, child, name, depth+1); err != nil {
 				return err
@@ -164,9 +171,9 @@ type DataFile struct {
 }
 
 // DataFiles lists a local partition's visible files, by name.
-func DataFiles(path, marker string) ([]DataFile, Contents, error) {
+func DataFiles(path string, rules Rules) ([]DataFile, Contents, error) {
 	var files []DataFile
-	found, err := Inspect(path, marker, func(name string, stat *unix.Stat_t) {
+	found, err := Inspect(path, rules, func(name string, stat *unix.Stat_t) {
 		files = append(files, DataFile{filepath.Join(path, name), name, stat.Size})
 	})
 	slices.SortFunc(files, func(a, b DataFile) int { return strings.Compare(a.Name, b.Name) })

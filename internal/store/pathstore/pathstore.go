@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
 )
 
 // Base is what local folders and S3 have in common.
@@ -18,8 +19,8 @@ type Base struct {
 	store.Base
 	Template  *layout.Template
 	Extension string
-	Marker    string
-	declared  func() [][]string // each key's values, sorted
+	localfs.Rules
+	declared func() [][]string // each key's values, sorted
 	// Respelled maps a store.PartitionKey to the path below the root at which a scan
 	// found it, where that is not the template's own spelling.
 	Respelled sync.Map
@@ -36,7 +37,8 @@ func (p *Base) Init(b store.Base) (err error) {
 	if p.Template, err = layout.Parse(b.Dataset.Store.Location, b.Dataset.Calendar, b.KeyNames()); err != nil {
 		return err
 	}
-	p.Base, p.Extension, p.Marker = b, p.Template.Extension(), b.Dataset.Store.Marker
+	p.Base, p.Extension = b, p.Template.Extension()
+	p.Rules = localfs.Rules{Marker: b.Dataset.Store.Marker, IsStray: b.Dataset.Store.IsStray}
 	p.declared = sync.OnceValue(b.DeclaredValues)
 	p.reader = b.NewReader(nil)
 	return nil
@@ -48,8 +50,13 @@ func (p *Base) Matcher(q store.Query) *layout.Matcher {
 		named := func(value string) bool {
 			return store.Contains(p.declared()[key], value) || (key < len(q.Keys) && store.Contains(q.Keys[key], value))
 		}
-		if value == layout.NullValue && !named(value) {
+		// A ledger that knows the empty value by Hive's name goes on doing so, or all that read it would be stale.
+		isRecorded := key < len(q.Recorded) && slices.Contains(q.Recorded[key], layout.NullValue)
+		if value == layout.NullValue && !named(value) && !isRecorded {
 			value = ""
+		}
+		if k := p.Dataset.Keys[key]; value == "" && !k.Discover && !named("") {
+			p.Warn("no "+k.Name, "the files with no value for %s are left out; to read them, add \"\" to its values", k.Name)
 		}
 		// Someone else's work in progress is no key value, unless the project says so.
 		return value, q.Admits(key, value) && (!hidden || named(value) || p.BuildsAlone())
@@ -76,12 +83,6 @@ func (p *Base) WarnOfNearMiss(path string) {
 func (p *Base) WarnOfTwoSpellings(used, ignored string) {
 	p.hasTwoSpellings.Store(true)
 	p.Warn("two spellings", "%s and %s are one partition; only the first is read", used, ignored)
-}
-
-// TableFormatError refuses to read a Delta or Iceberg table as plain files.
-func TableFormatError(where, format string) error {
-	return fault.Storagef("%s is %s table, whose files do not say which partitions exist", where, format).
-		WithFix("use probe: with a command that asks the table")
 }
 
 // TooLong refuses a name that a key's value has made too long.

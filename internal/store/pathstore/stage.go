@@ -46,7 +46,7 @@ func (p *Base) StageIn(dir string, t store.Target) ([]store.Output, error) {
 func (p *Base) SealIn(dir string, t store.Target) error {
 	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
 		path := filepath.Join(dir, p.StagedName(t, ordinal))
-		found, err := localfs.Inspect(path, p.Marker, nil)
+		found, err := localfs.Inspect(path, p.Rules, nil)
 		if err != nil {
 			return p.Failure("read the job's output", localfs.Confine(err))
 		}

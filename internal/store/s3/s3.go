@@ -26,6 +26,8 @@ type bucketStore struct {
 	outbox func() (string, error) // the local folder in which jobs write
 	prefix string                 // the root's key with a slash, or "" for the whole bucket
 	vetted atomic.Bool
+	// former maps a store.PartitionKey to a signature that covers stray objects too.
+	former sync.Map
 }
 
 // common is what all of a Set's stores in S3 share, each made at first use.
@@ -66,8 +68,20 @@ func (s *bucketStore) Scan(ctx context.Context, q store.Query) ([]store.Group, e
 	var found store.Collector
 	for _, p := range partitions {
 		found.Add(p.Keys, p.Ordinal, p.signature)
+		if p.strays != 0 {
+			s.former.Store(store.KeyOf(p.Keys, p.Ordinal), p.signature+p.strays)
+		} else {
+			s.former.Delete(store.KeyOf(p.Keys, p.Ordinal))
+		}
 	}
 	return found.Sorted(), nil
+}
+
+// FormerSigns implements store.Rebaser.
+func (s *bucketStore) FormerSigns(keys []string, ordinal int64) (signature, digest uint64) {
+	former, _ := s.former.Load(store.KeyOf(keys, ordinal))
+	signature, _ = former.(uint64)
+	return signature, 0
 }
 
 // bucketPartition is the objects at one place that fits the template.
@@ -76,6 +90,7 @@ type bucketPartition struct {
 	below     string
 	data      []object
 	signature uint64
+	strays    uint64 // what those would add to it
 	success   bool
 	marked    bool
 }
@@ -131,7 +146,7 @@ func (s *bucketStore) find(ctx context.Context, q store.Query) ([]*bucketPartiti
 	return distinct, nil
 }
 
-// refuseTableFormats looks for the logs of Delta and Iceberg, which lie outside any narrow listing.
+// refuseTableFormats looks for the logs of versioned tables, which lie outside any narrow listing.
 func (s *bucketStore) refuseTableFormats(ctx context.Context) error {
 	if _, fixed := s.Template.Fixed(0); fixed || s.BuildsAlone() || s.vetted.Load() {
 		return nil
@@ -140,19 +155,28 @@ func (s *bucketStore) refuseTableFormats(ctx context.Context) error {
 	if path.Base(table) == "data" {
 		table = strings.TrimSuffix(table, "data/")
 	}
-	err := s.bucket.list(ctx, s.prefix+localfs.DeltaLog+"/", func(object) error {
-		return pathstore.TableFormatError("it", "a Delta")
-	})
-	if err == nil {
-		err = s.bucket.list(ctx, table+"metadata/", func(o object) error {
-			if strings.HasSuffix(o.key, ".metadata.json") {
-				return pathstore.TableFormatError("it", "an Iceberg")
-			}
-			return nil
-		})
+	logs := []string{table + "metadata/"}
+	for _, log := range localfs.TableLogs {
+		logs = append(logs, s.prefix+log+"/")
 	}
-	s.vetted.Store(err == nil)
-	return err
+	for _, log := range logs {
+		if err := s.bucket.list(ctx, log, func(o object) error { return refuseTable(o.key) }); err != nil {
+			return err
+		}
+	}
+	s.vetted.Store(true)
+	return nil
+}
+
+// refuseTable fails if an object, or any folder above it, is a sign of a versioned table.
+func refuseTable(key string) error {
+	for sign := key; sign != "." && sign != "/"; sign = path.Dir(sign) {
+		format := localfs.TableFormat(sign)
+		if format != "" {
+			return localfs.TableError(sign, format)
+		}
+	}
+	return nil
 }
 
 func isFolderMarker(o object) bool {
@@ -168,17 +192,22 @@ func (l listing) add(o object) error {
 	if p == nil {
 		return nil
 	}
+	if err := refuseTable(o.key); err != nil {
+		return err
+	}
 	inside := strings.Join(names[depth:], "/")
+	signature := store.HashTexts(inside, o.etag, strconv.FormatInt(o.size, 10))
 	switch {
 	case inside != "" && inside == l.Marker:
 		p.marked = true
 	case inside == localfs.SuccessFile:
 		p.success = true
-	case slices.Contains(names[depth:], localfs.DeltaLog):
-		return pathstore.TableFormatError(p.below, "a Delta")
-	case !slices.ContainsFunc(names[depth:], layout.Hidden):
+	case slices.ContainsFunc(names[depth:], layout.Hidden):
+	case l.IsStray(o.key):
+		p.strays += signature
+	default:
 		p.data = append(p.data, o)
-		p.signature += store.HashTexts(inside, o.etag, strconv.FormatInt(o.size, 10))
+		p.signature += signature
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (s *bucketStore) uploadStaged(ctx context.Context, local string) error {
 			return fault.New(fault.Unmet, "PARTITA_OUT%s is neither a file nor a link to one", inside)
 		}
 		files = append(files, file)
-		if pathstore.IsData(inside) {
+		if pathstore.IsData(inside) && !s.IsStray(file) {
 			visible++
 		}
 		return nil

@@ -1,0 +1,73 @@
+package localfs
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
+)
+
+// Versioned tables keep old files beside live ones, and only their logs tell which are which.
+
+// TableLogs are the folders at the root of a Delta or a Hudi table.
+var TableLogs = []string{"_delta_log", ".hoodie"}
+
+var acidFolder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(base_0\d{6,}|(delete_)?delta_0\d{6,}_\d{7,})(_v?\d+)*$`)
+})
+
+// TableFormat returns the kind of table that a file or folder is a sign of, with its article, or "".
+func TableFormat(name string) string {
+	folder, last := path.Split(name)
+	switch {
+	case last == "_delta_log":
+		return "a Delta"
+	case last == ".hoodie" || strings.HasPrefix(last, ".hoodie_partition_metadata"):
+		return "a Hudi"
+	case strings.HasSuffix(last, ".metadata.json") && path.Base(folder) == "metadata":
+		return "an Iceberg"
+	case (strings.HasPrefix(last, "base_") || strings.Contains(last, "delta_")) && acidFolder().MatchString(last):
+		return "a Hive ACID"
+	}
+	return ""
+}
+
+// TableError refuses to read a versioned table as plain files.
+func TableError(sign, format string) error {
+	return fault.Storagef("%s is part of %s table, whose files do not say which rows are live", sign, format).
+		WithFix("use probe: with a command that asks the table")
+}
+
+// RefuseTables fails if a folder lies in a versioned table. It looks no higher than top, nor past a hidden name, and not
+// at the folders in seen, to which it adds.
+func RefuseTables(folder, top string, seen map[string]bool) error {
+	for below := ""; !seen[folder]; folder, below = filepath.Dir(folder), filepath.Base(folder) {
+		seen[folder] = true
+		signs := []string{folder}
+		for _, log := range TableLogs {
+			if _, err := os.Lstat(filepath.Join(folder, log)); err == nil {
+				signs = append(signs, filepath.Join(folder, log))
+			}
+		}
+		if below == "" || below == "data" {
+			entries, _ := os.ReadDir(filepath.Join(folder, "metadata")) // most folders have none
+			for _, e := range entries {
+				signs = append(signs, filepath.Join(folder, "metadata", e.Name()))
+			}
+		}
+		i := slices.IndexFunc(signs, func(sign string) bool { return TableFormat(sign) != "" })
+		if i >= 0 {
+			return TableError(strings.TrimPrefix(signs[i], top+"/"), TableFormat(signs[i]))
+		}
+		if folder == top || folder == filepath.Dir(folder) || layout.Hidden(filepath.Base(folder)) {
+			break
+		}
+	}
+	return nil
+}
