@@ -119,7 +119,7 @@ func (a *attempt) queryFailure(err error) error {
 		return err
 	}
 	message, _ := fault.Split(err)
-	aboutText := slices.ContainsFunc([]string{"VARCHAR", "JSON", "string"}, func(word string) bool {
+	aboutText := slices.ContainsFunc([]string{"VARCHAR", "JSON", "Conversion Error"}, func(word string) bool {
 		return strings.Contains(message, word)
 	})
 	if !aboutText {

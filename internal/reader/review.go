@@ -41,25 +41,47 @@ func (v Review) Files(files []*File) {
 
 // Cells looks at how the columns of text files came by their types, which are as TextTypes gave them.
 func (v Review) Cells(files []*File, types [][]tabular.Type) {
+	var suspects []tabular.Column
+	explained := map[string]bool{}
 	for i, f := range files {
-		if f.Text == nil {
-			continue
-		}
-		for at, c := range f.Text.Columns {
-			shared := types[i][at]
-			isText := shared.IsText() || shared.Kind == tabular.Mixed
+		for at, shared := range types[i] {
+			c := f.Text.Columns[at]
 			if !v.Reads(c.Name) {
 				continue
 			}
 			if c.Doubt {
 				v.Warn("type of "+tabular.Fold(c.Name), "%s", c.Cause)
 			}
-			if isText && c.Cause != "" && v.Names(c.Name) {
-				v.Suspect(c.Cause)
-			}
-			if isText && c.Cause == "" && c.Type.Kind != tabular.Empty && c.Type.SQL() != shared.SQL() {
+			switch {
+			case !shared.IsText() && shared.Kind != tabular.Mixed:
+			case c.Cause != "" && v.Names(c.Name):
+				suspects = append(suspects, c)
+			case c.Cause == "" && c.Type.Kind != tabular.Empty && c.Type.SQL() != shared.SQL() && !explained[c.Name]:
+				explained[c.Name] = true
 				v.warnOfOtherFiles(f, c, files)
 			}
+		}
+	}
+	v.tell(suspects)
+}
+
+// tell passes on the likeliest causes, one for each column.
+func (v Review) tell(suspects []tabular.Column) {
+	likelihood := func(c tabular.Column) int {
+		switch {
+		case c.Doubt:
+			return 2
+		case c.Wordy:
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(suspects, func(a, b tabular.Column) int { return likelihood(b) - likelihood(a) })
+	told := map[string]bool{}
+	for _, c := range suspects {
+		if !told[c.Name] && (!c.Wordy || suspects[0].Wordy) {
+			told[c.Name] = true
+			v.Suspect(c.Cause)
 		}
 	}
 }
@@ -75,7 +97,11 @@ func (v Review) warnOfOtherFiles(f *File, c tabular.Column, files []*File) {
 		if own.Type.Kind != c.Type.Kind && own.Type.Kind != tabular.Empty && own.Type.Kind != tabular.Placeholder {
 			cause := fmt.Sprintf("the column %s is read as text, since it is %s in %s and %s in %s",
 				c.Name, c.Type.SQL(), f.Name, own.Type.SQL(), other.Name)
-			v.Warn("type of "+tabular.Fold(c.Name), "%s", strings.TrimSuffix(cause+"; "+own.Cause, "; "))
+			if own.Cause != "" {
+				cause = fmt.Sprintf("%s, in %s too", own.Cause, f.Name)
+			}
+			v.Warn("type of "+tabular.Fold(c.Name), "%s", cause)
+			v.Suspect(cause)
 			return
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 )
 
-// Converter spells the values of a file as some types, which its own widen to.
+// Converter spells the values of a file as some types, which its own widen to. It serves one goroutine.
 type Converter struct {
 	options     *Options
 	file        *File
@@ -24,6 +24,7 @@ type Converter struct {
 	isText      []bool
 	isKey       []bool
 	hasDecimals []bool
+	buffer      []byte
 }
 
 // Converter takes a type for each of the file's columns.
@@ -58,7 +59,16 @@ func (c *Converter) Time(row *Row) Time {
 	if i < 0 {
 		return Time{}
 	}
-	return readTime(row.Fields[i], c.options.TimeFormat, c.file.Columns[i].Order)
+	field, format := row.Fields[i], c.options.TimeFormat
+	row.isISO = false
+	if format == "" {
+		row.at = parseISO(field)
+		row.isISO = row.at.Valid
+	}
+	if !row.isISO {
+		row.at = readTime(field, format, c.file.Columns[i].Order)
+	}
+	return row.at
 }
 
 func (c *Converter) timeAt(row *Row, i int) Time {
@@ -82,35 +92,6 @@ func (c *Converter) instant(at Time) time.Time {
 	}
 	seconds := c.options.Zone.Instant(calendar.Wall(at.At.Unix()))
 	return time.Unix(seconds, int64(at.At.Nanosecond())).UTC()
-}
-
-// AppendIdentity spells a field of a delimited file in the one way that all spellings of its value share, which is
-// as nothing for a null. at is the row's Time. Ledgers hold hashes of this, so it must not change.
-func (c *Converter) AppendIdentity(to []byte, row *Row, i int, at Time) []byte {
-	field, t := row.Fields[i], &c.as[i]
-	switch {
-	case t.Kind == Text || t.Kind == Placeholder || t.Kind == Clock:
-	case isPlaceholder(field):
-		return to
-	case t.Kind == Boolean:
-		return append(to, strings.ToLower(field)...)
-	case t.isNumber():
-		n, ok := c.numberAt(row, i)
-		if ok {
-			return n.appendValue(to)
-		}
-	case t.IsTime():
-		if i != c.file.Time {
-			at = c.timeAt(row, i)
-		}
-		if t.Kind == Instant && !at.Instant {
-			at.At = c.instant(at).Truncate(time.Second)
-		}
-		if at.Valid {
-			return strconv.AppendInt(to, at.At.UnixMicro(), 10)
-		}
-	}
-	return append(to, strings.ReplaceAll(field, "\r\n", "\n")...)
 }
 
 // Copy writes a file's rows as DuckDB reads them: JSON as one object a line, with the names c0, c1 and so on, and

@@ -120,6 +120,8 @@ func (e *evidence) add(cell Cell, f form) error {
 		return e.addNested(cell)
 	case e.role == textRole || f != literal && e.tallies[words].count > enoughWords && e.role != timeRole:
 		e.count(words, cell)
+	case f == loose && e.role == anyRole && e.numbers.addPlain(text):
+		e.count(numbers, cell)
 	case f != printed && f != literal && e.spellings == anySpelling && isPlaceholder(text):
 		e.placeholders.count++
 		e.placeholders.first.note(cell)
@@ -179,14 +181,25 @@ func (e *evidence) addTime(cell Cell) class {
 	if !at.Valid || at.Numeric && e.role != timeRole {
 		return words
 	}
+	e.noteTime(cell, &at)
+	e.respelled = e.respelled || !iso
+	e.lastTime = text
+	return times
+}
+
+// addISO is add for a timeRole's cell that parseISO has read.
+func (e *evidence) addISO(cell Cell, at *Time) {
+	e.notYears = true
+	e.noteTime(cell, at)
+	e.count(times, cell)
+}
+
+func (e *evidence) noteTime(cell Cell, at *Time) {
 	e.kinds[at.Kind()].note(cell)
 	if at.At.Nanosecond()%1000 != 0 {
 		e.fine.note(cell)
 	}
 	e.vague = e.vague || at.Vague
-	e.respelled = e.respelled || !iso
-	e.lastTime = text
-	return times
 }
 
 func (e *evidence) readRespelled(cell Cell) Time {

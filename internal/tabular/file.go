@@ -92,6 +92,9 @@ type Row struct {
 	forms []form
 	// lacks counts the fields that were added to make it as wide as the header.
 	lacks int
+	// at is its time, once a Converter has read that, and isISO says that parseISO could.
+	at    Time
+	isISO bool
 }
 
 func (r *Row) form(i int) form {

@@ -57,6 +57,8 @@ func (t *jsonText) take(c byte) {
 		t.escaped = c == '\\'
 	case c == '\n':
 		t.breaks = append(t.breaks, t.offset+int64(len(t.pending)))
+	case c == ',' && t.closesNext():
+		return // some writers leave one after the last value
 	case c == 'N' && t.skip("aN"):
 		t.pending = append(t.pending, nanStandIn...)
 		return
@@ -65,6 +67,18 @@ func (t *jsonText) take(c byte) {
 		return
 	}
 	t.pending = append(t.pending, c)
+}
+
+func (t *jsonText) closesNext() bool {
+	for n := 1; ; n++ {
+		next, _ := t.from.Peek(n)
+		if len(next) < n {
+			return false
+		}
+		if c := next[n-1]; c > ' ' {
+			return c == '}' || c == ']'
+		}
+	}
 }
 
 func (t *jsonText) skip(word string) bool {

@@ -43,6 +43,21 @@ type notations struct {
 	hasScale   bool
 }
 
+// addPlain is a short cut for most numbers. It reports whether it has done what add would.
+func (n *notations) addPlain(text string) bool {
+	whole, scale, ok := plainNumber(text)
+	if !ok || !n.point.holds() || scale > 0 && n.comma.holds() {
+		return false
+	}
+	n.point.size.Whole = max(n.point.size.Whole, whole)
+	n.comma.size.Whole = max(n.comma.size.Whole, whole)
+	if scale > 0 {
+		n.point.size.Scale = max(n.point.size.Scale, scale)
+		n.point.fractions, n.measured = true, true
+	}
+	return true
+}
+
 // add reports whether a cell is a number.
 func (n *notations) add(cell Cell, f form) bool {
 	withPoint, isPoint := parseNumber(cell.Value, '.')

@@ -58,6 +58,25 @@ func parseNumber(text string, decimal byte) (n number, ok bool) {
 	return n, c.rest == ""
 }
 
+// plainNumber counts the digits of a number like 12 or -0.5, which any double keeps, and which is no code.
+func plainNumber(text string) (whole, scale int, ok bool) {
+	digits := strings.TrimPrefix(text, "-")
+	if digits == "" || len(digits) > doubleDigits || text == "-0" {
+		return 0, 0, false
+	}
+	whole = len(digits)
+	for i := range len(digits) {
+		switch {
+		case isDigit(digits[i]):
+		case digits[i] == '.' && scale == 0 && i > 0 && i < len(digits)-1:
+			whole, scale = i, len(digits)-i-1
+		default:
+			return 0, 0, false
+		}
+	}
+	return whole, scale, whole == 1 || digits[0] != '0'
+}
+
 // readGroups adds any groups of thousands to the whole part, and reports whether they are sound.
 func (n *number) readGroups(c *cursor, decimal byte) bool {
 	if n.whole == "" || len(n.whole) > 3 || n.whole[0] == '0' {

@@ -17,6 +17,8 @@ type Column struct {
 	Cause string
 	// Doubt says that a query may well misread the column, so that Cause deserves a warning.
 	Doubt bool
+	// Wordy says that nothing in it looks like another type, so that Cause is a last resort.
+	Wordy bool
 }
 
 // settler turns the evidence of a file's columns into their types.
@@ -84,12 +86,21 @@ func (s *settler) column(name string, e *evidence) Column {
 	case main == objects || main == lists:
 		c.Type = s.contents(e.inside, main)
 	case e.tallies[words].count > 0:
-		s.blame(&c, e.tallies[words].first, "is not a number or a date", false)
+		s.words(&c, e.tallies[words].first)
 	case e.placeholders.count > 0:
 		s.explain(&c, e.placeholders.first, "stands among no other values", false)
 		c.Type.Kind = Placeholder
 	}
 	return c
+}
+
+func (s *settler) words(c *Column, first Cell) {
+	why := "is not a number or a date"
+	if _, isNumber := parseNumber(first.Value, '.'); isNumber && s.file.JSON {
+		why = "is a string"
+	}
+	s.blame(c, first, why, false)
+	c.Wordy = !strings.ContainsAny(first.Value, "0123456789")
 }
 
 // mixture settles a column with values of several classes.

@@ -16,17 +16,17 @@ type reading struct {
 	lacksDay                   bool
 }
 
-func (r reading) time() Time {
+func (r *reading) time() Time {
 	endOfDay := r.hour == 24 && r.minute+r.second+r.nano == 0
 	if r.year < 1 || r.month < 1 || r.month > 12 || r.day < 1 || (r.hour > 23 && !endOfDay) || r.minute > 59 || r.second > 60 {
 		return Time{}
 	}
 	date := time.Date(r.year, time.Month(r.month), r.day, 0, 0, 0, 0, time.UTC)
-	if date.Day() != r.day {
+	if r.day > 28 && date.Day() != r.day {
 		return Time{}
 	}
 	seconds := r.hour*3600 + r.minute*60 + min(r.second, 59) - r.offset
-	at := date.Add(time.Duration(seconds)*time.Second + time.Duration(r.nano))
+	at := time.Unix(date.Unix()+int64(seconds), int64(r.nano)).UTC()
 	return Time{At: at, Instant: r.hasOffset, DateOnly: !r.hasClock && !r.hasOffset, Vague: r.lacksDay, Valid: true}
 }
 

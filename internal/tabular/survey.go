@@ -209,6 +209,10 @@ func (s *surveyor) add(row *Row) error {
 		s.short.merge(tally{1, Cell{row.Line, "short"}})
 	}
 	for i, e := range s.columns {
+		if i == s.time && row.isISO { // the sorter has done the work
+			e.addISO(Cell{row.Line, row.Fields[i]}, &row.at)
+			continue
+		}
 		if err := e.add(Cell{row.Line, row.Fields[i]}, row.form(i)); err != nil {
 			return s.file.errorAt(row.Line, err)
 		}

@@ -185,9 +185,8 @@ type textSorter struct {
 	rowstore.PartitionColumns
 	converter *tabular.Converter
 	keys      []string
-	// seeds has one for each column, if rows are to be digested.
+	// seeds has one for each column.
 	seeds []uint64
-	value []byte
 }
 
 // newTextSorter fails if the file lacks a partition column.
@@ -220,16 +219,13 @@ func (s *textSorter) admit(row *tabular.Row) bool {
 // spelling, and leaves out blanks and the order of columns, so that saving a file in another way changes no partition.
 // Ledgers hold these sums, so the recipe never changes.
 func (s *textSorter) digest(row *tabular.Row) bool {
-	at, entry := s.entryOf(row)
+	_, entry := s.entryOf(row)
 	if entry == nil {
 		return false
 	}
 	var sum uint64
 	for i, seed := range s.seeds {
-		s.value = s.converter.AppendIdentity(s.value[:0], row, i, at)
-		if len(s.value) > 0 {
-			sum += xxh3.HashSeed(s.value, seed)
-		}
+		sum += s.converter.Hash(row, i, seed)
 	}
 	entry.Signature += xxh3.HashStringSeed("row", sum) // hashing the sum again ties the values to their row
 	return true
