@@ -1,0 +1,29 @@
+package sqlscan
+
+import "testing"
+
+func TestWhatIsComparedWithATime(t *testing.T) {
+	for condition, want := range map[string]bool{
+		"seen >= {{start}}":                          true,
+		"v.SEEN<'{{ dend }}'":                        true,
+		"{{end}} > v.seen":                           true,
+		"seen = {{start}}":                           true,
+		"seen not between {{start}} and x":           true,
+		"seen between '2020' and {{end}}":            true,
+		"max(v.seen) < {{end}}":                      true,
+		"(select seen as t) where t < {{end}}":       true,
+		"other < {{end}} and seen > 3":               false,
+		"to_date(seen, 'YYYYMMDD') >= {{start}}":     false,
+		"date(seen) >= {{start}}":                    false,
+		"seen::date >= {{start}}":                    false,
+		"{{start}} <= seen::date":                    false,
+		"seen >= unixepoch({{start}})":               false,
+		"seen >= {{start}}::text":                    false,
+		"seen = {{shop}}":                            false,
+		"(select date(seen) as t) where t < {{end}}": false,
+	} {
+		if got := WordsOf("select 1 where " + condition).Compares("seen"); got != want {
+			t.Errorf("%s: got %v", condition, got)
+		}
+	}
+}
