@@ -87,7 +87,7 @@ func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]ui
 			}
 			s, err := a.stores.Store(input.Reads[0].Dataset)
 			if err == nil && connection.Holds(s) {
-				v := view{name: input.Alias}
+				v := view{name: a.viewName(input.Alias)}
 				v.rows, err = rows(s.(store.Readable), a.selection(input.Reads[0]))
 				views = append(views, v)
 			}

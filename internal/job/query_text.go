@@ -14,11 +14,15 @@ import (
 func (a *attempt) queryText(instant func(int64) string) (string, error) {
 	prepared, ok := a.queries.Load(a.Dataset)
 	if !ok {
+		query, err := a.redirectTables()
+		if err != nil {
+			return "", err
+		}
 		var aliases []string
 		for _, input := range a.dataset.Inputs {
 			aliases = append(aliases, input.Alias)
 		}
-		prepared = prepareQuery(a.dataset.Job.SQL, aliases)
+		prepared = prepareQuery(query, aliases)
 		a.queries.Store(a.Dataset, prepared)
 	}
 	whole := a.whole()
@@ -36,6 +40,37 @@ func (a *attempt) queryText(instant func(int64) string) (string, error) {
 		return "", fault.New(fault.Unmet, "%w", err)
 	}
 	return text, nil
+}
+
+// redirectTables makes the job's SQL read the views of the inputs that it names only by their tables.
+func (a *attempt) redirectTables() (string, error) {
+	views := map[string]string{}
+	for table, aliases := range a.dataset.Job.Tables {
+		if len(aliases) > 1 {
+			return "", fault.New(fault.Unmet, "the query reads %s, which is the table of several inputs: %s",
+				table, strings.Join(aliases, ", ")).WithFix("name the one that you mean in place of the table")
+		}
+		views[table] = duck.Name(a.viewName(aliases[0]))
+	}
+	return sqlscan.Redirect(a.dataset.Job.SQL, views), nil
+}
+
+// isNamedByTable reports whether the query knows an input only by its table's name.
+func (a *attempt) isNamedByTable(alias string) bool {
+	for _, aliases := range a.dataset.Job.Tables {
+		if slices.Contains(aliases, alias) {
+			return true
+		}
+	}
+	return false
+}
+
+// viewName is the alias, unless the query does not use that for the input, and so may use it for something else.
+func (a *attempt) viewName(alias string) string {
+	if a.isNamedByTable(alias) {
+		return "partita_input_" + alias
+	}
+	return alias
 }
 
 // prepareQuery makes a query fit to stand inside another, under one common table expression for each input.
@@ -132,5 +167,6 @@ func missedColumns(query string, err error) (names []string) {
 
 // reads reports whether the job's query names an input.
 func (a *attempt) reads(alias string) bool {
-	return slices.ContainsFunc(sqlscan.Tables(a.dataset.Job.SQL, sqlscan.Standard), func(name string) bool { return strings.EqualFold(name, alias) })
+	isAlias := func(name string) bool { return strings.EqualFold(name, alias) }
+	return a.isNamedByTable(alias) || slices.ContainsFunc(sqlscan.Tables(a.dataset.Job.SQL, sqlscan.Standard), isAlias)
 }

@@ -53,7 +53,7 @@ func (a *attempt) views(ctx context.Context, session *duck.Session) ([]view, err
 			return nil, err
 		}
 		if readable {
-			views = append(views, view{name: input.Alias, rows: rows})
+			views = append(views, view{name: a.viewName(input.Alias), rows: rows})
 		}
 	}
 	return views, nil

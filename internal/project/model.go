@@ -87,6 +87,9 @@ type Job struct {
 	Hash uint64
 	// Files are those under watch and assets.
 	Files []JobFile
+	// Tables has the aliases of the inputs that the query names only by their table, under that name as it is written.
+	// With several, the name is ambiguous.
+	Tables map[string][]string
 
 	ingredients ingredients
 }

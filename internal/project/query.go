@@ -37,9 +37,11 @@ func (l *loader) findQueryInputs() {
 		if index == nil {
 			index = l.newTableIndex()
 		}
-		for _, table := range sqlscan.Tables(e.dataset.Job.SQL, sqlscan.Standard) {
+		tables := sqlscan.Tables(e.dataset.Job.SQL, sqlscan.Standard)
+		for _, table := range tables {
 			e.addQueryInput(table, index)
 		}
+		e.findInputsByTable(tables, index)
 	}
 }
 
@@ -66,11 +68,54 @@ func (e *entry) addQueryInput(table string, index *tableIndex) {
 	d.Inputs = append(d.Inputs, graph.Input{Alias: found.dataset.Name, Dataset: found.dataset.Name})
 }
 
+// findInputsByTable fills Job.Tables. The query's own connection goes before any other.
+func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
+	d := e.dataset
+	for _, table := range tables {
+		if slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return strings.EqualFold(in.Alias, table) }) {
+			continue
+		}
+		var near, far []string
+		for _, in := range d.Inputs {
+			input := index.exact[in.Dataset]
+			isNamed := slices.ContainsFunc(tables, func(name string) bool { return strings.EqualFold(name, in.Alias) })
+			if isNamed || input == nil || !isTableOf(input.dataset, table) {
+				continue
+			}
+			if input.dataset.Store.Connection == d.Store.Connection {
+				near = append(near, in.Alias)
+			} else {
+				far = append(far, in.Alias)
+			}
+		}
+		if near == nil {
+			near = far
+		}
+		if near == nil {
+			continue
+		}
+		if d.Job.Tables == nil {
+			d.Job.Tables = map[string][]string{}
+		}
+		d.Job.Tables[table] = near
+	}
+}
+
+// isTableOf reports whether a name in a query is that of a dataset's table, with or without the default schema.
+func isTableOf(d *Dataset, name string) bool {
+	plain := func(name string) string {
+		name = strings.ToLower(strings.ReplaceAll(name, `"`, ""))
+		return strings.TrimPrefix(strings.TrimPrefix(name, "public."), "main.")
+	}
+	return d.Store.Kind.IsTable() && plain(d.Store.Location) == plain(name)
+}
+
 // warnOfUnknownTables covers the embedded DuckDB, which has no tables but the inputs. A dotted name may be a file or a catalog.
 func (l *loader) warnOfUnknownTables() {
 	for _, e := range l.entries {
 		for _, table := range e.unknownTables {
-			if e.dataset.Store.Connection != "" || strings.ContainsAny(table, "./") {
+			isInput := e.dataset.Job.Tables[table] != nil
+			if isInput || e.dataset.Store.Connection != "" || strings.ContainsAny(table, "./") {
 				continue
 			}
 			e.warn(e.query.node, fmt.Sprintf("the query reads %s, which is neither a dataset nor an input", table), l.suggestDataset(table))
