@@ -92,6 +92,10 @@ func (f *fixture) task(dataset string, slice store.Slice, inputs ...Input) Task 
 	task := Task{Dataset: dataset, Slice: slice, Attempt: store.Attempt{Owner: "test", Serial: f.serial}, Inputs: inputs}
 	cal := f.project.Datasets[dataset].Calendar
 	for n := slice.Periods.Lo; n < slice.Periods.Hi; n++ {
+		if cal == nil {
+			task.Partitions = append(task.Partitions, Partition{ID: strings.Join(slice.Keys, "|")})
+			continue
+		}
 		id := strings.Join(append([]string{cal.ID(n)}, slice.Keys...), "|")
 		task.Partitions = append(task.Partitions, Partition{id, span.Range{Lo: cal.Start(n), Hi: cal.End(n)}, span.Range{Lo: cal.Start(n - 1), Hi: cal.End(n)}, cal.End(n)})
 	}

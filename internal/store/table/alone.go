@@ -107,6 +107,9 @@ func (c *Connection) Exec(ctx context.Context, attached []string, compose store.
 		if err != nil {
 			return err
 		}
+		if _, isPostgres := c.db.(*postgres); isPostgres {
+			return QueryFailure(executeAndReset(ctx, conn, statements))
+		}
 		return QueryFailure(execute(ctx, conn, statements))
 	})
 	return c.blame(err)

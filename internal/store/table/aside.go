@@ -26,8 +26,13 @@ func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64)
 	own := t.name[len(t.name)-1]
 	own = strings.ToValidUTF8(own[:min(len(own), longestName)], "")
 	table := "partita_altered_" + own + "_" + strings.ToLower(store.CopyName())
-	found, err := t.change(ctx, "set aside rows of", store.Single(keys, ordinal), func(rows string) string {
-		return fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s", t.beside(table), rows)
+	s := store.Single(keys, ordinal)
+	found, err := t.change(ctx, "set aside rows of", s, func(ctx context.Context, o *openTable) error {
+		rows, err := o.rowsOf(ctx, s)
+		if err != nil {
+			return err
+		}
+		return execute(ctx, o.conn, fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s", t.beside(table), rows))
 	})
 	if err != nil || !found {
 		return "", err
@@ -35,9 +40,9 @@ func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64)
 	return strings.Join(append(slices.Clone(t.name[:len(t.name)-1]), table), "."), nil
 }
 
-// change runs one statement on the rows of a slice, if it has any. They are given as `TABLE WHERE …`.
+// change calls f in a transaction, if a slice has any rows.
 func (t *tableStore) change(
-	ctx context.Context, doing string, s store.Slice, write func(rows string) string,
+	ctx context.Context, doing string, s store.Slice, f func(context.Context, *openTable) error,
 ) (bool, error) {
 	// Looking first creates no database file.
 	groups, err := t.Scan(ctx, s.Query())
@@ -50,17 +55,13 @@ func (t *tableStore) change(
 			if err != nil {
 				return err
 			}
-			spellings, err := o.spellings(ctx)
-			if err != nil {
-				return err
-			}
-			return execute(ctx, conn, write(o.quoted+" WHERE "+o.condition([]store.Slice{s}, nil, spellings)))
+			return f(ctx, o)
 		})
 	})
 }
 
 // Remove implements store.Remover.
 func (t *tableStore) Remove(ctx context.Context, s store.Slice) error {
-	_, err := t.change(ctx, "remove rows of", s, func(rows string) string { return "DELETE FROM " + rows })
+	_, err := t.change(ctx, "remove rows of", s, func(ctx context.Context, o *openTable) error { return o.delete(ctx, s) })
 	return err
 }

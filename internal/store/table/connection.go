@@ -60,11 +60,13 @@ func (c *Connection) Fetch(ctx context.Context, s *duck.Session, compose store.C
 
 func (c *Connection) run(ctx context.Context, write bool, compose store.Composer, f func(conn *sql.Conn, query string) error) error {
 	return c.blame(c.db.use(ctx, c.Dataset.Zone, write, func(conn *sql.Conn) error {
-		query, err := compose(rowsOn(ctx, conn))
-		if err != nil {
-			return err
-		}
-		return f(conn, query)
+		return transact(ctx, conn, c.db.begin(""), func() error {
+			query, err := compose(rowsOn(ctx, conn))
+			if err != nil {
+				return err
+			}
+			return f(conn, query)
+		})
 	}))
 }
 
@@ -90,11 +92,7 @@ func (t *tableStore) rowsOn(ctx context.Context, conn *sql.Conn, sel store.Selec
 	if err != nil {
 		return "", t.readFailure(err)
 	}
-	spellings, err := o.spellings(ctx)
-	if err != nil {
-		return "", t.readFailure(err)
-	}
-	query, err := o.selectRows(ctx, sel, spellings)
+	query, err := o.view(ctx, sel)
 	return query, t.readFailure(err)
 }
 

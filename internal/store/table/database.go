@@ -12,6 +12,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
+	"github.com/partita-dev/partita/internal/store/rowstore"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -27,6 +28,7 @@ func Instant(zone *calendar.Zone, at int64) string {
 
 // database is what differs between PostgreSQL, DuckDB and SQLite.
 type database interface {
+	typeSystem
 	// use lends a connection whose clock is in zone. A file is created only for writing.
 	use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error
 	// describe returns a query's columns without running it.
@@ -35,17 +37,50 @@ type database interface {
 	qualify(ctx context.Context, conn *sql.Conn, name []string) (string, error)
 	// tablesQuery lists the names of the tables in a schema, given as the leading parts of a name.
 	tablesQuery(schema []string) string
+	// exists reports whether a table or view is there, without an error that would end a transaction.
+	exists(ctx context.Context, conn *sql.Conn, name []string) (bool, error)
 	// begin starts a transaction that is the only one to write to table.
+	// With no table, it is what other work needs to begin with, which may be "".
 	begin(table string) string
 	// timeType is the type for a new time column.
 	timeType(kind tabular.Kind) string
+	// literal spells any bytes as text. What the database cannot hold equals nothing.
+	literal(value string) string
 	// instant spells a time as the value of a macro.
 	instant(zone *calendar.Zone, at int64) string
 	// fetch copies a query's result into the embedded DuckDB, and returns a SELECT of it there.
 	fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error)
-	// receive creates a table from one in the embedded DuckDB.
-	receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error
+	// receive creates a table from one in the embedded DuckDB. The columns in asText arrive as text.
+	receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string) error
+	// overflows is a condition, in DuckDB, for the values of a column that receive would change, or "".
+	overflows(c duck.Column) string
+	// createStaging begins the statement that creates a staging table.
+	createStaging(ctx context.Context, conn *sql.Conn) (string, error)
+	// sealStaged is called once a staging table is full.
+	sealStaged(ctx context.Context, conn *sql.Conn, table string) error
+	// countStaged counts a staging table's rows, and fails if some are gone.
+	countStaged(ctx context.Context, conn *sql.Conn, table string) (int64, error)
+	// allowDeletes is called before rows are deleted.
+	allowDeletes(ctx context.Context, conn *sql.Conn, table string) error
 	Close() error
+}
+
+// local is what the databases in a file share: no one replicates their tables.
+type local struct{}
+
+func (local) createStaging(context.Context, *sql.Conn) (string, error) { return "CREATE TABLE", nil }
+
+func (local) sealStaged(context.Context, *sql.Conn, string) error { return nil }
+
+func (local) countStaged(ctx context.Context, conn *sql.Conn, table string) (int64, error) {
+	return countRows(ctx, conn, table)
+}
+
+func (local) allowDeletes(context.Context, *sql.Conn, string) error { return nil }
+
+func countRows(ctx context.Context, conn *sql.Conn, table string) (count int64, err error) {
+	err = conn.QueryRowContext(ctx, "SELECT count(*) FROM "+table).Scan(&count)
+	return count, err
 }
 
 // column is one of a result's columns.
@@ -58,17 +93,7 @@ type column struct {
 }
 
 func columnOf(name, duckType string) column {
-	c := column{name, tabular.Text, duckType}
-	switch {
-	case strings.HasSuffix(duckType, "]"):
-	case duckType == "DATE":
-		c.kind = tabular.Date
-	case duckType == "TIMESTAMPTZ" || duckType == "TIMESTAMP WITH TIME ZONE":
-		c.kind = tabular.Instant
-	case strings.HasPrefix(duckType, "TIMESTAMP"):
-		c.kind = tabular.WallClock
-	}
-	return c
+	return column{name, rowstore.TimeKind(duckType), duckType}
 }
 
 func columnNames(columns []column) []string {
@@ -188,6 +213,9 @@ func execute(ctx context.Context, conn *sql.Conn, statement string) error {
 
 // transact runs f in a transaction. The drivers' own cannot say how it begins.
 func transact(ctx context.Context, conn *sql.Conn, begin string, f func() error) error {
+	if begin == "" {
+		return f()
+	}
 	err := execute(ctx, conn, begin)
 	if err == nil {
 		err = f()

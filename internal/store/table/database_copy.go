@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/duck"
 )
@@ -21,32 +22,58 @@ func eachValues(ctx context.Context, conn *sql.Conn, query string, width int, vi
 	return duck.EachRow(ctx, conn, query, targets, func() error { return visit(values) })
 }
 
-// fetchAsText copies a result into DuckDB as text, which both sides read and
-// write without loss. It returns a SELECT that gives each column its type back;
-// seen may still change those types as the rows go by.
-func fetchAsText(ctx context.Context, conn *sql.Conn, query string, columns []column, into *duck.Session, seen func(int, any)) (string, error) {
+// nullType is DuckDB's type for a column of which nothing is known but that it is null.
+const nullType = `"NULL"`
+
+// fetchAsText copies a result into DuckDB as text, which both sides read and write without loss. It returns a SELECT
+// that gives each column a type. seen is shown each value, and cast then spells how to read a column's text.
+func fetchAsText(
+	ctx context.Context, conn *sql.Conn, query string, columns []column, into *duck.Session,
+	seen func(column int, value any), cast func(column int, text string) string,
+) (string, error) {
 	table, plain := into.TemporaryTable(), make([]duck.Column, len(columns))
 	for i := range columns {
 		plain[i] = duck.Column{Name: "c" + strconv.Itoa(i), Type: "VARCHAR"}
 	}
+	garbled := make([]string, len(columns))
 	err := into.Load(ctx, table, plain, func(add func([]driver.Value) error) error {
 		row := make([]driver.Value, len(columns))
 		return eachValues(ctx, conn, query, len(columns), func(values []any) error {
 			for i, value := range values {
 				seen(i, value)
 				row[i] = textOf(value)
+				if text, isString := value.(string); isString && !utf8.ValidString(text) {
+					garbled[i], row[i] = text, ""
+				}
 			}
 			return add(row)
 		})
 	})
 	casts := make([]string, len(columns))
 	for i, c := range columns {
-		casts[i] = fmt.Sprintf("c%d::%s AS %s", i, c.duckType, duck.Name(c.name))
-		if c.duckType == "BLOB" {
-			casts[i] = fmt.Sprintf("unhex(c%d[3:]) AS %s", i, duck.Name(c.name))
+		value := cast(i, plain[i].Name)
+		if garbled[i] != "" {
+			why := fmt.Sprintf("the column %s holds %s, which is not UTF-8", c.name, describeValue(garbled[i]))
+			value = failOnUse(plain[i].Name, "VARCHAR", why)
 		}
+		casts[i] = value + " AS " + duck.Name(c.name)
 	}
 	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(casts, ", "), table), err
+}
+
+// failOnUse stands for a column that DuckDB cannot hold, so that only a query that uses it fails.
+func failOnUse(text, duckType, why string) string {
+	return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN error(%s) END::%s", text, duck.Text(why), duckType)
+}
+
+func castText(text, duckType string) string {
+	switch duckType {
+	case "BLOB":
+		return "unhex(" + text + "[3:])"
+	case nullType:
+		return "NULL"
+	}
+	return text + "::" + duckType
 }
 
 // textOf spells a driver's value, and leaves NULL as nil. Bytes come out as PostgreSQL writes them.
@@ -64,16 +91,19 @@ func textOf(value any) any {
 
 // insertFrom creates a table and fills it from DuckDB. For each column there,
 // convert gives its new type and an expression for the value to send.
-func insertFrom(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, convert func(name, duckType string) (newType, value string)) error {
+func insertFrom(
+	ctx context.Context, conn *sql.Conn, create, table string, from *duck.Session, source duck.Table,
+	convert func(duck.Column) (newType, value string),
+) error {
 	columns, err := duck.Describe(ctx, from.Conn, "FROM "+source.String())
 	if err != nil {
 		return err
 	}
 	values := make([]string, len(columns))
 	for i, c := range columns {
-		columns[i].Type, values[i] = convert(duck.Name(c.Name), c.Type)
+		columns[i].Type, values[i] = convert(c)
 	}
-	if err := execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s (%s)", table, duck.Definitions(columns))); err != nil {
+	if err := execute(ctx, conn, fmt.Sprintf("%s %s (%s)", create, table, duck.Definitions(columns))); err != nil {
 		return err
 	}
 	const valuesPerStatement = 2000

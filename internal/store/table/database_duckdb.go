@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
 	"github.com/partita-dev/partita/internal/store/rowstore"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -18,9 +20,13 @@ import (
 // lockPause is how long to wait before trying again for a file that another process holds.
 const lockPause = 100 * time.Millisecond
 
+// storageVersion is that of a new file, so that DuckDB 1.5 opens it too.
+const storageVersion = "v1.5.0"
+
 // duckFile is attached to the embedded DuckDB only while it is in use, since a
 // process that holds it shuts out every other, jobs included.
 type duckFile struct {
+	local
 	engine  *duck.Engine
 	path    string
 	catalog string
@@ -31,7 +37,7 @@ type duckFile struct {
 var duckTurns store.Cache[string, chan struct{}]
 
 func newDuckFile(engine *duck.Engine, path string) *duckFile {
-	return &duckFile{engine, path, fmt.Sprintf("partita_%x", store.HashTexts(path))}
+	return &duckFile{engine: engine, path: path, catalog: fmt.Sprintf("partita_%x", store.HashTexts(path))}
 }
 
 func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) (err error) {
@@ -62,7 +68,11 @@ func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f f
 
 // attach waits for other processes to let go of the file, for one timeout at most.
 func (d *duckFile) attach(ctx context.Context, s *duck.Session, write bool) error {
-	statement := fmt.Sprintf("ATTACH %s AS %s (TYPE duckdb, READ_ONLY %t)", duck.Text(d.path), d.catalog, !write)
+	options := fmt.Sprintf("TYPE duckdb, READ_ONLY %t", !write)
+	if !localfs.Exists(d.path) {
+		options += ", STORAGE_VERSION " + duck.Text(storageVersion)
+	}
+	statement := fmt.Sprintf("ATTACH %s AS %s (%s)", duck.Text(d.path), d.catalog, options)
 	var last error
 	err := store.WithTimeout(ctx, 1, func(ctx context.Context) error {
 		for ctx.Err() == nil {
@@ -96,14 +106,43 @@ func (d *duckFile) qualify(_ context.Context, _ *sql.Conn, name []string) (strin
 func (d *duckFile) timeType(kind tabular.Kind) string { return rowstore.DuckType(kind) }
 
 func (d *duckFile) tablesQuery(schema []string) string {
+	return "SELECT table_name FROM duckdb_tables() WHERE " + d.inSchema(schema)
+}
+
+// inSchema is a condition on the rows of DuckDB's catalog.
+func (d *duckFile) inSchema(schema []string) string {
 	name := "main"
 	if len(schema) > 0 {
 		name = schema[len(schema)-1]
 	}
-	return fmt.Sprintf("SELECT table_name FROM duckdb_tables() WHERE database_name = %s AND lower(schema_name) = lower(%s)", duck.Text(d.catalog), duck.Text(name))
+	return fmt.Sprintf("database_name = %s AND lower(schema_name) = lower(%s)", duck.Text(d.catalog), duck.Text(name))
 }
 
-func (d *duckFile) begin(string) string { return "BEGIN" }
+func (d *duckFile) exists(ctx context.Context, conn *sql.Conn, name []string) (exists bool, err error) {
+	err = conn.QueryRowContext(ctx, "SELECT count(*) > 0 FROM "+d.columnsOf(name)).Scan(&exists)
+	return exists, err
+}
+
+// columnsOf spells a table's rows in DuckDB's catalog of columns.
+func (d *duckFile) columnsOf(name []string) string {
+	last := len(name) - 1
+	return fmt.Sprintf("duckdb_columns() WHERE %s AND lower(table_name) = lower(%s)",
+		d.inSchema(name[:last]), duck.Text(name[last]))
+}
+
+func (d *duckFile) begin(table string) string {
+	if table == "" {
+		return ""
+	}
+	return "BEGIN"
+}
+
+func (d *duckFile) literal(value string) string {
+	if !utf8.ValidString(value) {
+		return "NULL"
+	}
+	return strings.ReplaceAll(duck.Text(value), "\x00", "' || chr(0) || '")
+}
 
 func (d *duckFile) instant(zone *calendar.Zone, at int64) string { return Instant(zone, at) }
 
@@ -112,7 +151,11 @@ func (d *duckFile) fetch(ctx context.Context, conn *sql.Conn, query string, into
 	return "SELECT * FROM " + table.String(), execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s", table, query))
 }
 
-func (d *duckFile) receive(ctx context.Context, conn *sql.Conn, table string, _ *duck.Session, source duck.Table) error {
+func (d *duckFile) overflows(duck.Column) string { return "" }
+
+func (d *duckFile) receive(
+	ctx context.Context, conn *sql.Conn, table string, _ *duck.Session, source duck.Table, _ []string,
+) error {
 	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS FROM %s", table, source))
 }
 

@@ -5,54 +5,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
-	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/rowstore"
 	"github.com/partita-dev/partita/internal/tabular"
 )
-
-// mostIdle bounds the connections that a pool keeps open.
-const mostIdle = 8
-
-// postgres has a pool for each time zone, so that the server's own never matters.
-type postgres struct {
-	address string
-	pools   store.Cache[string, *sql.DB]
-}
-
-func (p *postgres) use(ctx context.Context, zone *calendar.Zone, _ bool, f func(*sql.Conn) error) error {
-	pool, err := p.pools.Get(zone.Name(), func() (*sql.DB, error) {
-		settings, err := pgx.ParseConfig(p.address)
-		if err != nil { // its message quotes the address
-			return nil, fault.Usagef("its connection is not a valid PostgreSQL address").
-				WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with %%XX for special characters in the password")
-		}
-		for name := range settings.RuntimeParams {
-			if strings.EqualFold(name, "timezone") || strings.EqualFold(name, "datestyle") {
-				delete(settings.RuntimeParams, name)
-			}
-		}
-		settings.RuntimeParams["timezone"], settings.RuntimeParams["datestyle"] = zone.Name(), "ISO"
-		settings.RuntimeParams["standard_conforming_strings"] = "on"  // as duck.Text assumes
-		settings.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec // hardly a statement is run twice
-		pool := stdlib.OpenDB(*settings)
-		pool.SetMaxIdleConns(mostIdle)
-		return pool, nil
-	})
-	if err != nil {
-		return err
-	}
-	return withConn(ctx, pool, f)
-}
 
 func (p *postgres) describe(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
 	err = conn.Raw(func(raw any) error {
@@ -131,9 +95,18 @@ func (p *postgres) tablesQuery(schema []string) string {
 	return "SELECT tablename::text FROM pg_tables WHERE schemaname = " + name
 }
 
-// begin takes a lock that also covers creating the table.
-func (p *postgres) begin(table string) string {
-	return fmt.Sprintf("BEGIN; SELECT pg_advisory_xact_lock(%d)", store.HashTexts("partita", table)>>1)
+func (p *postgres) exists(ctx context.Context, conn *sql.Conn, name []string) (exists bool, err error) {
+	// Unlike to_regclass alone, reading pg_class shows what another task has just committed.
+	query := "SELECT EXISTS (SELECT FROM pg_class WHERE oid = to_regclass(" + duck.Text(quoteName(name)) + "))"
+	err = conn.QueryRowContext(ctx, query).Scan(&exists)
+	return exists, err
+}
+
+func (p *postgres) literal(value string) string {
+	if !isText(value) {
+		return "NULL"
+	}
+	return duck.Text(value)
 }
 
 func (p *postgres) instant(zone *calendar.Zone, at int64) string { return Instant(zone, at) }
@@ -148,38 +121,59 @@ func (p *postgres) fetch(ctx context.Context, conn *sql.Conn, query string, into
 		names[i] = fmt.Sprint("c", i)
 	}
 	query = fmt.Sprintf("SELECT %s FROM (%s) AS partita_rows (%s)", duck.List(names, asText), query, strings.Join(names, ", "))
-	const longestWhole, longestFraction = 26, 12
-	scales := map[int]int{}
-	for i, c := range columns {
-		if c.duckType == unscaled {
-			scales[i] = 0
+	numbers := make([]digits, len(columns))
+	seen := func(i int, value any) {
+		if text, present := value.(string); present && strings.HasPrefix(columns[i].duckType, "DECIMAL") {
+			numbers[i].add(text)
 		}
 	}
-	return fetchAsText(ctx, conn, query, columns, into, func(i int, value any) {
-		scale, open := scales[i]
-		text, present := value.(string)
-		if !open || !present {
-			return
-		}
-		switch whole, fraction, _ := strings.Cut(text, "."); {
-		case len(whole) > longestWhole || len(fraction) > longestFraction || strings.ContainsAny(whole, "NI"): // NaN, Infinity
-			columns[i].duckType = "DOUBLE"
-			delete(scales, i)
-		case len(fraction) > scale:
-			columns[i].duckType, scales[i] = fmt.Sprintf("DECIMAL(38, %d)", len(fraction)), len(fraction)
-		}
-	})
+	cast := func(i int, text string) string { return fromPostgres(text, columns[i], &numbers[i]) }
+	return fetchAsText(ctx, conn, query, columns, into, seen, cast)
 }
 
-func (p *postgres) receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error {
-	return insertFrom(ctx, conn, table, from, source, func(name, duckType string) (string, string) {
+// fromPostgres reads, in DuckDB, a column's values as PostgreSQL spells them.
+func fromPostgres(text string, c column, numbers *digits) string {
+	// Any more would leave a decimal too little room for arithmetic.
+	const longestWhole, longestScale = 26, 12
+	switch {
+	case c.duckType == unscaled && numbers.special == "" && numbers.whole <= longestWhole && numbers.scale <= longestScale:
+		return text + "::" + numbers.decimal(numbers.scale)
+	case c.duckType == unscaled || numbers.special != "":
+		return numbers.cast(text, c.name)
+	case c.duckType == "INTERVAL":
+		text = "replace(" + text + ", '+', '')"
+	case c.kind != tabular.Text:
+		text = "regexp_replace(" + text + `, '^(\S+)(.*) BC$', '\1 (BC)\2')`
+	}
+	return castText(text, c.duckType)
+}
+
+func (p *postgres) overflows(c duck.Column) string {
+	switch c.Type {
+	case "TIMESTAMP_NS", "TIMESTAMPTZ_NS":
+		return "regexp_matches(" + duck.Name(c.Name) + `::VARCHAR, '\.\d{7}')`
+	}
+	return ""
+}
+
+func (p *postgres) receive(
+	ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string,
+) error {
+	create, err := p.createStaging(ctx, conn)
+	if err != nil {
+		return err
+	}
+	return insertFrom(ctx, conn, create, table, from, source, func(c duck.Column) (string, string) {
+		name := duck.Name(c.Name)
 		switch {
-		case isNested(duckType) || duckType == "JSON":
+		case slices.Contains(asText, c.Name):
+			return "text", name + "::VARCHAR"
+		case isNested(c.Type) || c.Type == "JSON":
 			return "jsonb", "to_json(" + name + ")::VARCHAR"
-		case duckType == "BLOB":
+		case c.Type == "BLOB":
 			return "bytea", name
 		}
-		return postgresTypeOf(duckType), name + "::VARCHAR"
+		return postgresTypeOf(c.Type), name + "::VARCHAR"
 	})
 }
 
@@ -187,12 +181,14 @@ func postgresTypeOf(duckType string) string {
 	switch duckType {
 	case "BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DATE", "TIME", "TIMESTAMP WITH TIME ZONE", "INTERVAL", "UUID":
 		return duckType
-	case "TINYINT", "UTINYINT", "USMALLINT":
+	case "TINYINT", "UTINYINT", "USMALLINT", nullType:
 		return "integer"
 	case "UINTEGER":
 		return "bigint"
-	case "UBIGINT", "HUGEINT", "UHUGEINT":
-		return "numeric(38)"
+	case "UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM":
+		return "numeric"
+	case "TIMESTAMPTZ_NS":
+		return "timestamptz"
 	case "FLOAT":
 		return "real"
 	case "DOUBLE":
@@ -205,11 +201,4 @@ func postgresTypeOf(duckType string) string {
 		return "timestamp"
 	}
 	return "text"
-}
-
-func (p *postgres) Close() (err error) {
-	for _, pool := range p.pools.All() {
-		err = errors.Join(err, pool.Close())
-	}
-	return err
 }

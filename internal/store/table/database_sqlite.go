@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
-
-	_ "github.com/mattn/go-sqlite3" // registers the driver
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
@@ -22,11 +22,12 @@ import (
 
 // sqliteFile has no types for time, so its time columns are all read as text.
 type sqliteFile struct {
+	local
 	path  string
 	pools store.Cache[bool, *sql.DB] // by whether they write
 }
 
-func (s *sqliteFile) use(ctx context.Context, _ *calendar.Zone, write bool, f func(*sql.Conn) error) error {
+func (s *sqliteFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error {
 	if err := prepareFile(s.path, write); err != nil {
 		return err
 	}
@@ -53,6 +54,9 @@ func (s *sqliteFile) use(ctx context.Context, _ *calendar.Zone, write bool, f fu
 		return err
 	}
 	defer conn.Close() //nolint:errcheck // it only goes back to the pool
+	if err := addTimeCollation(conn, zone); err != nil {
+		return err
+	}
 	return f(conn)
 }
 
@@ -78,13 +82,13 @@ func (s *sqliteFile) describe(ctx context.Context, conn *sql.Conn, query string)
 	}
 	types, err := rows.ColumnTypes()
 	for _, t := range types {
-		columns = append(columns, columnOf(t.Name(), affinity(t.DatabaseTypeName())))
+		columns = append(columns, columnOf(t.Name(), declaredDuckType(t.DatabaseTypeName())))
 	}
 	return columns, errors.Join(err, rows.Err(), rows.Close())
 }
 
-// affinity follows SQLite's rules for what a declared type means.
-func affinity(declared string) string {
+// declaredDuckType is the type of a column that has no value to go by.
+func declaredDuckType(declared string) string {
 	declared = strings.ToUpper(declared)
 	has := func(word string) bool { return strings.Contains(declared, word) }
 	switch {
@@ -94,6 +98,8 @@ func affinity(declared string) string {
 		return "VARCHAR"
 	case has("BLOB"):
 		return "BLOB"
+	case declared == "":
+		return nullType
 	}
 	return "DOUBLE"
 }
@@ -108,7 +114,27 @@ func (s *sqliteFile) tablesQuery([]string) string {
 	return "SELECT name FROM sqlite_master WHERE type = 'table'"
 }
 
-func (s *sqliteFile) begin(string) string { return "BEGIN IMMEDIATE" }
+func (s *sqliteFile) exists(ctx context.Context, conn *sql.Conn, name []string) (bool, error) {
+	_, err := s.describe(ctx, conn, "SELECT * FROM "+quoteName(name))
+	if isNoTable(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s *sqliteFile) begin(table string) string {
+	if table == "" {
+		return ""
+	}
+	return "BEGIN IMMEDIATE"
+}
+
+func (s *sqliteFile) literal(value string) string {
+	if !isText(value) {
+		return fmt.Sprintf("CAST(x'%x' AS TEXT)", value)
+	}
+	return duck.Text(value)
+}
 
 // instant is text, as SQLite's own times are. Midnight is a bare date, which
 // sorts correctly against both dates and times.
@@ -125,15 +151,18 @@ func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, in
 	// With a +, a column has no declared type for the driver to convert by.
 	query = fmt.Sprintf("SELECT %s FROM (%s)", duck.List(columns, func(c column) string { return "+" + duck.Name(c.name) }), query)
 	typed := make([]bool, len(columns))
-	return fetchAsText(ctx, conn, query, columns, into, func(i int, value any) {
+	numbers := make([]digits, len(columns))
+	seen := func(i int, value any) {
 		own := "VARCHAR"
-		switch value.(type) {
+		switch v := value.(type) {
 		case nil:
 			return
 		case int64:
 			own = "BIGINT"
+			numbers[i].add(strconv.FormatInt(v, 10))
 		case float64:
 			own = "DOUBLE"
+			numbers[i].add(strconv.FormatFloat(v, 'f', -1, 64))
 		case []byte:
 			own = "BLOB"
 		}
@@ -145,21 +174,48 @@ func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, in
 		default:
 			c.duckType = "VARCHAR"
 		}
+	}
+	return fetchAsText(ctx, conn, query, columns, into, seen, func(i int, text string) string {
+		if columns[i].duckType == "DOUBLE" {
+			return numbers[i].cast(text, columns[i].name)
+		}
+		return castText(text, columns[i].duckType)
 	})
 }
 
-func (s *sqliteFile) receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table) error {
-	return insertFrom(ctx, conn, table, from, source, func(name, duckType string) (string, string) {
-		switch {
-		case isNested(duckType):
+func (s *sqliteFile) overflows(c duck.Column) string {
+	name := duck.Name(c.Name)
+	switch family := typeNamed(c.Type).family; {
+	case family == floats:
+		return "isnan(" + name + ")" // which SQLite takes for NULL
+	case family == decimals:
+		return fmt.Sprintf("TRY_CAST(%s::VARCHAR::DOUBLE::VARCHAR AS %s) IS DISTINCT FROM %[1]s", name, c.Type)
+	case family == integers:
+		return fmt.Sprintf("%s IS NOT NULL AND TRY_CAST(%[1]s::VARCHAR AS BIGINT) IS NULL", name)
+	}
+	return ""
+}
+
+func (s *sqliteFile) receive(
+	ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string,
+) error {
+	return insertFrom(ctx, conn, "CREATE TABLE", table, from, source, func(c duck.Column) (string, string) {
+		name := duck.Name(c.Name)
+		switch family := typeNamed(c.Type).family; {
+		case slices.Contains(asText, c.Name):
+		case family == nested:
 			return "TEXT", "to_json(" + name + ")::VARCHAR"
-		case duckType == "BLOB":
+		case c.Type == nullType:
+			return "", "NULL" // a column with no type holds whatever comes later
+		case c.Type == "BLOB":
 			return "BLOB", name
-		case duckType == "BOOLEAN" || strings.HasSuffix(duckType, "INT") || strings.HasSuffix(duckType, "INTEGER"):
+		case c.Type == "BOOLEAN" || family == integers:
 			return "INTEGER", name + "::BIGINT"
-		case duckType == "FLOAT" || duckType == "DOUBLE" || strings.HasPrefix(duckType, "DECIMAL"):
+		case family == floats:
 			return "REAL", name + "::DOUBLE"
-		case duckType == "TIMESTAMP WITH TIME ZONE": // SQLite's functions want the offset's minutes
+		case family == decimals:
+			return "REAL", name + "::VARCHAR::DOUBLE"
+		case c.Type == "TIMESTAMP WITH TIME ZONE": // SQLite's functions want the offset's minutes
 			return "TEXT", "regexp_replace(" + name + `::VARCHAR, '([+-]\d\d)$', '\1:00')`
 		}
 		return "TEXT", name + "::VARCHAR"

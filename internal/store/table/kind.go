@@ -2,6 +2,8 @@
 package table
 
 import (
+	"fmt"
+
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/rowstore"
 )
@@ -10,9 +12,9 @@ import (
 var Kind = &store.Kind{
 	Key:             "table",
 	Form:            store.Name,
-	Options:         []string{"time_column", "time_format", updatedColumn, "empty"},
+	Options:         []string{"time_column", "time_format", updatedColumn, onSchemaChange, "empty"},
 	NeedsConnection: true,
-	Check:           rowstore.CheckTimeColumn,
+	Check:           check,
 	Identity:        store.ConnectionIdentity,
 	Open:            newTableStore,
 
@@ -26,3 +28,17 @@ var Kind = &store.Kind{
 
 // updatedColumn is the option that names a column whose greatest value moves when a row is updated.
 const updatedColumn = "updated_column"
+
+// onSchemaChange is the option that says whether Partita may add and widen the table's columns.
+const onSchemaChange = "on_schema_change"
+
+func check(d *store.Dataset, stated func(string) bool) *store.Problem {
+	if choice, ok := d.Store.Own[onSchemaChange]; ok && choice != "fail" && choice != "add" {
+		return &store.Problem{
+			Setting: onSchemaChange,
+			Message: fmt.Sprintf("on_schema_change cannot be %q", choice),
+			Fix:     "write fail, or add to let Partita add and widen columns",
+		}
+	}
+	return rowstore.CheckTimeColumn(d, stated)
+}

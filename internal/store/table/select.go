@@ -2,8 +2,9 @@ package table
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/span"
@@ -17,58 +18,52 @@ func (o *openTable) spellings(ctx context.Context) ([]rowstore.Spelling, error) 
 	if o.Time < 0 || o.typedTime() {
 		return nil, nil
 	}
-	var rows []tabular.Row
-	var text sql.NullString
-	err := duck.EachRow(ctx, o.conn, fmt.Sprintf("SELECT DISTINCT %s FROM %s", asText(o.columns[o.Time].name), o.quoted), []any{&text}, func() error {
-		rows = append(rows, tabular.Row{Fields: []string{text.String}})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	times, err := o.readTimes(rows)
-	var readable []rowstore.Spelling
-	for i, at := range times {
-		if rowstore.Plausible(at) {
-			readable = append(readable, rowstore.Spelling{Text: rows[i].Fields[0], At: at})
-		}
-	}
-	return readable, err
+	text := asText(o.columns[o.Time].name)
+	spellings, _, err := o.SpellingsIn(ctx, o.conn, o.Dataset.Store.Location, text, o.quoted)
+	return spellings, err
 }
 
 // condition selects the rows of some partitions, cut to clip unless that is nil.
 func (o *openTable) condition(sel []store.Slice, clip span.Set, spellings []rowstore.Spelling) string {
-	hasKeys := func(values []string) (terms []string) {
-		for i, value := range values {
-			if !isText(value) {
-				return []string{"1 = 0"}
-			}
-			text := o.keyText(o.Keys[i])
-			if value == "" {
-				text = "coalesce(" + text + ", '')"
-			}
-			terms = append(terms, text+" = "+duck.Text(value))
-		}
-		return terms
+	matcher := rowstore.Matcher{Literal: o.db.literal}
+	for _, position := range o.Keys {
+		matcher.Keys = append(matcher.Keys, o.keyText(position))
 	}
-	return rowstore.Selecting(sel, hasKeys, func(periods span.Set) string {
-		switch {
-		case o.Time < 0:
-			return "1 = 1"
-		case o.typedTime():
-			return o.inTypedTime(periods, clip)
+	switch {
+	case o.Time < 0:
+		matcher.InPeriods = func(span.Set) string { return "1 = 1" }
+	case o.typedTime():
+		matcher.InPeriods = func(periods span.Set) string { return o.inTypedTime(periods, clip) }
+	default:
+		matcher.InPeriods = o.inSpeltTime(spellings, clip)
+	}
+	return matcher.Condition(sel)
+}
+
+// inSpeltTime returns a function that lists the spellings of some periods' times.
+func (o *openTable) inSpeltTime(spellings []rowstore.Spelling, clip span.Set) func(span.Set) string {
+	byPeriod := map[int64][]string{}
+	for _, s := range spellings {
+		ordinal, instant := o.Place(s.At)
+		if clip == nil || clip.Contains(instant) {
+			byPeriod[ordinal] = append(byPeriod[ordinal], s.Text)
 		}
+	}
+	ordinals := slices.Sorted(maps.Keys(byPeriod))
+	return func(periods span.Set) string {
 		var wanted []string
-		for _, s := range spellings {
-			if ordinal, instant := o.Place(s.At); periods.Contains(ordinal) && (clip == nil || clip.Contains(instant)) {
-				wanted = append(wanted, s.Text)
+		for _, r := range periods {
+			first, _ := slices.BinarySearch(ordinals, r.Lo)
+			end, _ := slices.BinarySearch(ordinals, r.Hi)
+			for _, ordinal := range ordinals[first:end] {
+				wanted = append(wanted, byPeriod[ordinal]...)
 			}
 		}
 		if len(wanted) == 0 {
 			return "1 = 0"
 		}
 		return fmt.Sprintf("%s IN (%s)", asText(o.columns[o.Time].name), duck.List(wanted, duck.Text))
-	})
+	}
 }
 
 func (o *openTable) inTypedTime(periods, clip span.Set) string {
@@ -92,6 +87,12 @@ func (o *openTable) inTypedTime(periods, clip span.Set) string {
 	return rowstore.AnyOf(terms) + " AND " + rowstore.AnyOf(cuts)
 }
 
+// rowsOf spells the rows of some partitions as `TABLE WHERE …`.
+func (o *openTable) rowsOf(ctx context.Context, s store.Slice) (string, error) {
+	spellings, err := o.spellings(ctx)
+	return o.quoted + " WHERE " + o.condition([]store.Slice{s}, nil, spellings), err
+}
+
 // selectRows is a SELECT of a selection for the table's own database.
 func (o *openTable) selectRows(
 	ctx context.Context, sel store.Selection, spellings []rowstore.Spelling,
@@ -100,34 +101,10 @@ func (o *openTable) selectRows(
 	return fmt.Sprintf("SELECT * FROM %s WHERE %s", name, o.condition(sel.Slices, sel.Clip, spellings)), err
 }
 
-// Rows implements store.Readable. It copies the rows into the session.
-func (t *tableStore) Rows(ctx context.Context, s *duck.Session, sel store.Selection) (rows string, err error) {
-	err = t.read(ctx, func(o *openTable) error {
-		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error {
-			spellings, err := o.spellings(ctx)
-			if err != nil {
-				return err
-			}
-			query, err := o.selectRows(ctx, sel, spellings)
-			if err != nil {
-				return err
-			}
-			if rows, err = t.db.fetch(ctx, o.conn, query, s); err == nil && o.Time >= 0 && !o.typedTime() {
-				rows, err = o.withTypedTime(ctx, s, rows, spellings)
-			}
-			return err
-		})
-	})
-	return rows, err
-}
-
-// withTypedTime gives fetched rows a true time in place of its spelling.
-func (o *openTable) withTypedTime(ctx context.Context, s *duck.Session, rows string, spellings []rowstore.Spelling) (string, error) {
-	meanings, retype, err := o.LoadMeanings(ctx, s, spellings)
-	if err != nil || !retype {
-		return rows, err
+func periodsOf(sel []store.Slice) span.Set {
+	var periods span.Builder
+	for _, s := range sel {
+		periods.Add(s.Periods.Lo, s.Periods.Hi)
 	}
-	name := duck.Name(o.columns[o.Time].name)
-	return fmt.Sprintf("SELECT partita_row.* REPLACE (meaning.value AS %s) FROM (%s) partita_row LEFT JOIN %s meaning ON meaning.spelling = partita_row.%[1]s::VARCHAR",
-		name, rows, meanings), nil
+	return periods.Set()
 }

@@ -3,10 +3,12 @@ package table
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/zeebo/xxh3"
 
 	"github.com/partita-dev/partita/internal/duck"
@@ -26,9 +28,11 @@ func (t *tableStore) beside(table string) string {
 	return quoteName(append(slices.Clone(t.name[:len(t.name)-1]), table))
 }
 
-func (t *tableStore) staging(a store.Attempt) string {
-	return t.beside(fmt.Sprint(t.stagingTablePrefix(a.Owner), a.Serial))
+func (t *tableStore) stagingName(a store.Attempt) []string {
+	return append(slices.Clone(t.name[:len(t.name)-1]), fmt.Sprint(t.stagingTablePrefix(a.Owner), a.Serial))
 }
+
+func (t *tableStore) staging(a store.Attempt) string { return quoteName(t.stagingName(a)) }
 
 // write lends a connection to f, and passes on as they are the errors that are the job's fault.
 func (t *tableStore) write(ctx context.Context, doing string, f func(context.Context, *sql.Conn) error) error {
@@ -45,13 +49,74 @@ func (t *tableStore) write(ctx context.Context, doing string, f func(context.Con
 func (t *tableStore) StageRows(ctx context.Context, target store.Target, s *duck.Session, rows duck.Table) (content []uint64, err error) {
 	err = t.write(ctx, "stage rows for", func(ctx context.Context, conn *sql.Conn) error {
 		return transact(ctx, conn, t.db.begin(t.staging(target.Attempt)), func() (err error) {
-			if err = t.db.receive(ctx, conn, t.staging(target.Attempt), s, rows); err == nil {
-				content, err = t.vet(ctx, conn, target)
+			asText, err := t.overflowing(ctx, conn, s, rows)
+			if err != nil {
+				return err
 			}
+			if err := t.db.receive(ctx, conn, t.staging(target.Attempt), s, rows, asText); err != nil {
+				return t.unstageable(err)
+			}
+			content, err = t.seal(ctx, conn, target)
 			return err
 		})
 	})
 	return content, err
+}
+
+// unstageable blames the task for a value that the database refuses, such as text with a NUL in it.
+func (t *tableStore) unstageable(err error) error {
+	const dataException = "22"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refusal.Code, dataException) {
+		return t.refusal("the result", err)
+	}
+	return err
+}
+
+// overflowing returns the columns of a result that only text can hold in this database. Publish then judges whether
+// the table's own column can. It fails if a new column would have to be text, unless on_schema_change allows that.
+func (t *tableStore) overflowing(
+	ctx context.Context, conn *sql.Conn, s *duck.Session, rows duck.Table,
+) (names []string, err error) {
+	columns, err := duck.Describe(ctx, s.Conn, "FROM "+rows.String())
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range columns {
+		condition := t.db.overflows(c)
+		if condition == "" {
+			continue
+		}
+		from := fmt.Sprintf("(FROM %s WHERE %s)", rows, condition)
+		value, err := values{expression: duck.Name(c.Name), from: from}.first(ctx, s.Conn)
+		if err != nil {
+			return nil, err
+		}
+		if value == nil {
+			continue
+		}
+		judged, err := t.hasColumn(ctx, conn, c.Name)
+		if err != nil {
+			return nil, err
+		}
+		isNaN := typeNamed(c.Type).family == floats // it would pass for text in any column
+		if !t.mayAlter() && (!judged || isNaN) {
+			return nil, fault.New(fault.Unmet, "the result's column %s has the value %s, which the table %s could hold only as text",
+				c.Name, describeValue(*value), t.Dataset.Store.Location).
+				WithFix("convert it in the query, or set on_schema_change: add to keep it as text; the table is unchanged")
+		}
+		names = append(names, c.Name)
+	}
+	return names, nil
+}
+
+func (t *tableStore) hasColumn(ctx context.Context, conn *sql.Conn, name string) (bool, error) {
+	exists, err := t.db.exists(ctx, conn, t.name)
+	if !exists {
+		return false, err
+	}
+	columns, err := t.db.columnTypes(ctx, conn, t.name)
+	_, found := findColumn(columns, name)
+	return found, err
 }
 
 // StageQuery implements store.TableWriter.
@@ -59,12 +124,26 @@ func (t *tableStore) StageQuery(
 	ctx context.Context, target store.Target, compose store.Composer,
 ) (content []uint64, err error) {
 	err = (&Connection{t.Base.Base, t.db}).run(ctx, true, compose, func(conn *sql.Conn, query string) (err error) {
-		if err = QueryFailure(execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s", t.staging(target.Attempt), query))); err == nil {
-			content, err = t.vet(ctx, conn, target)
+		create, err := t.db.createStaging(ctx, conn)
+		if err != nil {
+			return err
 		}
+		statement := fmt.Sprintf("%s %s AS %s", create, t.staging(target.Attempt), query)
+		if err := execute(ctx, conn, statement); err != nil {
+			return QueryFailure(err)
+		}
+		content, err = t.seal(ctx, conn, target)
 		return err
 	})
 	return content, err
+}
+
+func (t *tableStore) seal(ctx context.Context, conn *sql.Conn, target store.Target) ([]uint64, error) {
+	content, err := t.vet(ctx, conn, target)
+	if err != nil {
+		return nil, err
+	}
+	return content, t.db.sealStaged(ctx, conn, t.staging(target.Attempt))
 }
 
 // vet checks that each staged row is in one of the target's partitions, and digests each partition's rows.
@@ -94,7 +173,10 @@ func (t *tableStore) vet(ctx context.Context, conn *sql.Conn, target store.Targe
 	var text []byte
 	err = eachValues(ctx, conn, fmt.Sprintf("SELECT %s FROM %s", duck.List(names, asText), staged), len(names), func(row []any) error {
 		for i, at := range keysAt {
-			if at >= 0 && row[at] != target.Keys[i] {
+			if at < 0 {
+				continue
+			}
+			if value, _ := row[at].(string); value != target.Keys[i] { // null is the empty value
 				return outside(names[at], describeValue(row[at]))
 			}
 		}
@@ -144,7 +226,8 @@ func describeValue(value any) string {
 	if value == nil || value == "" {
 		return "empty"
 	}
-	return fmt.Sprintf("%q", value)
+	const longest = 200
+	return fmt.Sprintf("%.*q", longest, value)
 }
 
 func (t *tableStore) stagedBy(a store.Attempt) func(table string) bool {

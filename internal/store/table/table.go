@@ -58,14 +58,18 @@ func (t *tableStore) open(ctx context.Context, conn *sql.Conn) (*openTable, erro
 	return o, err
 }
 
-// read calls f with the table open, unless it is an output that is yet to be created.
-func (t *tableStore) read(ctx context.Context, f func(*openTable) error) error {
+// read calls f with the table open, unless it is an output that is yet to be created. It has a number of timeouts.
+func (t *tableStore) read(ctx context.Context, timeouts time.Duration, f func(context.Context, *openTable) error) error {
 	return t.readFailure(t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
-		o, err := t.open(ctx, conn)
-		if err != nil {
-			return err
-		}
-		return f(o)
+		return store.WithTimeout(ctx, timeouts, func(ctx context.Context) error {
+			return transact(ctx, conn, t.db.begin(""), func() error {
+				o, err := t.open(ctx, conn)
+				if err != nil {
+					return err
+				}
+				return f(ctx, o)
+			})
+		})
 	}))
 }
 
@@ -81,11 +85,9 @@ func (t *tableStore) Scan(ctx context.Context, q store.Query) (groups []store.Gr
 	if len(q.Periods) == 0 {
 		return nil, nil
 	}
-	err = t.read(ctx, func(o *openTable) error {
-		return store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
-			groups, _, err = o.scan(ctx, q)
-			return err
-		})
+	err = t.read(ctx, 1, func(ctx context.Context, o *openTable) (err error) {
+		groups, _, err = o.scan(ctx, q)
+		return err
 	})
 	return groups, err
 }
@@ -115,8 +117,10 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 	for i, position := range o.Keys {
 		value := o.keyText(position)
 		grouping = append(grouping, value)
-		if i < len(q.Keys) && len(q.Keys[i]) == 1 && isText(q.Keys[i][0]) {
-			conditions = append(conditions, value+" = "+duck.Text(q.Keys[i][0]))
+		if i < len(q.Keys) && len(q.Keys[i]) == 1 {
+			// Rows with no value are counted too, for the warning.
+			wanted := o.db.literal(q.Keys[i][0])
+			conditions = append(conditions, fmt.Sprintf("(%s IN (%s, '') OR %[1]s IS NULL)", value, wanted))
 		}
 	}
 	query := fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s", updated, strings.Join(grouping, ", "), o.quoted, strings.Join(conditions, " AND "))
@@ -150,6 +154,7 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 
 	totals := map[store.PartitionKey]tally{}
 	var unreadable rowstore.StrayRows
+	keyless := make([]rowstore.StrayRows, len(o.Keys))
 	for i, part := range parts {
 		if o.Time >= 0 && !rowstore.Plausible(times[i]) {
 			unreadable.Add(part.count, func() string {
@@ -157,15 +162,29 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 			})
 			continue
 		}
-		if ordinal, _ := o.Place(times[i]); q.Periods.Contains(ordinal) && q.AdmitsAll(part.keys) && !o.hasBlankKey(part.keys) {
-			rows += part.count
-			key := store.KeyOf(part.keys, ordinal)
-			total, seen := totals[key]
-			if seen && total.rank > part.rank {
-				part.updated, part.rank = total.updated, total.rank
-			}
-			part.count += total.count
-			totals[key] = part
+		ordinal, _ := o.Place(times[i])
+		if !q.Periods.Contains(ordinal) {
+			continue
+		}
+		if blank := o.blankKey(part.keys); blank >= 0 {
+			keyless[blank].Add(part.count, func() string { return o.describeRow(ordinal) })
+			continue
+		}
+		if !q.AdmitsAll(part.keys) {
+			continue
+		}
+		rows += part.count
+		key := store.KeyOf(part.keys, ordinal)
+		total, seen := totals[key]
+		if seen && total.rank > part.rank {
+			part.updated, part.rank = total.updated, total.rank
+		}
+		part.count += total.count
+		totals[key] = part
+	}
+	for i, name := range o.KeyNames() {
+		for _, warning := range keyless[i].Warning("want of a value for the key " + name) {
+			o.Warn("no value for "+name, "%s", warning)
 		}
 	}
 	for _, warning := range unreadable.Warning("want of a readable time") {
@@ -182,14 +201,21 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 // isText reports whether a value can be spelt in a query.
 func isText(value string) bool { return utf8.ValidString(value) && !strings.Contains(value, "\x00") }
 
-// hasBlankKey reports whether a key is null or empty where the project does not declare that value.
-func (o *openTable) hasBlankKey(keys []string) bool {
+// blankKey returns the first key that is null or empty where the project does not declare that value, or -1.
+func (o *openTable) blankKey(keys []string) int {
 	for i, value := range keys {
 		if value == "" && !slices.Contains(o.Dataset.Keys[i].Values, "") {
-			return true
+			return i
 		}
 	}
-	return false
+	return -1
+}
+
+func (o *openTable) describeRow(ordinal int64) string {
+	if o.Time < 0 {
+		return "one in " + o.Dataset.Store.Location
+	}
+	return "one of " + o.Dataset.Calendar.ID(ordinal)
 }
 
 func (o *openTable) keyText(position int) string { return asText(o.columns[position].name) }

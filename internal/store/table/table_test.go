@@ -90,3 +90,27 @@ func TestPostgresTimeColumns(t *testing.T) {
 	f.Declare(settings+"grain: day, time_column: at", strings.Replace(server.URL, testserver.PostgresPassword, "wrong-password", 1))
 	f.Refusal("authentication failed")
 }
+
+func TestRowsWithNoKeyValueGetAWarning(t *testing.T) {
+	f := storetest.New(t)
+	f.Duck(`ATTACH './shop.duckdb';
+		CREATE TABLE shop.d AS SELECT date '2024-03-01' AS day, unnest(['a', NULL, '']) AS shop`)
+	const table = "grain: day, table: d, connection: c, time_column: day, "
+	for _, values := range []string{"discover", "[a]"} {
+		f.Warnings = nil
+		f.Declare(table+"keys: {shop: "+values+"}", "duckdb:shop.duckdb")
+		f.Expect("2024-03-01|a")
+		f.Mentions(fmt.Sprint(f.Warnings), "2 rows", "key shop", "2024-03-01")
+	}
+}
+
+func TestANewDuckDBFileOpensInVersion15(t *testing.T) {
+	f := storetest.New(t)
+	f.Declare("table: d, connection: c", "duckdb:shop.duckdb")
+	set, _ := f.Open()
+	f.Must(table.Commit(t.Context(), set, "shop.duckdb", f.Project.Zone, "CREATE TABLE d (n INT)"))
+	const versionAt, newestReadable = 12, 68
+	if version := f.Read("shop.duckdb")[versionAt]; version > newestReadable {
+		t.Errorf("its storage version is %d", version)
+	}
+}
