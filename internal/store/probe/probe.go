@@ -1,10 +1,13 @@
 package probe
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"fmt"
+	"io"
+	"os/exec"
 	"strings"
+	"sync"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
@@ -24,55 +27,91 @@ func (p *probeStore) Scan(ctx context.Context, q store.Query) (groups []store.Gr
 	if len(q.Periods) == 0 {
 		return nil, nil
 	}
-	err = store.WithTimeout(ctx, 1, func(ctx context.Context) error {
-		output, err := p.run(ctx, q)
-		if err == nil {
-			groups, err = p.parse(output, q)
-		}
+	err = store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+		groups, err = p.ask(ctx, q)
 		return err
 	})
 	return groups, p.Failure("ask its probe", err)
 }
 
-func (p *probeStore) run(ctx context.Context, q store.Query) (string, error) {
+func (p *probeStore) command(ctx context.Context, q store.Query) *exec.Cmd {
 	cmd := proc.Shell(ctx, p.Set.Project().Folder(), p.Dataset.Store.Location)
 	cmd.Env = append(proc.Environ(), "PARTITA_DATASET="+p.Dataset.Name)
 	if cal := p.Dataset.Calendar; cal != nil {
 		instants := cal.Instants(q.Periods.Bounds())
-		cmd.Env = append(cmd.Env, "PARTITA_START="+cal.Zone().Format(instants.Lo), "PARTITA_END="+cal.Zone().Format(instants.Hi))
+		start, end := cal.Zone().Format(instants.Lo), cal.Zone().Format(instants.Hi)
+		cmd.Env = append(cmd.Env, "PARTITA_START="+start, "PARTITA_END="+end)
 	}
-	var output bytes.Buffer
-	var complaints proc.Tail
-	cmd.Stdout, cmd.Stderr = &output, &complaints
-	if err := proc.Run(cmd); err != nil {
-		if said := complaints.String(); said != "" {
-			return "", fmt.Errorf("%w: %s", err, said)
-		}
-		return "", fault.Storagef("%w", err).WithFix("a probe must exit 0, even when it finds nothing")
-	}
-	return output.String(), nil
+	return cmd
 }
 
-func (p *probeStore) parse(output string, q store.Query) ([]store.Group, error) {
+// ask runs the probe, and judges each line as it comes.
+func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	judge := &referee{stop: stop}
+	output, input := io.Pipe()
+	var complaints proc.Tail
+	cmd := p.command(running, q)
+	cmd.Stdout = &limited{name: "stdout", to: input, referee: judge}
+	cmd.Stderr = &limited{name: "stderr", to: &complaints, referee: judge}
+
+	var groups []store.Group
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		var err error
+		groups, err = p.parse(output, q)
+		if err != nil {
+			judge.refuse(err)
+			_, _ = io.Copy(io.Discard, output) // a probe that is blocked could not end by itself
+		}
+	})
+	err := proc.Run(cmd)
+	stopped := running.Err() != nil && ctx.Err() == nil
+	_ = input.Close() // it cannot fail
+	reading.Wait()
+
+	switch said := complaints.String(); {
+	case err == nil || stopped:
+		return groups, judge.reason
+	case said != "":
+		return nil, fmt.Errorf("%w: %s", err, said)
+	}
+	return nil, fault.Storagef("%w", err).WithFix("a probe must exit 0, even when it finds nothing")
+}
+
+func (p *probeStore) parse(output io.Reader, q store.Query) ([]store.Group, error) {
 	var found store.Collector
-	seen := map[string]bool{}
-	for line := range strings.Lines(strings.TrimPrefix(output, "\ufeff")) {
-		id, version, _ := strings.Cut(line, "\t")
+	seen := map[uint64]struct{}{}
+	lines := bufio.NewScanner(output)
+	lines.Buffer(make([]byte, 64<<10), maxLineLength)
+	for count := 1; lines.Scan(); count++ {
+		if count > maxLines {
+			return nil, fault.Storagef("it printed more than %d million lines", maxLines/1_000_000).WithFix(printLess)
+		}
+		id, version, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "\ufeff"), "\t")
 		id, version = strings.TrimSpace(id), strings.TrimSpace(version)
-		if id == "" || seen[id+"\t"+version] {
+		line := store.HashTexts(id, version)
+		if _, repeated := seen[line]; repeated || id == "" {
 			continue
 		}
-		seen[id+"\t"+version] = true
+		seen[line] = struct{}{}
 		keys, ordinal, ok := p.parseID(id)
 		if !ok {
-			return nil, fault.Storagef("it printed %.100q, which is not a partition's id", id).
-				WithFix("print one id a line, as %s, then a tab and a version if there is one; send all else to stderr", p.sampleID(q))
+			return nil, fault.Storagef("it printed %.100q, which is not a partition's id", id).WithFix("%s", p.howToPrint(q))
 		}
 		if q.Periods.Contains(ordinal) && q.AdmitsAll(keys) {
 			found.Add(keys, ordinal, store.HashTexts(version))
 		}
 	}
+	if lines.Err() != nil { // the pipe itself cannot fail
+		return nil, fault.Storagef("it printed a line of more than %d MiB", maxLineLength>>20).WithFix("%s", p.howToPrint(q))
+	}
 	return found.Sorted(), nil
+}
+
+func (p *probeStore) howToPrint(q store.Query) string {
+	return "print one id a line, as " + p.sampleID(q) + ", then a tab and a version if there is one; send all else to stderr"
 }
 
 func (p *probeStore) parseID(id string) (keys []string, ordinal int64, ok bool) {

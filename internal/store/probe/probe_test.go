@@ -15,3 +15,28 @@ func TestProbe(t *testing.T) {
 	f.Declare(`grain: day, probe: 'echo 2024-03-05; echo quota exceeded >&2; exit 1'`, "")
 	f.Refusal("quota exceeded")
 }
+
+func TestProbeThatPrintsWithoutEnd(t *testing.T) {
+	t.Setenv("PARTITA_STORE_TIMEOUT", "5min") // so that only a limit can end it
+	for command, refusal := range map[string]string{
+		"yes waiting":             `"waiting", which is not a partition's id`,
+		"echo waiting; sleep 600": `"waiting", which is not a partition's id`,
+		"yes 2024-03-05":          "more than 10 million lines",
+		`yes ""`:                  "more than 10 million lines",
+		"yes | tr -d [:space:]":   "a line of more than 1 MiB",
+		`yes "2024-03-05$(printf "\t%01000d" 1)"`: "more than 256 MiB on stdout",
+		"yes waiting >&2":                         "more than 256 MiB on stderr",
+	} {
+		t.Run(command, func(t *testing.T) {
+			f := storetest.New(t)
+			f.Declare("grain: day, probe: '"+command+"'", "")
+			f.Refusal(refusal)
+		})
+	}
+}
+
+func TestProbeThatFailsAfterABadLineSaysWhy(t *testing.T) {
+	f := storetest.New(t)
+	f.Declare(`grain: day, probe: 'echo usage; echo no such table >&2; exit 1'`, "")
+	f.Refusal("no such table")
+}
