@@ -192,10 +192,26 @@ func (r *round) finish(ctx context.Context, l *backlog, tasks []*task) error {
 		return err
 	}
 	r.world.Finish(d, r.owner, tasks[0].reading, o)
-	l.finish(o.Built)
+	// The readers of what its store has yet to load stay pending, and the next plan has them wait.
+	unavailable := unavailableOf(tasks)
+	r.world.NoteUnavailable(d, o.Built, unavailable)
+	l.finish(o.Built.Subtract(unavailable))
 	l.state.noteWritten(o.Built)
 	r.result.Built[d.Index] = r.result.Built[d.Index].Union(o.Built)
 	return nil
+}
+
+// unavailableOf returns the partitions that some tasks wrote, and that their store cannot serve yet.
+func unavailableOf(tasks []*task) partition.Set {
+	var pile partition.Pile
+	for _, t := range tasks {
+		for i, written := range t.written {
+			if t.succeeded() && written.Unavailable {
+				pile.Add(partition.One(t.tuple, t.Periods.Lo+int64(i)))
+			}
+		}
+	}
+	return pile.Set()
 }
 
 // recordContents records what some tasks wrote, and notes the partitions that came out as they were: the early cutoff.

@@ -136,6 +136,11 @@ func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *ex
 	}
 	var now tally
 	for i, slice := range e.Slices {
+		// Its store may answer a job's queries all the same, with rows left out.
+		if len(slice.Unavailable(groups)) > 0 {
+			return fault.Storagef("%s: a partition of %s that it needs has become unavailable", t.Dataset, e.Dataset).
+				WithFix("build again once the store has loaded it")
+		}
 		for _, entry := range slice.Entries(groups) {
 			if entry.Signature > state.EmptySignature {
 				now.add(i, entry.Ordinal, entry.Signature)

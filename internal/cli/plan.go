@@ -48,7 +48,7 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func reasonRows(reasons []engine.Reason) (rows [][]string) {
-	for _, verdict := range []string{"build", "blocked", "waiting", "absent", "kept"} {
+	for _, verdict := range []string{"build", "blocked", "waiting", "absent", "unavailable", "kept"} {
 		for _, r := range reasons {
 			if r.Verdict == verdict {
 				rows = append(rows, rowsOf(r.Partitions, r.Reason, r.Verdict, r.Dataset)...)

@@ -9,6 +9,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/plan"
 )
 
 func withColumns(cmd *cobra.Command, req *engine.Request) *cobra.Command {
@@ -44,6 +45,11 @@ func (a *app) statusCommand() *cobra.Command {
 	return withColumns(cmd, req)
 }
 
+// missingOutright leaves out what is unavailable, which has a row of its own.
+func missingOutright(s *engine.DatasetStatus) engine.Set {
+	return engine.Set{Dataset: s.Dataset, Set: s.Missing.Subtract(s.Unavailable.Set)}
+}
+
 func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	name := s.Dataset.Name
 	add := func(state string, set engine.Set, note string) {
@@ -59,7 +65,8 @@ func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	}
 	add("stale", s.Stale, "")
 	add("kept", s.Kept, "stale, but not to be overwritten")
-	add("missing", s.Missing, "")
+	add("missing", missingOutright(s), "")
+	add("unavailable", s.Unavailable, plan.NotServed)
 	for _, gap := range s.Gaps {
 		add("", gap.Lacks, "lacked by its member "+gap.Member)
 	}
@@ -85,8 +92,10 @@ func (a *app) printStatus(status *engine.Status, req engine.Request) {
 	var gap *engine.Set
 	for _, s := range status.Order {
 		rows, suggestions = append(rows, statusRows(s, req.Grain)...), append(suggestions, s.Suggestions...)
-		if buildable = buildable || s.Dataset.HasJob && s.Missing.Count()+s.Stale.Count() > 0; gap == nil && !s.Missing.Empty() {
-			gap = &s.Missing
+		missing := missingOutright(s)
+		buildable = buildable || s.Dataset.HasJob && missing.Count()+s.Stale.Count() > 0
+		if gap == nil && !missing.Empty() {
+			gap = &missing
 		}
 	}
 	a.table(rows)

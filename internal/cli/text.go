@@ -30,7 +30,7 @@ func styleOf(state string) string {
 	switch state {
 	case "fresh", "built", "succeeded", "build":
 		return green
-	case "stale", "waiting", "incomplete", "interrupted":
+	case "stale", "waiting", "unavailable", "incomplete", "interrupted":
 		return yellow
 	case "missing", "absent", "blocked", "failed", "late", "died":
 		return red

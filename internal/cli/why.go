@@ -69,6 +69,8 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 		a.next("deliver %s %s; or, if it is not expected then, give it a `start` or an `end`", root.Dataset, printable(root.Partition))
 	case root.State == "absent":
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
+	case root.State == "unavailable":
+		a.next("%s", a.command("wait", root.Dataset, root.Partition))
 	case c.Guard == plan.Lossy:
 		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it,\n      %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition, "--allow-loss"))

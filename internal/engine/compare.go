@@ -36,6 +36,7 @@ func (o *observer) record(ctx context.Context, d *graph.Dataset, seen *scan) err
 		o.compare(d, seen, contents, &observation)
 	}
 	o.world.Observe(d, observation)
+	o.world.NoteUnavailable(d, seen.looked, seen.unavailable)
 	return nil
 }
 

@@ -18,7 +18,7 @@ type Plan struct {
 	Absent  Sets `json:"absent"`
 	// Overwrites is the part of Build that is protected, or cannot be made again, and that the spec has named.
 	Overwrites Sets `json:"overwrites"`
-	// Reasons parts the sets above by cause, and adds what is kept.
+	// Reasons parts the sets above by cause, and adds what is unavailable or kept.
 	Reasons []Reason `json:"reasons"`
 	Tasks   int64    `json:"tasks"`
 	// EstimatedSeconds adds up what the tasks took before, for the datasets that have run.
@@ -27,7 +27,7 @@ type Plan struct {
 	Unmeasured int64 `json:"unmeasured_tasks"`
 }
 
-// Reason is why some partitions have their verdict: build, blocked, waiting, absent or kept.
+// Reason is why some partitions have their verdict: build, blocked, waiting, absent, unavailable or kept.
 type Reason struct {
 	Verdict    string `json:"verdict"`
 	Dataset    string `json:"dataset"`
@@ -108,6 +108,8 @@ func reasonsOf(p *plan.Plan) []Reason {
 
 		left = step.Absent
 		tell("absent", left, say("due, and not there"))
+		left = step.Unavailable
+		tell("unavailable", left, say(plan.NotServed))
 		left = step.Build
 		tell("build", left.Subtract(health.Exists), say("missing"))
 		tell("build", health.Lossy, say("overwrites what cannot be made again"))
@@ -129,7 +131,7 @@ func reasonsOf(p *plan.Plan) []Reason {
 			}
 			tell(verdict, left, say("another build has its input"))
 		}
-		left = health.Kept.Subtract(step.Build)
+		left = health.Kept.Subtract(step.Build).Subtract(step.Unavailable)
 		tell("kept", health.Lossy, say("an input that it read is gone, so it cannot be made again"))
 		tell("kept", left, say(map[plan.Guard]string{
 			plan.Protected: "stale, but protected", plan.Snapshot: "stale, but a snapshot of inputs that have changed since",

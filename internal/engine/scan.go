@@ -18,6 +18,7 @@ import (
 // scan is what one store showed of some partitions.
 type scan struct {
 	looked, found partition.Set
+	unavailable   partition.Set           // a part of found
 	entries       map[int64][]store.Entry // by tuple, and perhaps more than was looked for
 	// digests has those that were taken, by tuple and ordinal.
 	digests map[[2]int64]uint64
@@ -69,11 +70,14 @@ func (o *observer) list(ctx context.Context, d *graph.Dataset, seen *scan) error
 		}
 	}
 	seen.entries = map[int64][]store.Entry{}
+	var unavailable partition.Pile
 	for _, group := range groups {
 		if tuple, numbered := space.Index(group.Keys); numbered {
 			seen.entries[tuple] = group.Entries
+			unavailable.Add(partition.Of(span.One(tuple), group.Unavailable))
 		}
 	}
+	seen.unavailable = unavailable.Set().Intersect(seen.looked)
 	seen.found = setOf(space, groups).Intersect(seen.looked)
 	if rebaser, rebases := place.(store.Rebaser); rebases && !unsigned {
 		findRebased(d, rebaser, seen)

@@ -24,6 +24,7 @@ type DatasetStatus struct {
 	Stale              Set            `json:"stale"`
 	Kept               Set            `json:"kept"`
 	Missing            Set            `json:"missing"`
+	Unavailable        Set            `json:"unavailable"` // the part of Missing that its store holds, and cannot serve just now
 	AvailableIntervals []string       `json:"available_intervals"`
 	MissingIntervals   []string       `json:"missing_intervals"`
 	// Late, Running and Failed cut across the four states.
@@ -97,7 +98,7 @@ func describeStatus(s plan.Status, grain calendar.Grain) *DatasetStatus {
 	available, missing := s.Intervals(grain)
 	status := &DatasetStatus{
 		Dataset: d, Fresh: Set{d, s.Fresh}, Stale: Set{d, s.Stale}, Kept: Set{d, s.Kept}, Missing: Set{d, s.Missing},
-		Late: Set{d, s.Late}, Running: Set{d, s.Running}, Failed: Set{d, s.Failed},
+		Unavailable: Set{d, s.Unavailable}, Late: Set{d, s.Late}, Running: Set{d, s.Running}, Failed: Set{d, s.Failed},
 		AvailableIntervals: intervals(d.Frame.Zone, available), MissingIntervals: intervals(d.Frame.Zone, missing),
 	}
 	for _, gap := range s.Gaps {
@@ -156,8 +157,10 @@ func (e *Engine) Arrived(ctx context.Context, req Request, now int64) (awaited s
 	switch unsettled := selected.From(d.DueBefore).Union(status.Fresh.Subtract(s.world.Serves(d, status.Fresh))); {
 	case !unsettled.Empty():
 		return Describe(d, unsettled) + " is not due", nil
-	case !status.Missing.Empty():
-		return Describe(d, status.Missing) + " is missing", nil
+	case !status.Missing.Equal(status.Unavailable):
+		return Describe(d, status.Missing.Subtract(status.Unavailable)) + " is missing", nil
+	case !status.Unavailable.Empty():
+		return Describe(d, status.Unavailable) + " is unavailable", nil
 	case !status.Stale.Empty():
 		return Describe(d, status.Stale) + " is stale", nil
 	}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 // This file holds what only a process that keeps running needs.
@@ -43,7 +45,8 @@ func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 }
 
 // Recall is Survey by the ledger alone. It follows a build's progress without asking the stores again.
-func (e *Engine) Recall(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
+// No ledger says what is unavailable, so it is given the periods that were, by dataset.
+func (e *Engine) Recall(ctx context.Context, now int64, unavailable map[string]span.Set, use func(*plan.Plan)) (err error) {
 	s := e.newSession(Request{Now: now})
 	defer s.close(&err)
 	if err := s.aim(ctx, false); err != nil {
@@ -51,6 +54,7 @@ func (e *Engine) Recall(ctx context.Context, now int64, use func(*plan.Plan)) (e
 	}
 	for _, d := range s.graph.Datasets {
 		s.world.Fold(d)
+		s.world.NoteUnavailable(d, nil, partition.Of(d.Grid.Space.All().Set(), unavailable[d.Name]))
 	}
 	use(plan.New(s.world, s.targets, s.reach, plan.Options{}))
 	return nil

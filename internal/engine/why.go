@@ -8,6 +8,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/state"
 )
@@ -31,7 +32,7 @@ func (e *Engine) Why(ctx context.Context, req Request) (answer *plan.Cause, err 
 	health := s.world.Assess(s.reach)[d.Index]
 	target.Named, target.Unlocked = target.Selected.Subtract(health.Exists), nil
 	p := plan.New(s.world, []plan.Target{target}, s.reach, plan.Options{})
-	troubled := target.Selected.Subtract(health.Exists.Subtract(health.Stale).Subtract(health.Kept))
+	troubled := target.Selected.Subtract(health.Exists.Subtract(partition.Union(health.Stale, health.Kept, health.Unavailable)))
 	if troubled.Empty() {
 		troubled = target.Selected
 	}

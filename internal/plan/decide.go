@@ -16,6 +16,10 @@ type obstacle struct {
 // decide is one step of the sweep downstream: it parts what is wanted into built, blocked and waiting.
 func (p *Plan) decide(d *graph.Dataset) {
 	s := &p.Steps[d.Index]
+	unavailable := p.Health[d.Index].Unavailable
+	if !unavailable.Empty() && !d.Composite() {
+		s.Unavailable = unavailable.Intersect(partition.Union(s.target, s.needed[0], s.needed[1]))
+	}
 	switch {
 	case s.target.Empty() && s.needed[0].Empty() && s.needed[1].Empty():
 	case d.Composite():
@@ -26,7 +30,7 @@ func (p *Plan) decide(d *graph.Dataset) {
 		exists := p.Health[d.Index].Exists
 		asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
 		s.Absent = s.needed[0].Union(s.needed[1]).Before(d.DueBefore).Union(asked).Subtract(exists)
-		p.hinder(d, s.Absent, nil)
+		p.hinder(d, s.Absent, s.Unavailable)
 	}
 }
 
@@ -44,18 +48,18 @@ func (p *Plan) decideComposite(d *graph.Dataset) {
 }
 
 // hinder works out what a dataset's readers are held by, given what will not be had and what must wait.
-func (p *Plan) hinder(d *graph.Dataset, unavailable, waiting partition.Set) {
+func (p *Plan) hinder(d *graph.Dataset, unmet, waiting partition.Set) {
 	s := &p.Steps[d.Index]
-	s.obstacles = p.obstaclesOf(d, unavailable, waiting)
+	s.obstacles = p.obstaclesOf(d, unmet, waiting)
 	// What is not due is there for a due reader only if it is there now, and stays as it is.
 	ahead := s.needed[0].From(d.DueBefore)
 	s.obstacles[0].waiting = s.obstacles[0].waiting.Union(ahead.Subtract(p.World.Serves(d, ahead).Subtract(s.wanted)))
 }
 
-func (p *Plan) obstaclesOf(d *graph.Dataset, unavailable, waiting partition.Set) [2]obstacle {
+func (p *Plan) obstaclesOf(d *graph.Dataset, unmet, waiting partition.Set) [2]obstacle {
 	h := p.Health[d.Index]
-	staleHeld := unavailable.Intersect(h.Stale)
-	lacking := unavailable.Subtract(staleHeld).Before(d.DueBefore)
+	staleHeld := unmet.Intersect(h.Stale)
+	lacking := unmet.Subtract(staleHeld).Before(d.DueBefore)
 	return [2]obstacle{
 		{lacking, staleHeld.Before(d.DueBefore), waiting},
 		{lacking, staleHeld, waiting.Before(d.DueBefore).Union(waiting.Intersect(h.Exists))},
@@ -64,11 +68,11 @@ func (p *Plan) obstaclesOf(d *graph.Dataset, unavailable, waiting partition.Set)
 
 func (p *Plan) decideJob(d *graph.Dataset) {
 	s, h := &p.Steps[d.Index], p.Health[d.Index]
-	left := at(p.options.Leave, d).Intersect(d.Begun().Subtract(h.Exists).Union(h.Stale))
+	left := at(p.options.Leave, d).Intersect(d.Begun().Subtract(h.Exists).Union(h.Stale)).Union(s.Unavailable)
 	// Beside what is blocked, readers cannot have what failed, or what --only leaves missing or half built.
 	undone := h.Stale.Intersect(p.World.Record(d).Made(state.BuiltEarly)).Union(d.Due().Subtract(h.Exists))
-	unavailable := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left)
-	unavailable = unavailable.Subtract(at(p.options.Spare, d)).Union(at(p.options.Failed, d))
+	unmet := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left)
+	unmet = unmet.Subtract(at(p.options.Spare, d)).Union(at(p.options.Failed, d))
 
 	for _, e := range d.Edges {
 		if e.In != d {
@@ -77,8 +81,8 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 		}
 	}
 	if self := state.SelfEdges(d); self != nil {
-		p.closeSelf(d, self, unavailable, left)
-		p.hinder(d, unavailable.Union(s.Blocked), left.Union(s.Waiting.Subtract(s.Blocked)))
+		p.closeSelf(d, self, unmet, left)
+		p.hinder(d, unmet.Union(s.Blocked), left.Union(s.Waiting.Subtract(s.Blocked)))
 		for _, e := range self {
 			p.hold(e, s.obstacles)
 		}
@@ -86,7 +90,7 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 	s.Waiting = s.Waiting.Subtract(s.Blocked)
 	s.Build = s.wanted.Subtract(s.Blocked).Subtract(s.Waiting)
 	s.Forced = s.Forced.Intersect(s.Build)
-	p.hinder(d, unavailable.Union(s.Blocked), left.Union(s.Waiting))
+	p.hinder(d, unmet.Union(s.Blocked), left.Union(s.Waiting))
 }
 
 // hold finds the wanted outputs that one input holds back.
@@ -164,7 +168,7 @@ func (p *Plan) hasNone(link graph.Link, outputs partition.Set, h obstacle) Hold 
 }
 
 // closeSelf carries blocked and waiting along a dataset's edges to itself.
-func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left partition.Set) {
+func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unmet, left partition.Set) {
 	s := &p.Steps[d.Index]
 	var lacking partition.Pile
 	blocks := func(from, among partition.Set) (blocked partition.Set) {
@@ -185,7 +189,7 @@ func (p *Plan) closeSelf(d *graph.Dataset, self []*graph.Edge, unavailable, left
 		return blocked
 	}
 	chain := state.Chain(d, state.Later, func(e *graph.Edge) bool { return e.AllowMissing == graph.Allowance{} && !p.options.AllowLoss })
-	s.Blocked = p.closeDueThenEarly(d, s.Blocked.Union(unavailable), s.wanted, blocks, chain).Intersect(s.wanted)
+	s.Blocked = p.closeDueThenEarly(d, s.Blocked.Union(unmet), s.wanted, blocks, chain).Intersect(s.wanted)
 
 	waits := func(from, among partition.Set) (waiting partition.Set) {
 		for _, e := range self {

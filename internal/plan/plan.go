@@ -37,8 +37,10 @@ type Plan struct {
 type Step struct {
 	Build   partition.Set
 	Blocked partition.Set // needs an absent or blocked partition, beyond allow_missing
-	Waiting partition.Set // needs one that is neither due nor there
+	Waiting partition.Set // needs one that is unavailable, or neither due nor there
 	Absent  partition.Set // of a source: needed, due and not there
+	// Unavailable is asked for or needed, and its store cannot serve it just now. It is never built.
+	Unavailable partition.Set
 	// Forced is the part of Build that runs even if it is fresh when its turn comes.
 	Forced partition.Set
 	// Unlocked may be rebuilt although it is protected, and with --allow-loss although it is lossy.
@@ -147,6 +149,7 @@ func (p *Plan) want(d *graph.Dataset) {
 	forTarget, forDue, forEarly := p.work(d)
 	s.wanted = partition.Union(forTarget, s.needed[0].Intersect(forDue), s.needed[1].Intersect(forEarly))
 	aside := partition.Union(at(p.options.Failed, d), at(p.options.Leave, d), at(p.options.Spare, d))
+	aside = aside.Union(p.Health[d.Index].Unavailable)
 	if self := state.SelfEdges(d); self != nil {
 		needable := forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside).Subtract(p.World.Skipped(d))
 		s.wanted = state.Close(s.wanted.Subtract(aside), needable, func(from, _ partition.Set) (earlier partition.Set) {
@@ -234,7 +237,9 @@ func (p *Plan) willBe(d *graph.Dataset, among partition.Set, early bool) partiti
 func (p *Plan) Unmet() bool {
 	for _, t := range p.Targets {
 		s := &p.Steps[t.Dataset.Index]
-		blocked, waiting := s.Blocked.Union(s.Absent), s.Waiting
+		// What this build has written is done, although its store may still be loading it.
+		unavailable := s.Unavailable.Subtract(at(p.options.Done, t.Dataset))
+		blocked, waiting := s.Blocked.Union(s.Absent), s.Waiting.Union(unavailable)
 		if t.Dataset.Composite() {
 			state.ByReader(t.Dataset, t.Selected, func(part partition.Set, early bool) {
 				h := s.obstacles[reader(early)]

@@ -13,6 +13,8 @@ type Status struct {
 	Dataset                     *graph.Dataset
 	Fresh, Stale, Kept, Missing partition.Set
 	Late, Running, Failed       partition.Set
+	// Unavailable is the part of Missing that its store holds, and cannot serve just now.
+	Unavailable partition.Set
 	// Gaps names, for a composite, the members behind what is missing.
 	Gaps []Gap
 }
@@ -27,27 +29,30 @@ type Gap struct {
 func StatusOf(w *state.World, health []state.Health, t Target) Status {
 	d := t.Dataset
 	h, r := health[d.Index], w.Record(d)
-	s := Status{Dataset: d, Stale: t.Selected.Intersect(h.Stale).Intersect(h.Exists), Kept: t.Selected.Intersect(h.Kept)}
-	s.Fresh = t.Selected.Intersect(h.Exists).Subtract(s.Stale).Subtract(s.Kept)
+	s := Status{Dataset: d, Unavailable: t.Selected.Intersect(h.Unavailable)}
+	there := t.Selected.Intersect(h.Exists).Subtract(s.Unavailable)
+	s.Stale, s.Kept = there.Intersect(h.Stale), there.Intersect(h.Kept)
+	s.Fresh = there.Subtract(s.Stale).Subtract(s.Kept)
 	s.Missing = t.Selected.From(d.RetainedFrom()).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
+	s.Missing = s.Missing.Union(s.Unavailable)
 	s.Late = s.Missing.Before(d.LateBefore())
 	s.Running = t.Selected.Intersect(r.Claimed(""))
 	s.Failed = w.Failed(d, t.Selected).Subtract(s.Running)
 	if d.Composite() {
-		s.Gaps = gapsOf(w, d, s.Missing)
+		s.Gaps = gapsOf(w, health, d, s.Missing)
 	}
 	return s
 }
 
-func gapsOf(w *state.World, d *graph.Dataset, missing partition.Set) (gaps []Gap) {
+func gapsOf(w *state.World, health []state.Health, d *graph.Dataset, missing partition.Set) (gaps []Gap) {
 	for _, e := range d.Edges {
 		link := w.Link(e, false)
 		owed := link.Needs(missing)
-		lacks := owed.Subtract(w.Exists(e.In, owed))
+		lacks := owed.Subtract(w.Exists(e.In, owed).Subtract(health[e.In.Index].Unavailable))
 		switch {
 		case lacks.Empty():
 		case e.In.Composite():
-			for _, inner := range gapsOf(w, e.In, lacks) {
+			for _, inner := range gapsOf(w, health, e.In, lacks) {
 				gaps = append(gaps, Gap{inner.Member, inner.Lacks, link.Affects(inner.Missing, missing)})
 			}
 		default:
@@ -89,7 +94,7 @@ const lateStartPeriods = 7
 // LateStarts finds the members and key values of a source whose data begins well after their marks.
 func (s Status) LateStarts() (starts []LateStart) {
 	d := s.Dataset
-	if d.Calendar == nil || d.HasJob || s.Missing.Empty() {
+	if d.Calendar == nil || d.HasJob || s.Missing.Empty() || !s.Unavailable.Empty() {
 		return nil
 	}
 	// begins returns the end of an unbroken stretch of missing time from the first that is expected.

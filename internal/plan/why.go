@@ -13,7 +13,8 @@ import (
 type Cause struct {
 	Dataset   string `json:"dataset"`
 	Partition string `json:"partition"`
-	// State is fresh, stale, kept, missing, absent, blocked, waiting or "not due", or else what happened to an input.
+	// State is fresh, stale, kept, missing, absent, unavailable, blocked, waiting or "not due",
+	// or else what happened to an input.
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
 	// Rule is the rule through which the link above reads this partition.
@@ -42,6 +43,9 @@ const (
 
 // MadeFrom ends the reason of a partition that would come out poorer, whatever allow_missing says.
 const MadeFrom = "which it was made from"
+
+// NotServed is why a partition is unavailable.
+const NotServed = "its store holds it, but has not loaded it"
 
 // GuardOf returns what guards some kept partitions of a dataset that are not lossy.
 func GuardOf(d *graph.Dataset) Guard {
@@ -134,6 +138,11 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	in := func(s partition.Set) bool { return !one.Intersect(s).Empty() }
 	_, ordinal := one.First()
 	switch {
+	case in(h.Unavailable):
+		c.State = "unavailable"
+		if !d.Composite() {
+			c.Reason = NotServed
+		}
 	case in(step.Blocked):
 		c.State = "blocked"
 	case in(step.Waiting):
@@ -235,7 +244,8 @@ func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
 			if d.HasJob {
 				reads = reads.Intersect(x.Steps[e.In.Index].Build)
 			}
-			x.follow(c, e, one, reads.Subtract(x.World.Serves(e.In, reads)).Union(x.Steps[e.In.Index].Blocked))
+			served := x.World.Serves(e.In, reads).Subtract(x.Health[e.In.Index].Unavailable)
+			x.follow(c, e, one, reads.Subtract(served).Union(x.Steps[e.In.Index].Blocked))
 		}
 	}
 }

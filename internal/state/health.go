@@ -10,6 +10,8 @@ import (
 // Health is the state of those partitions of one dataset that a question touches.
 type Health struct {
 	Exists partition.Set
+	// Unavailable can be neither read nor built just now. It is in the other sets as if it could.
+	Unavailable partition.Set
 	// Stale is not kept. Of a composite, it includes partitions in progress, which only an early reader sees.
 	Stale partition.Set
 	Kept  partition.Set // stale, but fresh to its readers
@@ -31,6 +33,7 @@ func (w *World) Assess(reach []partition.Set) []Health {
 	for _, d := range w.Graph.Datasets {
 		h := &health[d.Index]
 		h.Exists = w.Exists(d, reach[d.Index])
+		h.Unavailable = w.unavailableOf(d, reach[d.Index], health)
 		switch {
 		case d.Composite():
 			h.Stale = w.staleUpstream(d, w.Visible(d, reach[d.Index], true), health)

@@ -19,6 +19,8 @@ type World struct {
 	records    []Record
 	// logs holds each dataset's changes in order, from the oldest cursor of its readers.
 	logs [][]Change
+	// unavailable is what the stores said to this process.
+	unavailable []partition.Set
 }
 
 // Identity is how records know a dataset, whatever it is called today.
@@ -36,7 +38,10 @@ type Upgrade struct{ From, To uint64 }
 // NewWorld returns a world in which nothing is known yet. identities goes by Dataset.Index.
 func NewWorld(g *graph.Graph, identities []Identity) *World {
 	n := len(g.Datasets)
-	return &World{Graph: g, identities: identities, records: make([]Record, n), logs: make([][]Change, n)}
+	return &World{
+		Graph: g, identities: identities,
+		records: make([]Record, n), logs: make([][]Change, n), unavailable: make([]partition.Set, n),
+	}
 }
 
 // Record returns a dataset's record as it stands.

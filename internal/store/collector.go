@@ -74,7 +74,7 @@ func (c *Collector) Sorted() []Group {
 		for i := range merged {
 			merged[i].Signature = NonZero(merged[i].Signature)
 		}
-		groups = append(groups, Group{g.Keys, merged})
+		groups = append(groups, Group{Keys: g.Keys, Entries: merged})
 	}
 	slices.SortFunc(groups, func(a, b Group) int { return slices.Compare(a.Keys, b.Keys) })
 	return groups

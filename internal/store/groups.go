@@ -58,21 +58,33 @@ func (s Slice) Signatures(groups []Group) []uint64 {
 // Written returns what groups say of each of a slice's partitions: zero for one that is not there.
 func (s Slice) Written(groups []Group) []Written {
 	written := make([]Written, s.Periods.Len())
+	unavailable := s.Unavailable(groups)
 	for _, e := range s.Entries(groups) {
-		written[e.Ordinal-s.Periods.Lo] = Written{Signature: e.Signature, Rows: e.Rows}
+		w := Written{Signature: e.Signature, Rows: e.Rows, Unavailable: unavailable.Contains(e.Ordinal)}
+		written[e.Ordinal-s.Periods.Lo] = w
 	}
 	return written
 }
 
-// Entries returns the slice's partitions among groups that are in the order of their key values.
-func (s Slice) Entries(groups []Group) []Entry {
+// group returns the one with the slice's keys, or an empty one, of groups that are in the order of their key values.
+func (s Slice) group(groups []Group) Group {
 	at, found := slices.BinarySearchFunc(groups, s.Keys, func(g Group, keys []string) int {
 		return slices.Compare(g.Keys, keys)
 	})
 	if !found {
-		return nil
+		return Group{}
 	}
-	entries := groups[at].Entries
+	return groups[at]
+}
+
+// Unavailable returns the slice's periods that sorted groups say are unavailable.
+func (s Slice) Unavailable(groups []Group) span.Set {
+	return s.group(groups).Unavailable.Intersect(s.Periods.Set())
+}
+
+// Entries returns the slice's partitions among sorted groups.
+func (s Slice) Entries(groups []Group) []Entry {
+	entries := s.group(groups).Entries
 	from := func(ordinal int64) int {
 		return sort.Search(len(entries), func(i int) bool { return entries[i].Ordinal >= ordinal })
 	}

@@ -56,6 +56,8 @@ type Entry struct {
 type Group struct {
 	Keys    []string
 	Entries []Entry
+	// Unavailable is those of the entries that the store holds, and cannot serve just now.
+	Unavailable span.Set
 }
 
 // Store is what every kind of store can do.
@@ -134,6 +136,8 @@ type Written struct {
 	// order, or else Digest. It is 0 when unknown, which counts as a change.
 	Content uint64
 	Rows    int64 // what Scan will say
+	// Unavailable is set if the store cannot serve it yet.
+	Unavailable bool
 }
 
 // Attempt names one try at one task, uniquely: Owner is the build, and has only letters and digits.

@@ -146,7 +146,7 @@ func (t *teller) tellRecovery(ctx context.Context, d *survey.Dataset) error {
 	unwell := d.Late
 	for _, i := range t.open[d.Name] {
 		if i.Event == Failed {
-			unwell = unwell.Union(i.partitions(d).Intersect(d.In(survey.Running, survey.Failed, survey.Blocked, survey.Missing, survey.Stale, survey.Waiting)))
+			unwell = unwell.Union(i.partitions(d).Intersect(d.Gaps()))
 		}
 	}
 	var over, lasting partition.Set

@@ -39,7 +39,10 @@ func (s *Scheduler) recall(ctx context.Context) {
 	s.surveying.Lock()
 	defer s.surveying.Unlock()
 	state := s.State()
-	_ = s.survey(ctx, state.readable, state.Survey.Now, (*engine.Engine).Recall)
+	recall := func(e *engine.Engine, ctx context.Context, now int64, use func(*plan.Plan)) error {
+		return e.Recall(ctx, now, state.Survey.Unavailable, use)
+	}
+	_ = s.survey(ctx, state.readable, state.Survey.Now, recall)
 }
 
 func (s *Scheduler) survey(ctx context.Context, e *engine.Engine, now int64, by func(*engine.Engine, context.Context, int64, func(*plan.Plan)) error) error {

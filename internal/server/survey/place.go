@@ -56,7 +56,7 @@ func (d *Dataset) PlaceAt(keys string, instants span.Range, pick Pick) (*Place, 
 	}
 	among := d.Expected.WithKeys(selection.AnyTime.Union(selection.Named.Keys())).During(periods)
 	if pick == PickFirstGap || pick == PickLastGap {
-		among = among.Intersect(d.In(Running, Failed, Blocked, Missing, Stale, Waiting))
+		among = among.Intersect(d.Gaps())
 	}
 	if begun := among.Before(d.BegunBefore); pick == PickRange && !begun.Empty() {
 		among = begun

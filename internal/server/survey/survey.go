@@ -22,6 +22,7 @@ const (
 	Running     State = "running" // a build has claimed it
 	Blocked     State = "blocked"
 	Missing     State = "missing"
+	Unavailable State = "unavailable" // its store holds it, and cannot serve it just now
 	Stale       State = "stale"
 	Waiting     State = "waiting"
 	Kept        State = "kept"
@@ -31,13 +32,15 @@ const (
 )
 
 // States lists the states of expected partitions, the most pressing first.
-var States = [...]State{Running, Failed, Blocked, Missing, Stale, Waiting, Kept, Fresh, NotDue}
+var States = [...]State{Running, Failed, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
 
 // Survey is the state of a whole project.
 type Survey struct {
 	Now      int64
 	Datasets []*Dataset // inputs before their readers
-	byName   map[string]*Dataset
+	// Unavailable has, by dataset, the periods in which anything is.
+	Unavailable map[string]span.Set
+	byName      map[string]*Dataset
 }
 
 // Dataset is the state of one dataset's partitions.
@@ -58,9 +61,11 @@ type Dataset struct {
 func New(p *plan.Plan, declared *project.Project) *Survey {
 	p = asScheduled(p)
 	s := &Survey{Now: p.World.Graph.Now, byName: make(map[string]*Dataset, len(p.Targets))}
+	s.Unavailable = map[string]span.Set{}
 	for _, target := range p.Targets {
 		d := newDataset(p, target)
 		d.Declared = declared.Datasets[d.Name]
+		s.Unavailable[d.Name] = p.Health[d.Index].Unavailable.Time()
 		s.Datasets, s.byName[d.Name] = append(s.Datasets, d), d
 	}
 	slices.SortFunc(s.Datasets, func(a, b *Dataset) int { return a.Index - b.Index })
@@ -90,7 +95,8 @@ func newDataset(p *plan.Plan, target plan.Target) *Dataset {
 	d := &Dataset{Dataset: target.Dataset, Paused: record.Paused, Late: status.Late, hasWork: !step.Build.Subtract(record.Claimed("")).Empty()}
 	overlapping := map[State]partition.Set{
 		Running: record.Claimed(""), Failed: status.Failed.Subtract(status.Fresh), Blocked: step.Blocked,
-		Missing: status.Missing.Subtract(step.Waiting), Stale: status.Stale.Subtract(step.Waiting), Waiting: step.Waiting,
+		Missing: status.Missing.Subtract(step.Waiting).Subtract(status.Unavailable), Unavailable: status.Unavailable,
+		Stale: status.Stale.Subtract(step.Waiting), Waiting: step.Waiting,
 		Kept: status.Kept, Fresh: status.Fresh, NotDue: d.Expected.From(d.DueBefore),
 	}
 	var taken partition.Set
@@ -143,7 +149,7 @@ func (d *Dataset) nextDeadline(now int64) int64 {
 	if d.Deadline == nil || d.Calendar == nil {
 		return span.Max
 	}
-	owed := d.In(Running, Failed, Blocked, Missing, Waiting).From(d.LateBefore())
+	owed := d.In(Running, Failed, Blocked, Missing, Unavailable, Waiting).From(d.LateBefore())
 	if owed.Empty() {
 		return span.Max
 	}
@@ -161,6 +167,11 @@ func (d *Dataset) In(states ...State) (found partition.Set) {
 		}
 	}
 	return found
+}
+
+// Gaps returns the partitions that are due, and are neither fresh nor kept.
+func (d *Dataset) Gaps() partition.Set {
+	return d.In(Running, Failed, Blocked, Missing, Unavailable, Stale, Waiting)
 }
 
 // worst returns the most pressing state among some partitions, and those of them that are in it.

@@ -1,6 +1,6 @@
 // The API's answers, as far as the page reads them. /openapi.json has them whole.
 
-type State = "fresh" | "kept" | "stale" | "waiting" | "missing" | "blocked" | "failed" | "running" | "not due" | "not expected";
+type State = "fresh" | "kept" | "stale" | "waiting" | "unavailable" | "missing" | "blocked" | "failed" | "running" | "not due" | "not expected";
 
 /** A stretch of time in Unix seconds, half-open. */
 interface Span { from: number; to: number }
