@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/partita-dev/partita/internal/cli"
+	"github.com/partita-dev/partita/internal/store/storetest"
 )
 
 // TestMain puts this test binary on PATH as partita.
@@ -23,10 +25,22 @@ func TestMain(m *testing.M) {
 	}})
 }
 
+type druidKey struct{}
+
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
+		Setup: func(env *testscript.Env) error {
+			env.Values[druidKey{}] = sync.OnceValue(func() *storetest.Druid { return storetest.StartDruid(t) })
+			return nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// druid RECORDING has the server at $DRUID answer as a real one did.
+			"druid": func(ts *testscript.TestScript, _ bool, args []string) {
+				server := ts.Value(druidKey{}).(func() *storetest.Druid)()
+				server.Replay(args[0])
+				ts.Setenv("DRUID", server.URL)
+			},
 			// exits CODE ARGS… runs partita and checks its exit code.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				code := 0

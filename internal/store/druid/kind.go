@@ -16,7 +16,7 @@ var Kind = &store.Kind{
 	Open:            func(b store.Base) (store.Store, error) { return &druidStore{b}, nil },
 
 	Commands:   store.Direct,
-	AbsenceFix: "the job must wait until Druid has loaded its segments",
+	AbsenceFix: "the job must wait until Druid has published segments that cover all of it, and have `columns`",
 }
 
 func check(d *store.Dataset, _ func(string) bool) *store.Problem {
