@@ -17,6 +17,7 @@ import (
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // resultFile is where a query's result goes.
@@ -51,12 +52,12 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (u
 		return 0, err
 	}
 	var digest uint64
-	switch compressed := strings.HasSuffix(f.path, ".gz") || strings.HasSuffix(f.path, ".zst"); {
+	switch {
 	case rows <= 1: // there is no order to discount, and so no need of a second statement
 		var data []byte
 		data, err = os.ReadFile(f.path)
 		digest = xxh3.Hash(data)
-	case f.format == reader.Parquet || compressed:
+	case f.format == reader.Parquet:
 		digest, err = f.digestRows(ctx, s)
 	default:
 		digest, err = f.digestRecords()
@@ -65,20 +66,17 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (u
 }
 
 func (f resultFile) digestRows(ctx context.Context, s *duck.Session) (uint64, error) {
-	options := "hive_partitioning = false"
-	if f.format == reader.CSV {
-		options += ", header = true, all_varchar = true"
-	}
 	var digest uint64
 	var types string
-	err := s.QueryRowContext(ctx, fmt.Sprintf("SELECT %s, any_value(typeof(partita_row)) FROM read_%s(%s, %s) partita_row",
-		duck.RowsDigest("partita_row"), f.format, duck.Files([]string{f.path}), options)).Scan(&digest, &types)
+	query := fmt.Sprintf("SELECT %s, any_value(typeof(partita_row)) FROM read_parquet(%s, %s) partita_row",
+		duck.RowsDigest("partita_row"), duck.Files([]string{f.path}), "hive_partitioning = false")
+	err := s.QueryRowContext(ctx, query).Scan(&digest, &types)
 	return xxh3.HashStringSeed(types, digest), err
 }
 
 // digestRecords sums the hashes of a text file's records, which spares parsing them.
 func (f resultFile) digestRecords() (digest uint64, err error) {
-	file, err := os.Open(f.path)
+	file, err := tabular.Open(f.path)
 	if err != nil {
 		return 0, err
 	}

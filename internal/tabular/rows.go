@@ -25,7 +25,7 @@ func (o *Options) begin(f *File) (err error) {
 	if !start.ended {
 		text = text[:max(strings.LastIndexAny(text, "\r\n"), len(text)/2)]
 	}
-	if o.Exact && o.Header != NoHeader && t.asStored && f.beginExactly(text) {
+	if o.Exact && o.Header != NoHeader && !t.recoded && f.beginExactly(text) {
 		return nil
 	}
 	l := sniff(withoutMarks(text), f.Dialect.Backslashes, o)
@@ -93,7 +93,7 @@ func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) e
 	if f.JSON {
 		return shape{irregular: true}, f.eachRecord(stoppable{ctx, t}, visitors[0])
 	}
-	all.irregular = !t.asStored || f.FirstLine > 1
+	all.irregular = t.compressed || t.recoded || f.Size == 0 || f.FirstLine > 1
 	source := newBlocks(stoppable{ctx, t})
 	var mu sync.Mutex
 	var failure *lineError

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -21,6 +23,8 @@ import (
 
 // legacyEncoding is how a file is read that is not UTF-8, where the project names no encoding.
 const legacyEncoding = "windows-1252"
+
+var byteOrderMarks = []string{"\xef\xbb\xbf", "\xfe\xff", "\xff\xfe"}
 
 var errNotUTF8 = errors.New("this is not UTF-8; name its encoding, as in encoding: windows-1252")
 
@@ -42,8 +46,13 @@ type text struct {
 	io.Reader
 	closers []io.Closer
 	hash    xxh3.Hasher // of the file's bytes, so far
-	// asStored is true if the text is the file's own bytes.
-	asStored bool
+	// The text is the file's own bytes unless one of these is set.
+	compressed, recoded bool
+}
+
+// Open returns the text of a UTF-8 file, which may be compressed.
+func Open(path string) (io.ReadCloser, error) {
+	return (&File{Name: path, Path: path, Size: math.MaxInt64}).openText()
 }
 
 func (f *File) openText() (*text, error) {
@@ -65,26 +74,27 @@ func (f *File) openText() (*text, error) {
 func (t *text) unpack(stored *bufio.Reader, encodingName string) error {
 	head, _ := stored.Peek(4) // an error comes again with the first read
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	var unpacked io.Reader = stored
+	unpacked := stored
 	switch {
 	case starts("\x1f\x8b"):
 		r, err := gzip.NewReader(stored)
 		if err != nil {
 			return err
 		}
-		unpacked = r
+		unpacked = bufio.NewReader(r)
 	case starts("\x28\xb5\x2f\xfd"):
 		r, err := zstd.NewReader(stored, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
-		unpacked = r
+		unpacked = bufio.NewReader(r)
 		t.closers = append(t.closers, r.IOReadCloser())
 	case starts("PK\x03\x04") || starts("\xd0\xcf\x11\xe0"):
 		return errors.New("this is a workbook or an archive, not text; save it as CSV")
-	default:
-		t.asStored = isUTF8(encodingName) && len(head) > 0 && head[0] < 0xef
 	}
+	t.compressed = unpacked != stored
+	head, _ = unpacked.Peek(3)
+	t.recoded = !isUTF8(encodingName) || slices.ContainsFunc(byteOrderMarks, starts)
 	t.Reader = decode(unpacked, encodingName)
 	return nil
 }
