@@ -34,6 +34,8 @@ type Runner interface {
 	Run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error)
 	Publish(ctx context.Context, task job.Task, staged job.Staged, stillHeld func() error) ([]store.Written, error)
 	Discard(ctx context.Context, task job.Task, staged job.Staged) error
+	// ClearUp is called once, after the last task. It returns the attempts whose staged output a store's failure has left.
+	ClearUp(ctx context.Context) []job.Task
 }
 
 // Stores is a project's stores. Its methods are called from many goroutines.
@@ -155,6 +157,9 @@ func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
 	err := b.rounds(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
+	}
+	if err == nil && b.runner != nil {
+		err = b.clearUp(context.WithoutCancel(ctx))
 	}
 	err = cmp.Or(err, b.troubles())
 	b.result.Interrupted = b.result.Interrupted || ctx.Err() != nil

@@ -66,6 +66,23 @@ func (r *round) settle(ctx context.Context) error {
 	return nil
 }
 
+// clearUp removes what tasks left staged when a store failed. If it is still down, a later command will.
+func (b *builder) clearUp(ctx context.Context) error {
+	left := b.runner.ClearUp(ctx)
+	if len(left) == 0 {
+		return nil
+	}
+	return b.setup.Book.Update(ctx, func() error {
+		for _, t := range left {
+			d := b.world.Graph.Dataset(t.Dataset)
+			tuple, _ := d.Grid.Space.Index(t.Keys)
+			// A claim would make stale what a later attempt built.
+			b.world.Leave(d, t.Attempt.Owner, partition.Run(tuple, t.Periods).Subtract(b.result.Built[d.Index]))
+		}
+		return nil
+	})
+}
+
 // sync makes what some tasks published durable. If it cannot, they have failed.
 func (r *round) sync(ctx context.Context, l *backlog, tasks []*task) {
 	s, err := r.setup.Stores.Store(l.Name)

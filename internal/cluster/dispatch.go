@@ -165,7 +165,7 @@ func (d *dispatch) await(ctx context.Context) (outcome, error) {
 	if out.Try > 0 {
 		d.watch.hear()
 	}
-	if over && (err != nil || out.Failure != nil && out.Try > 1) {
+	if over && (err != nil || out.Failure != nil && (out.Try > 1 || out.Failure.Kind == fault.Storage)) {
 		d.sweep(ctx)
 	}
 	return out, err
@@ -235,7 +235,7 @@ func (d *dispatch) stopIfStarted(ctx context.Context) {
 	}
 }
 
-// sweep removes what any try of the run in hand staged. Readers do not see it, so a failure does no harm.
+// sweep removes what any try of the run in hand staged. If it cannot, ClearUp tries again.
 func (d *dispatch) sweep(ctx context.Context) {
 	task := d.task
 	task.Attempt = stagingAttempt(d.runID, 0)

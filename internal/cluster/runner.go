@@ -159,3 +159,6 @@ func (r *Runner) Discard(ctx context.Context, task job.Task, staged job.Staged) 
 	task.Attempt = staged.Attempt
 	return r.local.Sweep(ctx, task)
 }
+
+// ClearUp removes what an outage left staged, and returns the attempts for which it cannot.
+func (r *Runner) ClearUp(ctx context.Context) []job.Task { return r.local.ClearUp(ctx) }

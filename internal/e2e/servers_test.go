@@ -1,16 +1,33 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/partita-dev/partita/internal/testserver"
 )
+
+// commandIn returns a way to run partita in a project, which checks the exit code and returns all that was printed.
+func commandIn(t *testing.T, dir string, settings []string, flags ...string) func(wantCode int, args ...string) string {
+	return func(wantCode int, args ...string) string {
+		t.Helper()
+		command := exec.Command("partita", slices.Concat(args, flags, []string{"-C", dir})...)
+		command.Env = append(os.Environ(), settings...)
+		out, _ := command.CombinedOutput()
+		code := command.ProcessState.ExitCode()
+		if code != wantCode || strings.Contains(string(out), testserver.PostgresPassword) {
+			t.Fatalf("%v: exit %d, want %d and no password:\n%s", args, code, wantCode, out)
+		}
+		return squeeze(string(out))
+	}
+}
 
 func TestFromS3ThroughPostgresAndBack(t *testing.T) {
 	t.Parallel()
@@ -22,16 +39,8 @@ datasets:
   loaded: {grain: day, connection: warehouse, table: loaded, time_column: day, sql: "select amount::int as amount from raw where amount > 0"}
   total: {grain: day, path: "s3://lake/total/{date}.csv", format: csv, sql: "select count(*) as n, sum(amount)::int as total from loaded"}
 `)
-	run := func(wantCode int, args ...string) string {
-		t.Helper()
-		command := exec.Command("partita", append(args, "-C", dir, "--now", "2024-01-04")...)
-		command.Env = slices.Concat(os.Environ(), testserver.S3Env(lake.Endpoint), []string{"WAREHOUSE=" + database.URL, "PARTITA_STORE_TIMEOUT=10s"})
-		out, _ := command.CombinedOutput()
-		if code := command.ProcessState.ExitCode(); code != wantCode || strings.Contains(string(out), testserver.PostgresPassword) {
-			t.Fatalf("%v: exit %d, want %d and no password:\n%s", args, code, wantCode, out)
-		}
-		return squeeze(string(out))
-	}
+	settings := append(testserver.S3Env(lake.Endpoint), "WAREHOUSE="+database.URL, "PARTITA_STORE_TIMEOUT=10s")
+	run := commandIn(t, dir, settings, "--now", "2024-01-04")
 	lake.Put("raw/dt=2024-01-01/a.csv", "amount\n1\n2\n")
 	lake.Put("raw/dt=2024-01-02/a.csv", "amount\n30\n")
 	lake.Put("raw/dt=2024-01-03/a.csv", "amount\n-1\n") // built empty, and there all the same
@@ -82,4 +91,32 @@ func TestQuestionsWorkInAReadOnlyFolder(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWhatAnOutageLeftStagedIsClearedUp(t *testing.T) {
+	t.Parallel()
+	lake := testserver.StartS3(t)
+	var failing, down atomic.Bool
+	proxy := lake.Proxy(func(w http.ResponseWriter, r *http.Request) bool {
+		if failing.Load() && r.Header.Get("X-Amz-Copy-Source") != "" {
+			down.Store(true)
+		}
+		return down.Load() && testserver.RefuseS3(w, http.StatusBadGateway, "BadGateway")
+	})
+	dir := projectWith(t, `datasets: {out: {path: "s3://lake/out/total.csv", run: "echo 1 > $PARTITA_OUT"}}`)
+	run := commandIn(t, dir, append(testserver.S3Env(proxy.URL), "AWS_MAX_ATTEMPTS=1"))
+
+	failing.Store(true)
+	expect(t, run(3, "build"), "BadGateway")
+	run(3, "build")
+	if keys := lake.Keys("out/.partita"); len(keys) != 1 {
+		t.Fatalf("the outage left %v", keys)
+	}
+	failing.Store(false)
+	down.Store(false)
+	expect(t, run(0, "build"), "built 1 partition")
+	if keys := lake.Keys(""); !slices.Equal(keys, []string{"out/total.csv"}) {
+		t.Fatalf("stray objects among %v", keys)
+	}
+	expect(t, run(0, "build"), "nothing to build")
 }

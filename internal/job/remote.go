@@ -109,11 +109,3 @@ func (r *Runner) Inspect(ctx context.Context, task Task) (uint64, error) {
 	return a.writer().Inspect(ctx, a.target())
 }
 
-// Sweep removes all that the owner of a task's attempt has staged for its dataset, even if ctx has ended.
-func (r *Runner) Sweep(ctx context.Context, task Task) error {
-	a, err := r.attempt(task)
-	if err != nil || a.writer() == nil {
-		return err
-	}
-	return a.writer().Recover(context.WithoutCancel(ctx), a.Attempt.Owner)
-}

@@ -22,6 +22,9 @@ type Runner struct {
 	contexts *scratch.Dir
 	assets   *scratch.Dir
 	queries  sync.Map // from a dataset's name to its SQL, as prepareQuery leaves it
+
+	unclearedMu sync.Mutex
+	uncleared   []Task // whose staged output could not be removed
 }
 
 // NewRunner returns a runner that reads and writes through stores.
@@ -174,11 +177,3 @@ func (a *attempt) absenceFix(i int) string {
 	return "the job must write to " + a.output.Locate(a.Keys, a.Periods.Lo+int64(i))
 }
 
-// Discard removes a staged output that will not be published, even if ctx has ended.
-func (r *Runner) Discard(ctx context.Context, task Task, _ Staged) error {
-	a, err := r.attempt(task)
-	if err != nil || a.writer() == nil {
-		return err
-	}
-	return a.writer().Discard(context.WithoutCancel(ctx), a.target())
-}

@@ -146,6 +146,13 @@ func (w *World) stillFailing(d *graph.Dataset, l Layer) Layer {
 	return l
 }
 
+// Leave claims partitions for an attempt whose staged output could not be removed. Once its
+// owner has ended, the next command clears up after it as after any dead build.
+func (w *World) Leave(d *graph.Dataset, owner string, s partition.Set) {
+	r := w.record(d)
+	r.setClaim(owner, r.claimOf(owner).Union(s.Subtract(r.Claimed(owner))))
+}
+
 // Abandon ends a dead build's claim, and returns it. Whatever lies under it may be old or new, so it is stale.
 func (w *World) Abandon(d *graph.Dataset, owner string) partition.Set {
 	r := w.record(d)

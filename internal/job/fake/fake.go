@@ -88,3 +88,6 @@ func (r *Runner) Discard(_ context.Context, task job.Task, _ job.Staged) error {
 	r.staged.Delete(task.Attempt)
 	return nil
 }
+
+// ClearUp has nothing to do, since Discard never fails.
+func (r *Runner) ClearUp(context.Context) []job.Task { return nil }

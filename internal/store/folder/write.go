@@ -169,7 +169,7 @@ func (f *folderStore) Discard(_ context.Context, t store.Target) (err error) {
 	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
 		err = errors.Join(err, localfs.UnlessGone(os.RemoveAll(filepath.Join(f.root, f.StagedName(t, ordinal)))))
 	}
-	return f.Failure("remove a job's unfinished output", err)
+	return f.Failure("remove a job's unfinished output", localfs.Confine(err))
 }
 
 // Recover implements store.Writer.

@@ -30,7 +30,7 @@ func (s *bucketStore) SetAside(ctx context.Context, keys []string, ordinal int64
 	objects, err := s.under(ctx, s.prefix+below)
 	if err == nil {
 		err = inParallel(ctx, objects, func(ctx context.Context, o object) error {
-			return s.bucket.copy(ctx, o.key, s.prefix+aside+strings.TrimPrefix(o.key, s.prefix))
+			return s.bucket.copy(ctx, o, s.prefix+aside+strings.TrimPrefix(o.key, s.prefix))
 		})
 	}
 	if err != nil || len(objects) == 0 {

@@ -2,211 +2,126 @@ package s3
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net/url"
-	"os"
-	"slices"
-	"strings"
+	"net"
+	"net/http"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
-	"github.com/partita-dev/partita/internal/store/localfs"
 )
 
-const (
-	// largestObject is the most that S3 takes in one upload or copy.
-	largestObject = 5 << 30
-	// transfersAtOnce bounds the requests of one upload, download or clean-up.
-	transfersAtOnce = 8
-)
+// clients makes a client for each region, at first use. They share their keys and their connections.
+type clients struct {
+	settings func() (aws.Config, error)
+	byRegion store.Cache[string, *s3.Client]
+	// regions maps a bucket's name to its region, once a server has said that it is not the default one.
+	regions sync.Map
+	hangUp  context.CancelFunc
+}
 
-// s3Client makes each request under a timeout. The SDK retries throttled and broken ones.
-type s3Client struct{ api *s3.Client }
+func newClients() *clients {
+	lifetime, hangUp := context.WithCancel(context.Background())
+	load := func() (aws.Config, error) { return loadSettings(lifetime) }
+	return &clients{settings: sync.OnceValues(load), hangUp: hangUp}
+}
 
-func newS3Client() (*s3Client, error) {
-	settings, err := config.LoadDefaultConfig(context.Background(), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+// Close ends every connection.
+func (c *clients) Close() error {
+	c.hangUp()
+	return nil
+}
+
+// of returns the client for a bucket's region, as far as that is known.
+func (c *clients) of(bucket string) (*s3.Client, error) {
+	settings, err := c.settings()
 	if err != nil {
-		return nil, fmt.Errorf("the AWS settings are unusable: %w", err)
+		return nil, err
 	}
-	return &s3Client{s3.NewFromConfig(settings, func(o *s3.Options) {
-		if o.BaseEndpoint != nil {
-			// Other servers seldom have a host name for each bucket, or AWS's newer checksums.
-			o.UsePathStyle = true
-			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		}
-	})}, nil
+	if region, known := c.regions.Load(bucket); known {
+		settings.Region = region.(string)
+	}
+	return c.byRegion.Get(settings.Region, func() (*s3.Client, error) {
+		return s3.NewFromConfig(settings, retryUnlessBusy, suitOtherServers), nil
+	})
 }
 
-// bucket is one bucket, reached through a client that opens at first use.
-type bucket struct {
-	name   string
-	client func() (*s3Client, error)
-}
-
-// object is one entry of a listing.
-type object struct {
-	key  string
-	size int64
-	etag string
-}
-
-func (b bucket) call(ctx context.Context, factor time.Duration, f func(context.Context, *s3.Client) error) error {
-	client, err := b.client()
+func loadSettings(lifetime context.Context) (aws.Config, error) {
+	settings, err := config.LoadDefaultConfig(lifetime,
+		config.WithDefaultRegion("us-east-1"),
+		config.WithLogger(logging.Nop{}),
+		config.WithHTTPClient(newHTTPClient(lifetime)))
 	if err != nil {
-		return err
+		return settings, fmt.Errorf("the AWS settings are unusable: %w", err)
 	}
-	err = store.WithTimeout(ctx, factor, func(ctx context.Context) error { return f(ctx, client.api) })
-	var refusal smithy.APIError
-	if !errors.As(err, &refusal) {
-		return err
+	// Unless it is frozen, each client makes a copy with connections of its own.
+	if buildable, ok := settings.HTTPClient.(*awshttp.BuildableClient); ok {
+		settings.HTTPClient = buildable.Freeze()
 	}
-	failure := fault.Storagef("%w", refusal)
-	switch refusal.ErrorCode() {
-	case "AccessDenied", "Forbidden", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
-		failure.Fix = "check the AWS keys, and that they may list and read the bucket, and write to it for an output"
-	case "KeyTooLongError":
-		failure.Kind, failure.Fix = fault.Unmet, "shorten the key's value, or the names of the job's files"
-	case "NoSuchBucket", "PermanentRedirect":
-		failure.Fix = "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL"
-	}
-	return failure
+	return settings, nil
 }
 
-// isAboutOneObject reports whether a server that has just listed an object refuses to give it.
-func isAboutOneObject(err error) bool {
-	refusal, ok := errors.AsType[smithy.APIError](err)
-	return ok && slices.Contains([]string{"NoSuchKey", "AccessDenied", "InvalidObjectState"}, refusal.ErrorCode())
+// retryUnlessBusy leaves a busy server to bucket.call, since the SDK would give up on it within seconds.
+func retryUnlessBusy(o *s3.Options) { o.Retryer = unlessBusy{o.Retryer} }
+
+type unlessBusy struct{ aws.Retryer }
+
+func (r unlessBusy) IsErrorRetryable(err error) bool {
+	return !isBusy(err) && r.Retryer.IsErrorRetryable(err)
 }
 
-// list visits the objects under a prefix in order, a thousand to a request.
-func (b bucket) list(ctx context.Context, prefix string, visit func(object) error) error {
-	input := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, MaxKeys: aws.Int32(1000)}
-	for {
-		var page *s3.ListObjectsV2Output
-		err := b.call(ctx, 1, func(ctx context.Context, api *s3.Client) (err error) {
-			page, err = api.ListObjectsV2(ctx, input)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if page.IsTruncated == nil && page.Name == nil && len(page.Contents) == 0 {
-			return errors.New("the server's answer is not a listing")
-		}
-		for _, o := range page.Contents {
-			if err := visit(object{aws.ToString(o.Key), aws.ToInt64(o.Size), strings.Trim(aws.ToString(o.ETag), `"`)}); err != nil {
-				return err
+// newHTTPClient returns a client whose connections end with a context. The SDK's has no way to close them.
+func newHTTPClient(lifetime context.Context) *awshttp.BuildableClient {
+	return awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		dial := t.DialContext
+		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, err
 			}
+			return connection{conn, context.AfterFunc(lifetime, func() { _ = conn.Close() })}, nil
 		}
-		if !aws.ToBool(page.IsTruncated) {
-			return nil
-		}
-		if next := aws.ToString(page.NextContinuationToken); next == "" || next == aws.ToString(input.ContinuationToken) {
-			return errors.New("the server cut a listing short")
-		}
-		input.ContinuationToken = page.NextContinuationToken
-	}
-}
-
-func (b bucket) objects(ctx context.Context, prefix string) (all []object, err error) {
-	err = b.list(ctx, prefix, func(o object) error {
-		all = append(all, o)
-		return nil
-	})
-	return all, err
-}
-
-func (b bucket) upload(ctx context.Context, key, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return localfs.Confine(err)
-	}
-	info, err := file.Stat()
-	if err == nil && info.Size() > largestObject {
-		err = fault.New(fault.Unmet, "the job wrote a file of more than 5 GiB").WithFix("split it into several files in a folder with a marker, or use writes: direct")
-	}
-	if err == nil {
-		err = b.call(ctx, store.TransferFactor, func(ctx context.Context, api *s3.Client) error {
-			_, err := api.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: file})
-			return err
-		})
-	}
-	return errors.Join(err, file.Close())
-}
-
-// download gives up when the server has sent nothing for one timeout, however large the object.
-func (b bucket) download(ctx context.Context, o object, path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	transfer, stop := context.WithCancel(ctx)
-	defer stop()
-	var body io.ReadCloser
-	step := func(f func(*s3.Client) error) error {
-		return b.call(ctx, 1, func(limited context.Context, api *s3.Client) error {
-			defer context.AfterFunc(limited, stop)()
-			return f(api)
-		})
-	}
-	err = step(func(api *s3.Client) error {
-		answer, err := api.GetObject(transfer, &s3.GetObjectInput{Bucket: &b.name, Key: &o.key})
-		if err == nil {
-			body = answer.Body
-		}
-		return err
-	})
-	for more := true; more && err == nil; {
-		err = step(func(*s3.Client) error {
-			n, err := io.Copy(file, io.LimitReader(body, 1<<20))
-			more = n == 1<<20
-			return err
-		})
-	}
-	if body != nil {
-		err = errors.Join(err, body.Close())
-	}
-	return errors.Join(err, file.Close())
-}
-
-func (b bucket) copy(ctx context.Context, from, to string) error {
-	names := strings.Split(b.name+"/"+from, "/")
-	for i, name := range names {
-		names[i] = strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
-	}
-	return b.call(ctx, store.TransferFactor, func(ctx context.Context, api *s3.Client) error {
-		_, err := api.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &b.name, Key: &to, CopySource: aws.String(strings.Join(names, "/"))})
-		return err
 	})
 }
 
-func (b bucket) remove(ctx context.Context, key string) error {
-	return b.call(ctx, 1, func(ctx context.Context, api *s3.Client) error {
-		_, err := api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
-		return err
-	})
+type connection struct {
+	net.Conn
+	forget func() bool
 }
 
-func (b bucket) removeAll(ctx context.Context, objects []object) error {
-	return inParallel(ctx, objects, func(ctx context.Context, o object) error { return b.remove(ctx, o.key) })
+func (c connection) Close() error {
+	c.forget()
+	return c.Conn.Close()
 }
 
-func inParallel[T any](ctx context.Context, items []T, f func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(transfersAtOnce)
-	for _, item := range items {
-		group.Go(func() error { return f(ctx, item) })
+// suitOtherServers does without what only AWS is sure to have: a host name for each bucket, and the newer checksums.
+func suitOtherServers(o *s3.Options) {
+	if o.BaseEndpoint == nil {
+		return
 	}
-	return group.Wait()
+	o.UsePathStyle = true
+	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	o.HTTPSignerV4 = encodingUnsigned{o.HTTPSignerV4}
+}
+
+// encodingUnsigned leaves Accept-Encoding out of signatures, since Google Cloud Storage rewrites it before it checks them.
+type encodingUnsigned struct{ s3.HTTPSignerV4 }
+
+func (s encodingUnsigned) SignHTTP(ctx context.Context, keys aws.Credentials, request *http.Request,
+	payloadHash, service, region string, at time.Time, options ...func(*v4.SignerOptions),
+) error {
+	const header = "Accept-Encoding"
+	if encodings, found := request.Header[header]; found {
+		delete(request.Header, header)
+		defer func() { request.Header[header] = encodings }()
+	}
+	return s.HTTPSignerV4.SignHTTP(ctx, keys, request, payloadHash, service, region, at, options...)
 }

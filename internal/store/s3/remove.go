@@ -7,7 +7,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
-	"github.com/partita-dev/partita/internal/store/localfs"
 	"github.com/partita-dev/partita/internal/store/pathstore"
 )
 
@@ -63,8 +62,8 @@ func (s *bucketStore) removePlace(ctx context.Context, place string) error {
 	if err != nil {
 		return err
 	}
-	for _, seal := range []string{s.Marker, localfs.SuccessFile} {
-		i := slices.IndexFunc(objects, func(o object) bool { return o.key == place+"/"+seal })
+	for _, seal := range s.seals() {
+		i := slices.IndexFunc(objects, func(o object) bool { return o.key == place+seal })
 		if i < 0 {
 			continue
 		}

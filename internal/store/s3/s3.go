@@ -30,26 +30,21 @@ type bucketStore struct {
 	former sync.Map
 }
 
-// common is what all of a Set's stores in S3 share, each made at first use.
-type common struct {
-	client func() (*s3Client, error)
-	outbox func() (string, error)
-}
-
-type commonKey struct{}
+// These are keys of what all of a Set's stores in S3 share.
+type (
+	clientsKey struct{}
+	outboxKey  struct{}
+)
 
 func newBucketStore(b store.Base) (store.Store, error) {
 	s := &bucketStore{}
 	if err := s.Init(b); err != nil {
 		return nil, err
 	}
-	shared := store.Shared(b.Set, commonKey{}, func() *common {
-		return &common{
-			client: sync.OnceValues(newS3Client),
-			outbox: sync.OnceValues(func() (string, error) { return b.Set.Scratch().NewPath(".out") }),
-		}
+	s.outbox = store.Shared(b.Set, outboxKey{}, func() func() (string, error) {
+		return sync.OnceValues(func() (string, error) { return b.Set.Scratch().NewPath(".out") })
 	})
-	s.bucket.client, s.outbox = shared.client, shared.outbox
+	s.bucket.clients = store.Shared(b.Set, clientsKey{}, newClients)
 	s.bucket.name, s.prefix, _ = strings.Cut(strings.TrimPrefix(s.Template.Root(), "s3://")+"/", "/")
 	return s, nil
 }
@@ -112,7 +107,12 @@ func (s *bucketStore) find(ctx context.Context, q store.Query) ([]*bucketPartiti
 	}
 	l := listing{s, s.Matcher(q), map[string]*bucketPartition{}}
 	for _, prefix := range s.Template.Prefixes(q.Periods.Bounds(), q.Keys) {
-		if err := s.bucket.list(ctx, s.prefix+prefix, l.add); err != nil {
+		err := s.bucket.list(ctx, s.prefix+prefix, l.add)
+		if only, fixed := s.Template.Fixed(0); fixed && prefix == only && isRefusal(err, "AccessDenied") {
+			// Rights to a folder's objects do not reach its bare name, which might have been a file's.
+			err = s.bucket.list(ctx, s.prefix+prefix+"/", l.add)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -137,7 +137,9 @@ func (s *bucketStore) find(ctx context.Context, q store.Query) ([]*bucketPartiti
 			s.WarnOfTwoSpellings(distinct[n-1].below, p.below)
 			continue
 		}
-		if distinct = append(distinct, p); p.Respelled {
+		slices.SortFunc(p.data, func(a, b object) int { return cmp.Compare(a.key, b.key) })
+		distinct = append(distinct, p)
+		if p.Respelled {
 			s.Respelled.Store(store.KeyOf(p.Keys, p.Ordinal), p.below)
 		} else {
 			s.Respelled.Delete(store.KeyOf(p.Keys, p.Ordinal)) // a worker outlives its inputs' spellings
@@ -160,7 +162,9 @@ func (s *bucketStore) refuseTableFormats(ctx context.Context) error {
 		logs = append(logs, s.prefix+log+"/")
 	}
 	for _, log := range logs {
-		if err := s.bucket.list(ctx, log, func(o object) error { return refuseTable(o.key) }); err != nil {
+		err := s.bucket.list(ctx, log, func(o object) error { return refuseTable(o.key) })
+		// Rights often end at the dataset's own prefix.
+		if err != nil && !isRefusal(err, "AccessDenied") {
 			return err
 		}
 	}
@@ -287,7 +291,7 @@ func (s *bucketStore) Rows(ctx context.Context, session *duck.Session, sel store
 		}
 		return files, inParallel(ctx, transfers, func(ctx context.Context, t transfer) error {
 			err := s.bucket.download(ctx, t.object, t.path)
-			if isAboutOneObject(err) {
+			if isRefusal(err, "NoSuchKey", "AccessDenied", "InvalidObjectState") { // it has just listed the object
 				return fault.New(fault.Unmet, "%s: %w", s.url(t.key), err)
 			}
 			return err

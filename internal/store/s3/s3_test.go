@@ -2,9 +2,6 @@ package s3_test
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"sync/atomic"
 	"testing"
 
@@ -22,19 +19,14 @@ func TestS3ListsAThousandObjectsARequest(t *testing.T) {
 	const partitions = 20_000
 	f := storetest.New(t)
 	server := testserver.StartS3(t)
-	target, err := url.Parse(server.Endpoint)
-	f.Must(err)
 	var requests, stopAt atomic.Int64
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	counter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	proxy := server.Proxy(func(http.ResponseWriter, *http.Request) bool {
 		if requests.Add(1) == stopAt.Load() {
 			server.Stop()
 		}
-		proxy.ServeHTTP(w, r)
-	}))
-	defer counter.Close()
-	testserver.UseS3(t, counter.URL)
+		return false
+	})
+	testserver.UseS3(t, proxy.URL)
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
 
 	f.Declare(`grain: hour, timezone: UTC, path: "s3://lake/raw/dt={date}/{hour}.csv"`, "")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,6 +78,9 @@ func (s *bucketStore) uploadStaged(ctx context.Context, local string) error {
 		if err != nil || !info.Mode().IsRegular() {
 			return fault.New(fault.Unmet, "PARTITA_OUT%s is neither a file nor a link to one", inside)
 		}
+		if !utf8.ValidString(inside) {
+			return fault.New(fault.Unmet, "%q is not UTF-8, as a name in S3 must be", "PARTITA_OUT"+inside)
+		}
 		files = append(files, file)
 		if pathstore.IsData(inside) && !s.IsStray(file) {
 			visible++
@@ -147,40 +151,50 @@ func (s *bucketStore) replace(ctx context.Context, staged, place string, stillHe
 	if err := stillHeld(); err != nil {
 		return err
 	}
+	return s.swap(ctx, placed{staged, fresh}, placed{place, old})
+}
+
+// placed is the objects at a key, or in the folder of that name.
+type placed struct {
+	key     string
+	objects []object
+}
+
+// byEnding returns the objects by what their keys add to the place's.
+func (p placed) byEnding() map[string]object {
+	objects := make(map[string]object, len(p.objects))
+	for _, o := range p.objects {
+		objects[o.key[len(p.key):]] = o
+	}
+	return objects
+}
+
+func (s *bucketStore) swap(ctx context.Context, staged, place placed) error {
+	fresh, old := staged.byEnding(), place.byEnding()
+	move := func(ctx context.Context, o object) error {
+		return s.bucket.copy(ctx, o, place.key+o.key[len(staged.key):])
+	}
 	// The objects that vouch for the others go first and come back last.
-	var seals []string
-	if s.Marker != "" {
-		seals = append(seals, "/"+s.Marker)
-	}
-	if s.Marker != localfs.SuccessFile {
-		seals = append(seals, "/"+localfs.SuccessFile)
-	}
-	var content, closing []string // as the ends of keys
-	for _, o := range fresh {
-		if suffix := o.key[len(staged):]; !slices.Contains(seals, suffix) {
-			content = append(content, suffix)
+	var closing []object
+	for _, seal := range s.seals() {
+		if o, found := fresh[seal]; found {
+			closing = slices.Insert(closing, 0, o)
 		}
-	}
-	for _, seal := range seals {
-		if slices.ContainsFunc(fresh, func(o object) bool { return o.key == staged+seal }) {
-			closing = slices.Insert(closing, 0, seal)
-		}
-		if slices.ContainsFunc(old, func(o object) bool { return o.key == place+seal }) {
-			if err := s.bucket.remove(ctx, place+seal); err != nil {
+		if o, found := old[seal]; found {
+			if err := s.bucket.remove(ctx, o.key); err != nil {
 				return err
 			}
 		}
+		delete(fresh, seal)
+		delete(old, seal)
 	}
-	slices.Sort(content)
-	leftOver := slices.DeleteFunc(old, func(o object) bool {
-		suffix := o.key[len(place):]
-		return store.Contains(content, suffix) || slices.Contains(seals, suffix)
-	})
-	if err := s.bucket.removeAll(ctx, leftOver); err != nil {
+	for ending := range fresh {
+		delete(old, ending) // it is overwritten
+	}
+	if err := s.bucket.removeAll(ctx, slices.Collect(maps.Values(old))); err != nil {
 		return err
 	}
-	move := func(ctx context.Context, suffix string) error { return s.bucket.copy(ctx, staged+suffix, place+suffix) }
-	if err := inParallel(ctx, content, move); err != nil {
+	if err := inParallel(ctx, slices.Collect(maps.Values(fresh)), move); err != nil {
 		return err
 	}
 	for _, seal := range closing {
@@ -188,7 +202,15 @@ func (s *bucketStore) replace(ctx context.Context, staged, place string, stillHe
 			return err
 		}
 	}
-	return s.bucket.removeAll(ctx, fresh)
+	return s.bucket.removeAll(ctx, staged.objects)
+}
+
+// seals returns the endings of the objects that vouch for a partition, the one that decides first.
+func (s *bucketStore) seals() []string {
+	if s.Marker == "" || s.Marker == localfs.SuccessFile {
+		return []string{"/" + localfs.SuccessFile}
+	}
+	return []string{"/" + s.Marker, "/" + localfs.SuccessFile}
 }
 
 // Inspect implements store.Writer. Staged objects are only ever removed, so their names are enough.
@@ -220,10 +242,15 @@ func (s *bucketStore) Recover(ctx context.Context, owner string) error {
 
 func (s *bucketStore) removeStaged(ctx context.Context, prefix string) error {
 	objects, err := s.bucket.objects(ctx, s.prefix+prefix)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.bucket.removeAll(ctx, objects)
 	}
-	return s.bucket.removeAll(ctx, objects)
+	// No reader sees them, so they must not stop someone who may only read.
+	if isRefusal(err, "AccessDenied") {
+		s.Warn("staged", "these keys may not remove what a build left under %s", s.url(s.prefix+prefix))
+		return nil
+	}
+	return err
 }
 
 // Sync implements store.Writer. What S3 has accepted is durable.
