@@ -148,41 +148,6 @@ func (s *bucketStore) find(ctx context.Context, q store.Query) ([]*bucketPartiti
 	return distinct, nil
 }
 
-// refuseTableFormats looks for the logs of versioned tables, which lie outside any narrow listing.
-func (s *bucketStore) refuseTableFormats(ctx context.Context) error {
-	if _, fixed := s.Template.Fixed(0); fixed || s.BuildsAlone() || s.vetted.Load() {
-		return nil
-	}
-	table := s.prefix
-	if path.Base(table) == "data" {
-		table = strings.TrimSuffix(table, "data/")
-	}
-	logs := []string{table + "metadata/"}
-	for _, log := range localfs.TableLogs {
-		logs = append(logs, s.prefix+log+"/")
-	}
-	for _, log := range logs {
-		err := s.bucket.list(ctx, log, func(o object) error { return refuseTable(o.key) })
-		// Rights often end at the dataset's own prefix.
-		if err != nil && !isRefusal(err, "AccessDenied") {
-			return err
-		}
-	}
-	s.vetted.Store(true)
-	return nil
-}
-
-// refuseTable fails if an object, or any folder above it, is a sign of a versioned table.
-func refuseTable(key string) error {
-	for sign := key; sign != "." && sign != "/"; sign = path.Dir(sign) {
-		format := localfs.TableFormat(sign)
-		if format != "" {
-			return localfs.TableError(sign, format)
-		}
-	}
-	return nil
-}
-
 func isFolderMarker(o object) bool {
 	return o.size == 0 && (strings.HasSuffix(o.key, "/") || strings.HasSuffix(o.key, "_$folder$"))
 }

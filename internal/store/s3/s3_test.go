@@ -16,7 +16,7 @@ import (
 )
 
 func TestS3ListsAThousandObjectsARequest(t *testing.T) {
-	const partitions = 20_000
+	const partitions, logs = 20_000, 5
 	f := storetest.New(t)
 	server := testserver.StartS3(t)
 	var requests, stopAt atomic.Int64
@@ -44,7 +44,7 @@ func TestS3ListsAThousandObjectsARequest(t *testing.T) {
 	f.Must(uploads.Wait())
 	_, s := f.Open()
 	groups, err := s.Scan(t.Context(), store.Query{Periods: periods})
-	if f.Must(err); len(groups[0].Entries) != partitions || requests.Load() > partitions/1000+3 {
+	if f.Must(err); len(groups[0].Entries) != partitions || requests.Load() > partitions/1000+logs {
 		t.Errorf("found %d partitions in %d requests", len(groups[0].Entries), requests.Load())
 	}
 	requests.Store(0)
@@ -72,6 +72,16 @@ func TestS3MarkersAndRefusals(t *testing.T) {
 	f.Expect("2024-03-01")
 	f.Declare(`grain: day, path: "s3://lake/delta/dt={date}"`, "")
 	f.Refusal("Delta", "probe:")
+	for format, sign := range map[string]string{
+		"Hudi":      ".hoodie/hoodie.properties",
+		"Iceberg":   "metadata/v1.metadata.json",
+		"Hive ACID": "data/dt=2024-03-01/delta_0000001_0000001_0000/bucket_00000",
+	} {
+		server.Put(format+"/"+sign, "")
+		server.Put(format+"/data/dt=2024-03-01/a.parquet", "")
+		f.Declare(`grain: day, path: "s3://lake/`+format+`/data/dt={date}"`, "")
+		f.Refusal(format + " table")
+	}
 	f.Declare(`grain: day, path: "s3://pond/dt={date}"`, "")
 	f.Refusal("NoSuchBucket")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret-key")
