@@ -27,3 +27,12 @@ func TestWhatIsComparedWithATime(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNamesThatAQueryHas(t *testing.T) {
+	words := WordsOf(`select Amount, t."Unit Price", 'label' from sales t -- note`)
+	for name, want := range map[string]bool{"amount": true, "unit price": true, "label": false, "note": false, "price": false} {
+		if got := words.Has(name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

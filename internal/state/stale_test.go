@@ -137,3 +137,18 @@ func TestAnUnsoundRecordIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAStampFromBeforeAnUpgradeStandsForTheSettingsOfThen(t *testing.T) {
+	const unhashed, asThen, edited = 0, 7, 8
+	for settings, stale := range map[uint64]string{asThen: "", edited: "1-3"} {
+		s := newScene(t, folder, "")
+		s.holds("1-3", "")
+		s.build("1-3")
+		identity := &s.identities[s.out.Index]
+		identity.Stamp.Settings = settings
+		identity.Upgrade = Upgrade{From: unhashed, To: asThen}
+		s.want("1-3", "")
+		s.Restamp(s.out)
+		s.want(stale, "")
+	}
+}

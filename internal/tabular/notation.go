@@ -62,6 +62,9 @@ func (n *notations) addPlain(text string) bool {
 func (n *notations) add(cell Cell, f form) bool {
 	withPoint, isPoint := parseNumber(cell.Value, '.')
 	if !isPoint && isBoundless(cell.Value) {
+		if f == printed && cell.Value != strings.ToLower(cell.Value) {
+			return false // a double is printed as nan or inf
+		}
 		n.point.size.Boundless, n.comma.size.Boundless = true, true
 		n.point.fractions, n.comma.fractions = true, true
 		return true
