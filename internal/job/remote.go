@@ -108,4 +108,3 @@ func (r *Runner) Inspect(ctx context.Context, task Task) (uint64, error) {
 	}
 	return a.writer().Inspect(ctx, a.target())
 }
-

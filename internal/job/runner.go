@@ -176,4 +176,3 @@ func (a *attempt) absenceFix(i int) string {
 	}
 	return "the job must write to " + a.output.Locate(a.Keys, a.Periods.Lo+int64(i))
 }
-

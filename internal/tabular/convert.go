@@ -240,7 +240,7 @@ func (c *Converter) appendTime(to []byte, at Time, t *Type) ([]byte, error) {
 	case !at.Valid && c.options.TimeFormat != "":
 		return nil, fmt.Errorf("is not a time; time_format is %q", c.options.TimeFormat)
 	case !at.Valid:
-		return nil, errors.New("is not a time; correct it, or say how times are spelt with time_format:")
+		return nil, errors.New("is not a time; correct it, or say with time_format: how times are spelt")
 	case t.Kind == Instant:
 		return c.instant(at).AppendFormat(to, wallClock+"Z"), nil
 	case at.Instant:

@@ -66,7 +66,7 @@ func (o *Options) survey(ctx context.Context, f *File, sorter Sorter) error {
 			return nil
 		}
 	}
-	return f.errorAt(0, errors.New("the types of its columns cannot be settled; declare them under schema:"))
+	return f.errorAt(0, errors.New("the types of its columns cannot be settled; declare them under `schema`"))
 }
 
 // readsAlike reports whether a Sorter would have made the same of a column's values.

@@ -32,9 +32,10 @@ func (s *S3) Proxy(intercept func(http.ResponseWriter, *http.Request) (answered 
 	}))
 	proxy := &S3Proxy{}
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			proxy.Connections.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			proxy.Connections.Add(-1)
 		}
 	}

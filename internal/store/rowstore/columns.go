@@ -108,7 +108,7 @@ func (b Base) dateShift() int64 {
 	if b.Dataset.Calendar == nil || b.Dataset.Calendar.Grain().Unit < calendar.Day {
 		return 0
 	}
-	return int64(b.Dataset.Frame.DayStart)
+	return b.Dataset.Frame.DayStart
 }
 
 // ReadSpellings reads distinct values of a time column that a database holds as text.
