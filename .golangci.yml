@@ -43,6 +43,11 @@ linters:
           files: ["**/internal/store/*.go", "!$test"]
           deny:
             - {pkg: github.com/partita-dev/partita/internal/store/, desc: "the kinds import store, never the reverse"}
+        one-door:
+          files: ["**/internal/cli/*.go", "**/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/partita-dev/partita/internal/ledger, desc: ask the engine}
+            - {pkg: github.com/partita-dev/partita/internal/job, desc: ask the engine}
         below-engine:
           files: ["**/internal/**/*.go", "!**/internal/{cli,engine}/*.go", "!**/internal/server/**", "!$test"]
           deny:

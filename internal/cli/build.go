@@ -13,7 +13,6 @@ import (
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
 )
 
@@ -96,7 +95,7 @@ func (a *app) confirm(ctx context.Context, tasks int64) error {
 }
 
 // describeFailure shows a failed task's last lines, and how to see more and try again.
-func (a *app) describeFailure(t ledger.Task) string {
+func (a *app) describeFailure(t engine.Task) string {
 	text := fmt.Sprintf("failed: %s %s: %s\n", t.Dataset, t.Partitions, t.Error)
 	if lines := strings.Split(strings.TrimRight(t.Log, "\n"), "\n"); t.Log != "" {
 		text += indent(strings.Join(lines[max(len(lines)-shownLogLines, 0):], "\n"), "    | ") + "\n"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/project"
 )
 
@@ -53,8 +53,8 @@ func (a *app) versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			return a.show(map[string]any{"version": version(), "platform": platform, "ledger_format": ledger.Format()}, func() {
-				a.printf("partita %s %s, ledger format %d\n", version(), platform, ledger.Format())
+			return a.show(map[string]any{"version": version(), "platform": platform, "ledger_format": engine.LedgerFormat()}, func() {
+				a.printf("partita %s %s, ledger format %d\n", version(), platform, engine.LedgerFormat())
 			})
 		},
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/ledger"
 )
 
 func (a *app) historyCommand() *cobra.Command {
@@ -21,7 +20,7 @@ func (a *app) historyCommand() *cobra.Command {
 			if req.Target != "" {
 				return a.listTasks(ctx, e, req.Target, int(limit))
 			}
-			builds, err := e.Ledger.Builds(ctx, int(limit))
+			builds, err := e.Builds(ctx, int(limit))
 			if err != nil {
 				return err
 			}
@@ -32,7 +31,7 @@ func (a *app) historyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printBuilds(builds []ledger.Build, zone *time.Location) {
+func (a *app) printBuilds(builds []engine.PastBuild, zone *time.Location) {
 	if len(builds) == 0 {
 		a.printf("no build has run a task yet\n")
 		return
@@ -62,7 +61,7 @@ func (a *app) listTasks(ctx context.Context, e *engine.Engine, build string, lim
 	if err != nil {
 		return fault.Usagef("%q is not the number of a build", build).WithFix("`partita history` lists them; for a dataset's last task, use `partita log %s`", build)
 	}
-	tasks, err := e.Ledger.TasksOfBuild(ctx, id, limit)
+	tasks, err := e.TasksOfBuild(ctx, id, limit)
 	if err != nil {
 		return err
 	}
@@ -82,7 +81,7 @@ func (a *app) listTasks(ctx context.Context, e *engine.Engine, build string, lim
 	})
 }
 
-func outcomeOf(t ledger.Task) string {
+func outcomeOf(t engine.Task) string {
 	if t.Error != "" {
 		return "failed"
 	}

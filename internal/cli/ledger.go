@@ -9,7 +9,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
 )
 
@@ -40,7 +39,7 @@ func (a *app) ledgerCopyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			copied, err := ledger.Copy(cmd.Context(), from, to, replace)
+			copied, err := engine.CopyLedger(cmd.Context(), from, to, replace)
 			if err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partita-dev/partita/internal/engine"
+	"github.com/partita-dev/partita/internal/plan"
 )
 
 // withPlanFlags adds the flags that plan and build share.
@@ -48,10 +49,10 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func reasonRows(reasons []engine.Reason) (rows [][]string) {
-	for _, verdict := range []string{"build", "blocked", "waiting", "absent", "unavailable", "kept"} {
+	for _, verdict := range plan.Verdicts {
 		for _, r := range reasons {
 			if r.Verdict == verdict {
-				rows = append(rows, rowsOf(r.Partitions, r.Reason, r.Verdict, r.Dataset)...)
+				rows = append(rows, rowsOf(r.Partitions, r.Reason, string(r.Verdict), r.Dataset)...)
 			}
 		}
 	}

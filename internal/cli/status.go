@@ -45,11 +45,6 @@ func (a *app) statusCommand() *cobra.Command {
 	return withColumns(cmd, req)
 }
 
-// missingOutright leaves out what is unavailable, which has a row of its own.
-func missingOutright(s *engine.DatasetStatus) engine.Set {
-	return engine.Set{Dataset: s.Dataset, Set: s.Missing.Subtract(s.Unavailable.Set)}
-}
-
 func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	name := s.Dataset.Name
 	add := func(state string, set engine.Set, note string) {
@@ -65,7 +60,7 @@ func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	}
 	add("stale", s.Stale, "")
 	add("kept", s.Kept, "stale, but not to be overwritten")
-	add("missing", missingOutright(s), "")
+	add("missing", s.MissingOutright, "")
 	add("unavailable", s.Unavailable, plan.NotServed)
 	for _, gap := range s.Gaps {
 		add("", gap.Lacks, "lacked by its member "+gap.Member)
@@ -92,7 +87,7 @@ func (a *app) printStatus(status *engine.Status, req engine.Request) {
 	var gap *engine.Set
 	for _, s := range status.Order {
 		rows, suggestions = append(rows, statusRows(s, req.Grain)...), append(suggestions, s.Suggestions...)
-		missing := missingOutright(s)
+		missing := s.MissingOutright
 		buildable = buildable || s.Dataset.HasJob && missing.Count()+s.Stale.Count() > 0
 		if gap == nil && !missing.Empty() {
 			gap = &missing

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,9 +30,9 @@ func (a *app) whyCommand() *cobra.Command {
 func (a *app) printCause(c *plan.Cause, branch, stem string) {
 	line := branch + a.paint(bold, c.Dataset) + " " + printable(c.Partition)
 	if c.At != "" {
-		line += " " + a.paint(yellow, c.State) + " at " + c.At
+		line += " " + a.paint(yellow, string(c.State)) + " at " + c.At
 	} else {
-		line += " is " + a.paint(styleOf(c.State), c.State)
+		line += " is " + a.paint(styleOf(string(c.State)), string(c.State))
 	}
 	if c.Reason != "" {
 		line += ": " + printable(c.Reason)
@@ -60,27 +59,27 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 		root = root.Causes[0]
 	}
 	switch {
-	case root.State == "absent" && !e.Project.Datasets[root.Dataset].Stored:
+	case root.State == plan.Absent && !e.Project.Datasets[root.Dataset].Stored:
 		a.next("once it has arrived, %s", a.command("mark", root.Dataset, root.Partition))
 	case root.Gone && e.Project.Datasets[root.Dataset].Discovers():
 		a.next("restore %s %s; or, if its key value is not to begin there, and what read it may be overwritten, %s",
 			root.Dataset, printable(root.Partition), a.command("restate", root.Dataset, root.Partition, "--allow-loss"))
-	case root.State == "absent" && strings.HasSuffix(c.Reason, plan.MadeFrom): // allow_missing would not help
+	case root.State == plan.Absent && c.Hold == plan.WouldLose: // allow_missing would not help
 		a.next("deliver %s %s; or, if it is not expected then, give it a `start` or an `end`", root.Dataset, printable(root.Partition))
-	case root.State == "absent":
+	case root.State == plan.Absent:
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
-	case root.State == "unavailable":
+	case root.State == plan.Unavailable:
 		a.next("%s", a.command("wait", root.Dataset, root.Partition))
 	case c.Guard == plan.Lossy:
 		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it,\n      %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition, "--allow-loss"))
-	case c.State == "kept":
+	case c.State == plan.Kept:
 		a.next("leave it; or, to overwrite what %s %s holds for good, %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition))
-	case c.State == "stale" && strings.HasPrefix(c.Reason, string(state.Altered)):
+	case c.State == plan.Stale && c.Stale == state.Altered:
 		a.next("to keep what it holds, %s\n      to set that aside and rebuild it, %s",
 			a.command("mark", c.Dataset, c.Partition), a.command("build", c.Dataset, c.Partition))
-	case c.State == "stale" || c.State == "missing":
+	case c.State == plan.Stale || c.State == plan.Missing:
 		a.next("%s", a.command("build", c.Dataset, c.Partition))
 	}
 }

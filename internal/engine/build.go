@@ -60,7 +60,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 			"    if one is not, `partita restate DATASET SPEC` lets the next build overwrite it", trusted))
 	}
 	result, err := build.Run(ctx, build.Setup{
-		Project: e.Project, Loaded: e.loaded, Ledger: e.Ledger, Book: s.book, Stores: s.backend,
+		Project: e.Project, Loaded: e.loaded, Ledger: e.ledger, Book: s.book, Stores: s.backend,
 		Targets: s.targets, Reach: s.reach, Flags: s.flags(),
 		Runner:  func() (build.Runner, error) { return s.backend.Runner(ctx) },
 		Recover: s.recoverOthers, Warn: e.warn,
@@ -81,14 +81,4 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		e.warn(fmt.Sprintf("%s %s is left stale: %s\n    build again once that has come to rest", name, Describe(set.Dataset, set.Set), state.Disturbed))
 	}
 	return answer, err
-}
-
-func leftOver(reasons []Reason) []Reason {
-	left := []Reason{}
-	for _, reason := range reasons {
-		if reason.Verdict != "build" {
-			left = append(left, reason)
-		}
-	}
-	return left
 }

@@ -47,7 +47,7 @@ func (e *Engine) Clean(ctx context.Context, req Request, remove bool) (answer *C
 	if err := s.chooseCleanable(ctx, listings, answer); err != nil || !remove {
 		return answer, err
 	}
-	if err := s.Ledger.Writable(); err != nil {
+	if err := s.ledger.Writable(); err != nil {
 		return nil, err
 	}
 	for _, d := range s.graph.Datasets {

@@ -27,7 +27,7 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 	}
 	var past ledger.Past
 	if s.finder.catalog.Seq > 0 {
-		past, err = s.Ledger.Past(ctx, entry, d.Calendar, len(d.Keys), !discovers)
+		past, err = s.ledger.Past(ctx, entry, d.Calendar, len(d.Keys), !discovers)
 		if err != nil {
 			return seen, err
 		}
@@ -50,7 +50,7 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 		return seen, nil
 	}
 	seen.Past, seen.Released, seen.Built = during(past.Seen, within), past.Released, past.Built
-	read := sync.OnceValues(func() ([]map[string]bool, error) { return s.Ledger.ValuesRead(ctx, entry, len(d.Keys)) })
+	read := sync.OnceValues(func() ([]map[string]bool, error) { return s.ledger.ValuesRead(ctx, entry, len(d.Keys)) })
 	seen.WasRead = func(key int, value string) (bool, error) {
 		values, err := read()
 		return values[key][value], err

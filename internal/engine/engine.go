@@ -16,7 +16,7 @@ import (
 // Engine answers questions about one project. It is safe for concurrent use.
 type Engine struct {
 	Project *project.Project
-	Ledger  *ledger.Ledger
+	ledger  *ledger.Ledger
 	warn    func(string)
 	// loaded is when the project was read.
 	loaded time.Time
@@ -42,7 +42,7 @@ func Open(ctx context.Context, p *project.Project, warn func(string)) (*Engine, 
 	l.OnUpgrade = func() {
 		warn(fmt.Sprintf("upgraded the ledger to format %d, which earlier releases cannot open", ledger.Format()))
 	}
-	return &Engine{Project: p, Ledger: l, warn: warn, loaded: time.Now(), connect: connect}, nil
+	return &Engine{Project: p, ledger: l, warn: warn, loaded: time.Now(), connect: connect}, nil
 }
 
 // warnOfUnusedLedger keeps `ledger: PATH` from leaving a project's records behind unnoticed.
@@ -65,7 +65,7 @@ func (e *Engine) For(p *project.Project) *Engine {
 }
 
 // Close closes the ledger.
-func (e *Engine) Close() error { return e.Ledger.Close() }
+func (e *Engine) Close() error { return e.ledger.Close() }
 
 // Request is what a command is about.
 type Request struct {

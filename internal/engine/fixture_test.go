@@ -57,7 +57,7 @@ func (s *site) open(yaml string) *Engine {
 	getenv := func(name string) (string, bool) { return s.env[name], s.env[name] != "" }
 	p, err := project.LoadEdited(s.dir, getenv, map[string][]byte{project.FileName: []byte(yaml)})
 	s.must(err)
-	return &Engine{Project: p, Ledger: s.ledger, warn: func(string) {}, loaded: time.Now(), connect: s.connect}
+	return &Engine{Project: p, ledger: s.ledger, warn: func(string) {}, loaded: time.Now(), connect: s.connect}
 }
 
 func (s *site) connect(p *project.Project, _ func(string)) backend {

@@ -27,7 +27,7 @@ type finder struct {
 }
 
 func (s *session) newFinder(ctx context.Context) (*finder, error) {
-	catalog, err := s.Ledger.Catalog(ctx)
+	catalog, err := s.ledger.Catalog(ctx)
 	f := &finder{
 		session: s, catalog: catalog, byName: map[string][]ledger.Listed{},
 		used: map[int64]bool{}, taken: map[int64]bool{}, found: map[string]ledger.Entry{},

@@ -94,7 +94,7 @@ func (p *Plan) StreamJSON(out *bufio.Writer) {
 	emit(out, `"reasons":[`)
 	comma := ""
 	for _, r := range p.Reasons {
-		emit(out, comma, `{"verdict":`, quoted(r.Verdict), `,"dataset":`, quoted(r.Dataset), `,"reason":`, quoted(r.Reason), `,"partitions":`)
+		emit(out, comma, `{"verdict":`, quoted(string(r.Verdict)), `,"dataset":`, quoted(r.Dataset), `,"reason":`, quoted(r.Reason), `,"partitions":`)
 		r.Partitions.stream(out)
 		emit(out, "}")
 		comma = ","

@@ -53,13 +53,13 @@ func idOf(keys []string, ordinal int64) partitionID {
 // holdsMost reports whether a store's listing has most of a record's partitions, unchanged.
 func (f *finder) holdsMost(ctx context.Context, d *project.Dataset, place store.Store, groups []store.Group, was ledger.Entry) (bool, error) {
 	known := map[partitionID]state.Content{}
-	err := f.Ledger.EachContent(ctx, was.ID, d.Calendar, len(d.Keys), func(keys []string, c state.Content) {
+	err := f.ledger.EachContent(ctx, was.ID, d.Calendar, len(d.Keys), func(keys []string, c state.Content) {
 		known[idOf(keys, c.Ordinal)] = c
 	})
 	if err != nil {
 		return false, err
 	}
-	past, err := f.Ledger.Past(ctx, was, d.Calendar, len(d.Keys), false)
+	past, err := f.ledger.Past(ctx, was, d.Calendar, len(d.Keys), false)
 	if err != nil {
 		return false, err
 	}

@@ -56,7 +56,7 @@ func (s *session) observe(ctx context.Context) error {
 
 // observeAndUpdate is observe for a command that writes. change, which may be nil, runs in the same transaction.
 func (s *session) observeAndUpdate(ctx context.Context, change func() error) error {
-	if err := s.Ledger.Writable(); err != nil {
+	if err := s.ledger.Writable(); err != nil {
 		return err
 	}
 	o := &observer{session: s, writes: true}

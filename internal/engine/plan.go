@@ -27,22 +27,17 @@ type Plan struct {
 	Unmeasured int64 `json:"unmeasured_tasks"`
 }
 
-// Reason is why some partitions have their verdict: build, blocked, waiting, absent, unavailable or kept.
-type Reason struct {
-	Verdict    string `json:"verdict"`
-	Dataset    string `json:"dataset"`
-	Reason     string `json:"reason"`
-	Partitions Set    `json:"partitions"`
-}
-
 // Plan says what Build would do.
 func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	p, err := s.plan(ctx, true)
-	if err != nil {
+	if err := s.aim(ctx, true); err != nil {
 		return nil, err
 	}
+	if err := s.observe(ctx); err != nil {
+		return nil, err
+	}
+	p := plan.New(s.world, s.targets, s.reach, s.flags())
 	s.warnPassedOver(p)
 	steps := p.Steps
 	answer = &Plan{
@@ -72,17 +67,6 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 	return answer, nil
 }
 
-// plan observes the request's targets and plans them.
-func (s *session) plan(ctx context.Context, jobsOnly bool) (*plan.Plan, error) {
-	if err := s.aim(ctx, jobsOnly); err != nil {
-		return nil, err
-	}
-	if err := s.observe(ctx); err != nil {
-		return nil, err
-	}
-	return plan.New(s.world, s.targets, s.reach, s.flags()), nil
-}
-
 func (s *session) warnPassedOver(p *plan.Plan) {
 	for _, step := range p.Steps {
 		for _, passed := range step.PassedOver {
@@ -91,53 +75,6 @@ func (s *session) warnPassedOver(p *plan.Plan) {
 				e.Out.Name, e.Alias, e.Rule(), Describe(e.In, passed.Inputs), e.In.Name))
 		}
 	}
-}
-
-func reasonsOf(p *plan.Plan) []Reason {
-	reasons := []Reason{}
-	for _, d := range p.World.Graph.Datasets {
-		step, health := p.Steps[d.Index], p.Health[d.Index]
-		// tell gives a reason for as much of what is left as it covers.
-		var left partition.Set
-		tell := func(verdict string, covered partition.Set, reason func(partition.Set) string) {
-			if covered = left.Intersect(covered); !covered.Empty() {
-				reasons, left = append(reasons, Reason{verdict, d.Name, reason(covered), Set{d, covered}}), left.Subtract(covered)
-			}
-		}
-		say := func(text string) func(partition.Set) string { return func(partition.Set) string { return text } }
-
-		left = step.Absent
-		tell("absent", left, say("due, and not there"))
-		left = step.Unavailable
-		tell("unavailable", left, say(plan.NotServed))
-		left = step.Build
-		tell("build", left.Subtract(health.Exists), say("missing"))
-		tell("build", health.Lossy, say("overwrites what cannot be made again"))
-		tell("build", health.Protected, say("overwrites what is protected"))
-		for _, own := range p.World.Reasons(d, left) {
-			tell("build", own.Set, say("stale: "+string(own.Cause)))
-		}
-		tell("build", step.Forced, say("forced"))
-		tell("build", left, say("stale, unless its inputs come out the same"))
-		for _, verdict := range []string{"blocked", "waiting"} {
-			left = step.Blocked
-			if verdict == "waiting" {
-				left = step.Waiting
-			}
-			for _, hold := range step.Holds {
-				if (hold.Kind == plan.Waits) == (verdict == "waiting") {
-					tell(verdict, hold.Outputs, func(s partition.Set) string { return p.Describe(hold, s) })
-				}
-			}
-			tell(verdict, left, say("another build has its input"))
-		}
-		left = health.Kept.Subtract(step.Build).Subtract(step.Unavailable)
-		tell("kept", health.Lossy, say("an input that it read is gone, so it cannot be made again"))
-		tell("kept", left, say(map[plan.Guard]string{
-			plan.Protected: "stale, but protected", plan.Snapshot: "stale, but a snapshot of inputs that have changed since",
-		}[plan.GuardOf(d)]))
-	}
-	return reasons
 }
 
 // Deps is the answer to `deps`.

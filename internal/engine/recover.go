@@ -16,7 +16,7 @@ func (s *session) deadOwners(ctx context.Context) (dead map[string]bool, err err
 	for _, d := range s.graph.Datasets {
 		for _, claim := range s.world.Record(d).Claims {
 			if !alive[claim.Owner] && !dead[claim.Owner] {
-				alive[claim.Owner], err = s.Ledger.Held(ctx, claim.Owner)
+				alive[claim.Owner], err = s.ledger.Held(ctx, claim.Owner)
 				if err != nil {
 					return nil, err
 				}
@@ -36,7 +36,7 @@ func (s *session) deadOwners(ctx context.Context) (dead map[string]bool, err err
 func (s *session) clearUp(ctx context.Context, d *graph.Dataset, owner string) error {
 	place, err := s.backend.Store(d.Name)
 	writer, writes := place.(store.Writer)
-	if err != nil || !writes || s.Ledger.Writable() != nil {
+	if err != nil || !writes || s.ledger.Writable() != nil {
 		return err
 	}
 	s.forgetListing(d) // recovery may change what is there

@@ -178,7 +178,7 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 	}
 	origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}
 	note := fmt.Sprint("memo ", fingerprint.RecordID(origin, d, d.Shape(d.Calendar)))
-	known, err := s.Ledger.Note(ctx, note)
+	known, err := s.ledger.Note(ctx, note)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +193,7 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 // saveMemos keeps what stores want to remember. They are only caches, so a failure costs time alone.
 func (s *session) saveMemos(ctx context.Context) {
 	for note, data := range s.memos.Range {
-		_ = s.Ledger.OfferNote(ctx, note.(string), data.([]byte))
+		_ = s.ledger.OfferNote(ctx, note.(string), data.([]byte))
 	}
 	s.memos.Clear()
 }

@@ -112,7 +112,7 @@ func (s *session) load(ctx context.Context) (err error) {
 			FormerAliases: fingerprint.FormerAliases(d, origins),
 		}
 	}
-	s.book, err = s.Ledger.Load(ctx, s.graph, entries, identities)
+	s.book, err = s.ledger.Load(ctx, s.graph, entries, identities)
 	if err != nil {
 		return err
 	}

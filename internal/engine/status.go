@@ -32,6 +32,8 @@ type DatasetStatus struct {
 	Running Set  `json:"running"`
 	Failed  Set  `json:"failed"`
 	Paused  bool `json:"paused,omitempty"`
+	// MissingOutright is the part of Missing that no store holds.
+	MissingOutright Set `json:"-"`
 	// Gaps names the members behind a composite's missing partitions.
 	Gaps []Gap `json:"gaps,omitempty"`
 	// Suggestions are marks that the data suggests.
@@ -78,7 +80,6 @@ func (e *Engine) Status(ctx context.Context, req Request) (answer *Status, err e
 	health := s.world.Assess(s.reach)
 	for _, t := range s.targets {
 		status := describeStatus(plan.StatusOf(s.world, health, t), grain)
-		status.Paused = s.world.Record(t.Dataset).Paused
 		answer.Datasets[t.Dataset.Name], answer.Order = status, append(answer.Order, status)
 	}
 	return answer, nil
@@ -97,7 +98,8 @@ func describeStatus(s plan.Status, grain calendar.Grain) *DatasetStatus {
 	d := s.Dataset
 	available, missing := s.Intervals(grain)
 	status := &DatasetStatus{
-		Dataset: d, Fresh: Set{d, s.Fresh}, Stale: Set{d, s.Stale}, Kept: Set{d, s.Kept}, Missing: Set{d, s.Missing},
+		Dataset: d, Paused: s.Paused, MissingOutright: Set{d, s.MissingOutright()},
+		Fresh: Set{d, s.Fresh}, Stale: Set{d, s.Stale}, Kept: Set{d, s.Kept}, Missing: Set{d, s.Missing},
 		Unavailable: Set{d, s.Unavailable}, Late: Set{d, s.Late}, Running: Set{d, s.Running}, Failed: Set{d, s.Failed},
 		AvailableIntervals: intervals(d.Frame.Zone, available), MissingIntervals: intervals(d.Frame.Zone, missing),
 	}
@@ -157,8 +159,8 @@ func (e *Engine) Arrived(ctx context.Context, req Request, now int64) (awaited s
 	switch unsettled := selected.From(d.DueBefore).Union(status.Fresh.Subtract(s.world.Serves(d, status.Fresh))); {
 	case !unsettled.Empty():
 		return Describe(d, unsettled) + " is not due", nil
-	case !status.Missing.Equal(status.Unavailable):
-		return Describe(d, status.Missing.Subtract(status.Unavailable)) + " is missing", nil
+	case !status.MissingOutright().Empty():
+		return Describe(d, status.MissingOutright()) + " is missing", nil
 	case !status.Unavailable.Empty():
 		return Describe(d, status.Unavailable) + " is unavailable", nil
 	case !status.Stale.Empty():

@@ -56,13 +56,13 @@ func (e *Engine) Recall(ctx context.Context, now int64, unavailable map[string]s
 		s.world.Fold(d)
 		s.world.NoteUnavailable(d, nil, partition.Of(d.Grid.Space.All().Set(), unavailable[d.Name]))
 	}
-	use(plan.New(s.world, s.targets, s.reach, plan.Options{}))
+	use(s.asScheduled())
 	return nil
 }
 
 // BuildLog returns some finished tasks of a build with their output, failures first.
 func (e *Engine) BuildLog(ctx context.Context, id, now int64, limit int) (tasks []ledger.Task, err error) {
-	if tasks, err = e.Ledger.TasksOfBuild(ctx, id, limit); err != nil || len(tasks) == 0 {
+	if tasks, err = e.ledger.TasksOfBuild(ctx, id, limit); err != nil || len(tasks) == 0 {
 		return tasks, err
 	}
 	s := e.newSession(Request{Now: now})
@@ -104,9 +104,32 @@ func (s *session) outputOf(ctx context.Context, task ledger.Task) (string, error
 func (e *Engine) Survey(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
 	s := e.newSession(Request{Now: now})
 	defer s.close(&err)
-	p, err := s.plan(ctx, false)
-	if err == nil {
-		use(p)
+	if err := s.aim(ctx, false); err != nil {
+		return err
 	}
-	return err
+	if err := s.observe(ctx); err != nil {
+		return err
+	}
+	use(s.asScheduled())
+	return nil
+}
+
+// asScheduled plans without what a scheduler leaves alone: the readers of what failed are blocked, and those of what
+// is paused are waiting.
+func (s *session) asScheduled() *plan.Plan {
+	p := plan.New(s.world, s.targets, s.reach, plan.Options{})
+	options := plan.Options{Failed: make([]partition.Set, len(p.Steps)), Leave: make([]partition.Set, len(p.Steps))}
+	leavesAny := false
+	for i, d := range s.graph.Datasets {
+		record := s.world.Record(d)
+		options.Failed[i] = s.world.Failed(d, p.Steps[i].Build).Subtract(record.Claimed(""))
+		if record.Paused {
+			options.Leave[i] = p.Steps[i].Build
+		}
+		leavesAny = leavesAny || !options.Failed[i].Empty() || !options.Leave[i].Empty()
+	}
+	if !leavesAny {
+		return p
+	}
+	return plan.New(s.world, s.targets, s.reach, options)
 }

@@ -56,7 +56,7 @@ func (s *session) addBuild(ctx context.Context, made *plan.Made, d *graph.Datase
 		return err
 	}
 	made.Build, made.At = tasks[i].Build, d.Frame.Zone.Format(tasks[i].Started.Unix())
-	builds, err := s.Ledger.BuildsUpTo(ctx, made.Build, 1)
+	builds, err := s.ledger.BuildsUpTo(ctx, made.Build, 1)
 	if len(builds) == 1 && builds[0].ID == made.Build {
 		made.User, made.Host, made.Commit = builds[0].User, builds[0].Host, builds[0].Commit
 	}
@@ -102,7 +102,7 @@ func (e *Engine) Log(ctx context.Context, req Request) (task *ledger.Task, err e
 		err = e.one(req.Target)
 	}
 	if err == nil && req.Spec == "" {
-		tasks, err = e.Ledger.LastTask(ctx, req.Target)
+		tasks, err = e.ledger.LastTask(ctx, req.Target)
 	} else if err == nil {
 		tasks, err = s.tasksOfSpec(ctx)
 	}

@@ -16,8 +16,12 @@ type Status struct {
 	// Unavailable is the part of Missing that its store holds, and cannot serve just now.
 	Unavailable partition.Set
 	// Gaps names, for a composite, the members behind what is missing.
-	Gaps []Gap
+	Gaps   []Gap
+	Paused bool
 }
+
+// MissingOutright returns the missing partitions that no store holds.
+func (s Status) MissingOutright() partition.Set { return s.Missing.Subtract(s.Unavailable) }
 
 // Gap is what one member lacks, and the partitions of the composite that are missing for it.
 type Gap struct {
@@ -29,7 +33,7 @@ type Gap struct {
 func StatusOf(w *state.World, health []state.Health, t Target) Status {
 	d := t.Dataset
 	h, r := health[d.Index], w.Record(d)
-	s := Status{Dataset: d, Unavailable: t.Selected.Intersect(h.Unavailable)}
+	s := Status{Dataset: d, Paused: r.Paused, Unavailable: t.Selected.Intersect(h.Unavailable)}
 	there := t.Selected.Intersect(h.Exists).Subtract(s.Unavailable)
 	s.Stale, s.Kept = there.Intersect(h.Stale), there.Intersect(h.Kept)
 	s.Fresh = there.Subtract(s.Stale).Subtract(s.Kept)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
@@ -13,9 +12,8 @@ import (
 type Cause struct {
 	Dataset   string `json:"dataset"`
 	Partition string `json:"partition"`
-	// State is fresh, stale, kept, missing, absent, unavailable, blocked, waiting or "not due",
-	// or else what happened to an input.
-	State  string `json:"state"`
+	// State may also be what happened to an input.
+	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"`
 	// Rule is the rule through which the link above reads this partition.
 	Rule string `json:"rule,omitempty"`
@@ -29,40 +27,10 @@ type Cause struct {
 	// Made is given for the partition that was asked about, if a job has made it.
 	Made   *Made    `json:"made,omitempty"`
 	Causes []*Cause `json:"causes,omitempty"`
-}
 
-// Guard is what keeps a stale partition from being rebuilt.
-type Guard string
-
-// The guards.
-const (
-	Protected Guard = "protected"
-	Snapshot  Guard = "snapshot"
-	Lossy     Guard = "lost input" // only --allow-loss passes it
-)
-
-// MadeFrom ends the reason of a partition that would come out poorer, whatever allow_missing says.
-const MadeFrom = "which it was made from"
-
-// NotServed is why a partition is unavailable.
-const NotServed = "its store holds it, but has not loaded it"
-
-// GuardOf returns what guards some kept partitions of a dataset that are not lossy.
-func GuardOf(d *graph.Dataset) Guard {
-	if d.Protect != nil {
-		return Protected
-	}
-	return Snapshot
-}
-
-func (g Guard) reason() string {
-	switch g {
-	case Lossy:
-		return "an input that it read has been deleted"
-	case Snapshot:
-		return "it is a snapshot of inputs that have changed since"
-	}
-	return "it is protected"
+	// Stale is why it is stale on its own account, and Hold how an input holds it back, where either is so.
+	Stale state.Cause `json:"-"`
+	Hold  HoldKind    `json:"-"`
 }
 
 // Made is how a partition came to be.
@@ -139,36 +107,36 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	_, ordinal := one.First()
 	switch {
 	case in(h.Unavailable):
-		c.State = "unavailable"
+		c.State = Unavailable
 		if !d.Composite() {
 			c.Reason = NotServed
 		}
 	case in(step.Blocked):
-		c.State = "blocked"
+		c.State = Blocked
 	case in(step.Waiting):
-		c.State = "waiting"
+		c.State = Waiting
 	case in(h.Kept):
-		c.State, c.Guard = "kept", GuardOf(d)
+		c.State, c.Guard = Kept, guardOf(d)
 		if in(h.Lossy) {
 			c.Guard = Lossy
 		}
-		c.Reason = c.Guard.reason()
+		c.Reason = guardWords[c.Guard].why
 	case in(h.Stale):
-		c.State = "stale"
+		c.State = Stale
 	case ordinal >= d.DueBefore && !in(x.World.Serves(d, one)) && !in(step.Build):
-		c.State, c.Reason = "not due", "it falls due at "+d.Frame.Zone.Format(d.DueAt(ordinal))
+		c.State, c.Reason = NotDue, "it falls due at "+d.Frame.Zone.Format(d.DueAt(ordinal))
 	case in(h.Exists):
-		c.State = "fresh"
+		c.State = Fresh
 	case !d.HasJob && !d.Composite():
-		c.State, c.Reason = "absent", "it is due, and no one has delivered it"
+		c.State, c.Reason = Absent, "it is due, and no one has delivered it"
 		c.Gone = in(r.Gone)
 		if c.Gone {
 			c.Reason = x.whyGone(d, one)
 		}
 	case d.Composite():
-		c.State = "missing"
+		c.State = Missing
 	default:
-		c.State, c.Reason = "missing", x.whyMissing(d, one)
+		c.State, c.Reason = Missing, x.whyMissing(d, one)
 	}
 	if !repeated {
 		x.addCauses(c, d, one)
@@ -227,18 +195,18 @@ func (x *explainer) chainStart(e *graph.Edge, reads, alike partition.Set) partit
 }
 
 func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
-	if c.State == "blocked" || c.State == "waiting" {
+	if c.State == Blocked || c.State == Waiting {
 		for _, hold := range x.Steps[d.Index].Holds {
-			if (hold.Kind == Waits) == (c.State == "waiting") && !hold.Outputs.Intersect(one).Empty() {
-				c.Reason = x.Describe(hold, one)
+			if (hold.Kind == Waits) == (c.State == Waiting) && !hold.Outputs.Intersect(one).Empty() {
+				c.Hold, c.Reason = hold.Kind, x.sayHold(hold, one)
 				x.follow(c, hold.Edge, one, hold.Inputs)
 			}
 		}
 		return
 	}
-	if c.State == "stale" || c.State == "kept" {
+	if c.State == Stale || c.State == Kept {
 		x.addStaleCauses(c, d, one)
-	} else if d.HasJob && c.State == "missing" || d.Composite() {
+	} else if d.HasJob && c.State == Missing || d.Composite() {
 		for _, e := range d.Edges {
 			reads := x.World.Needs(e, one)
 			if d.HasJob {
@@ -253,7 +221,7 @@ func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
 func (x *explainer) addStaleCauses(c *Cause, d *graph.Dataset, one partition.Set) {
 	reason := "an input is stale"
 	for _, own := range x.World.Reasons(d, one) {
-		reason = string(own.Cause)
+		c.Stale, reason = own.Cause, string(own.Cause)
 	}
 	if c.Reason != "" {
 		reason += ", and " + c.Reason
@@ -278,7 +246,7 @@ func (x *explainer) addStaleCauses(c *Cause, d *graph.Dataset, one partition.Set
 func (x *explainer) addDrift(c *Cause, e *graph.Edge, one partition.Set) {
 	gained, dropped := x.World.Drift(e, one)
 	withdrawn := dropped.Intersect(e.In.Expected).Subtract(x.World.Visible(e.In, dropped, true))
-	tell := func(s partition.Set, fate, reason string, kinds ...state.Kind) {
+	tell := func(s partition.Set, fate State, reason string, kinds ...state.Kind) {
 		if s.Empty() {
 			return
 		}
@@ -289,7 +257,7 @@ func (x *explainer) addDrift(c *Cause, e *graph.Edge, one partition.Set) {
 		cause.State, cause.Reason = fate, reason
 		for _, change := range slices.Backward(x.history.Changes(e.In)) {
 			if slices.Contains(kinds, change.Kind) && !change.Set.Intersect(first).Empty() {
-				cause.State, cause.Reason, cause.At = string(change.Kind), "", e.In.Frame.Zone.Format(change.At)
+				cause.State, cause.Reason, cause.At = State(change.Kind), "", e.In.Frame.Zone.Format(change.At)
 				break
 			}
 		}
@@ -309,7 +277,7 @@ func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, af
 		}
 		if e.In.Composite() {
 			inner, _, _ := x.newCause(e.In, reads)
-			inner.State = string(state.Modified)
+			inner.State = State(state.Modified)
 			if x.addChanges(inner, e.In, reads, after, until); inner.Causes != nil {
 				c.add(e, inner)
 			}
@@ -320,7 +288,7 @@ func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, af
 				continue
 			}
 			cause, first, repeated := x.newCause(e.In, hit)
-			cause.State, cause.At = string(change.Kind), e.In.Frame.Zone.Format(change.At)
+			cause.State, cause.At = State(change.Kind), e.In.Frame.Zone.Format(change.At)
 			if tuple, ordinal := first.First(); change.Kind == state.Rebuilt && !repeated {
 				if last, previous := x.history.Builds(e.In, tuple, ordinal); previous > 0 {
 					x.addChanges(cause, e.In, first, previous, last)
@@ -330,36 +298,4 @@ func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, af
 			break
 		}
 	}
-}
-
-// Describe says in a few words how an input holds back some outputs.
-func (p *Plan) Describe(h Hold, outputs partition.Set) string {
-	e := h.Edge
-	if h.Kind == FindsNone {
-		return fmt.Sprintf("%s has nothing for %s", e.Alias, e.Rule())
-	}
-	reads := p.World.Needs(e, outputs)
-	held := reads.Intersect(h.Inputs)
-	if held.Empty() {
-		return "needs " + e.Alias
-	}
-	what := e.In.Grid.ID(held.First())
-	if count := held.Count(); count > 1 {
-		what = fmt.Sprintf("%d partitions, from %s", count, what)
-	}
-	switch {
-	case h.Kind == HasNone:
-		return fmt.Sprintf("%s has nothing yet of %s", e.Alias, what)
-	case h.Kind == WouldLose:
-		return fmt.Sprintf("%s lacks %s, %s", e.Alias, what, MadeFrom)
-	case h.Kind == Waits:
-		return fmt.Sprintf("waits for %s %s", e.Alias, what)
-	case h.Kind == StaleHeld:
-		return fmt.Sprintf("%s is stale and blocked at %s", e.Alias, what)
-	case e.AllowMissing.Percent > 0:
-		return fmt.Sprintf("%s lacks %s; %g%% are allowed", e.Alias, what, e.AllowMissing.Percent)
-	case e.AllowMissing.Count > 0:
-		return fmt.Sprintf("%s lacks %s; each reader may lack %d", e.Alias, what, e.AllowMissing.Count)
-	}
-	return fmt.Sprintf("%s lacks %s", e.Alias, what)
 }

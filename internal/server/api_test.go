@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/partita-dev/partita/internal/cli"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/server"
 	"github.com/partita-dev/partita/internal/server/guard"
 	"github.com/partita-dev/partita/internal/server/survey"
@@ -140,7 +141,7 @@ func TestPlace(t *testing.T) {
 
 	rows := decode[survey.Timeline](s.ask("/api/v1/timeline?open=sales&offset=2&limit=1" + march))
 	expect(t, "all rows", rows.Total, 4)
-	expect(t, "the third row", fmt.Sprint(rows.Rows[0].Label, rows.Rows[0].States[survey.Missing]), "b/c[1709510400 1709596800 1709942400 1710028800]")
+	expect(t, "the third row", fmt.Sprint(rows.Rows[0].Label, rows.Rows[0].States[plan.Missing]), "b/c[1709510400 1709596800 1709942400 1710028800]")
 }
 
 func TestCancel(t *testing.T) {

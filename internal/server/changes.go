@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/partita-dev/partita/internal/engine"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/server/scheduler"
 )
 
@@ -45,7 +44,7 @@ type buildList struct {
 }
 
 type buildLog struct {
-	Tasks []ledger.Task `json:"tasks" doc:"Finished tasks, failures first."`
+	Tasks []engine.Task `json:"tasks" doc:"Finished tasks, failures first."`
 }
 
 type pauseState struct {

@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/server/scheduler"
-	"github.com/partita-dev/partita/internal/server/survey"
 )
 
 func metricsHandler(s *scheduler.Scheduler) http.Handler {
@@ -48,8 +48,8 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	built := family(counter, "built_partitions_total", "Partitions that this server has built.", "dataset")
 	failed := family(counter, "failed_partitions_total", "Partitions whose task used up its retries on this server.", "dataset")
 	for _, d := range state.Survey.Summaries() {
-		for _, state := range survey.States {
-			if state != survey.NotDue {
+		for _, state := range plan.States {
+			if state != plan.NotDue {
 				partitions(d.Counts[state], d.Name, string(state))
 			}
 		}

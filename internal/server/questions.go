@@ -13,7 +13,6 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/plan"
 )
 
@@ -69,7 +68,7 @@ func (a *api) addQuestions() {
 	question(a, "runs", "A schedule's runs between two times", func(ctx context.Context, e *engine.Engine, req engine.Request, q *runsQuery) (*engine.Runs, error) {
 		return e.Runs(ctx, req, q.From, q.To)
 	})
-	question(a, "log", "The newest task of a partition, with its output", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*ledger.Task, error) {
+	question(a, "log", "The newest task of a partition, with its output", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Task, error) {
 		task, err := e.Log(ctx, req)
 		if err != nil && fault.KindOf(err) == fault.Unmet {
 			message, _ := fault.Split(err)

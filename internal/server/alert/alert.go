@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/server/survey"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -111,7 +112,7 @@ func (t *teller) tellAll(ctx context.Context, s *survey.Survey) error {
 		if err := t.tellRecovery(ctx, d); err != nil {
 			return err
 		}
-		if err := t.tellTrouble(ctx, d, Failed, d.In(survey.Failed)); err != nil {
+		if err := t.tellTrouble(ctx, d, Failed, d.In(plan.Failed)); err != nil {
 			return err
 		}
 		if err := t.tellTrouble(ctx, d, Late, d.Late); err != nil {
@@ -163,7 +164,7 @@ func (t *teller) tellRecovery(ctx context.Context, d *survey.Dataset) error {
 		return nil
 	}
 	// A partition that is merely no longer expected has not recovered.
-	if back := over.Subtract(lasting).Intersect(d.In(survey.Fresh, survey.Kept, survey.Stale)); !back.Empty() {
+	if back := over.Subtract(lasting).Intersect(d.In(plan.Fresh, plan.Kept, plan.Stale)); !back.Empty() {
 		if err := t.hook.send(ctx, newMessage(Recovered, d, back, "", t.now)); err != nil {
 			return err
 		}

@@ -29,8 +29,8 @@ func (s *Scheduler) sendAlerts(ctx context.Context) {
 		var err error
 		if webhooks := state.Engine.Project.Notify; len(webhooks) == 0 {
 			duty.release()
-		} else if mine, err = duty.take(ctx, state.Engine.Ledger); mine {
-			err = sender.Send(ctx, state.Engine.Ledger, webhooks, state.Survey, func(dataset, partition string) string {
+		} else if mine, err = duty.take(ctx, state.Engine); mine {
+			err = sender.Send(ctx, state.Engine, webhooks, state.Survey, func(dataset, partition string) string {
 				return rootCause(ctx, state.Engine, engine.Request{Target: dataset, Spec: partition, Now: state.Survey.Now})
 			})
 		}
@@ -58,7 +58,7 @@ func rootCause(ctx context.Context, e *engine.Engine, req engine.Request) string
 
 // failureOf returns the error and the last line of output of the task that failed to make a partition, or "".
 func failureOf(ctx context.Context, e *engine.Engine, cause *plan.Cause, now int64) string {
-	if cause.State != "missing" && cause.State != "stale" {
+	if cause.State != plan.Missing && cause.State != plan.Stale {
 		return ""
 	}
 	task, err := e.Log(ctx, engine.Request{Target: cause.Dataset, Spec: cause.Partition, Now: now})

@@ -12,7 +12,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/engine"
-	"github.com/partita-dev/partita/internal/ledger"
 )
 
 const (
@@ -68,7 +67,7 @@ type run struct {
 type builds struct {
 	mu       sync.Mutex
 	runs     []*run // oldest first
-	history  []ledger.Build
+	history  []engine.PastBuild
 	idle     int
 	totals   Totals
 	stopping bool
@@ -80,7 +79,7 @@ func (b *builds) add(r *run) error {
 	defer b.mu.Unlock()
 	requested := 0
 	for _, other := range b.runs {
-		if other.State == ledger.Running && !other.scheduled {
+		if other.State == engine.Running && !other.scheduled {
 			requested++
 		}
 	}
@@ -127,7 +126,7 @@ func (b *builds) end(r *run, result *engine.Built, err error) Build {
 	}
 	if b.totals.Running--; err != nil {
 		r.Error = err.Error()
-	} else if r.State == ledger.Interrupted {
+	} else if r.State == engine.Interrupted {
 		r.Error = r.stoppedFor
 	}
 	switch {
@@ -139,7 +138,7 @@ func (b *builds) end(r *run, result *engine.Built, err error) Build {
 	}
 	b.runs = slices.DeleteFunc(b.runs, func(other *run) bool { return other == r && r.ID == "" })
 	if len(b.runs)-b.totals.Running > listedBuilds {
-		oldest := slices.IndexFunc(b.runs, func(other *run) bool { return other.State != ledger.Running })
+		oldest := slices.IndexFunc(b.runs, func(other *run) bool { return other.State != engine.Running })
 		b.runs = slices.Delete(b.runs, oldest, oldest+1)
 	}
 	return r.Build
@@ -150,13 +149,13 @@ func (r *run) outcome(result *engine.Built, err error) string {
 	case r.cancelled:
 		return Cancelled
 	case err != nil || len(result.Failures) > 0:
-		return ledger.Failed
+		return engine.Failed
 	case result.Interrupted:
-		return ledger.Interrupted
+		return engine.Interrupted
 	case !result.OK:
-		return ledger.Incomplete
+		return engine.Incomplete
 	}
-	return ledger.Succeeded
+	return engine.Succeeded
 }
 
 func (r *run) drainFor(reason string) {
@@ -176,7 +175,7 @@ func (b *builds) drain(which func(*run) bool, reason string) {
 }
 
 // setHistory reports whether the ledger's builds have moved on.
-func (b *builds) setHistory(history []ledger.Build) bool {
+func (b *builds) setHistory(history []engine.PastBuild) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	changed := b.history != nil && !slices.Equal(b.history, history)
@@ -184,7 +183,7 @@ func (b *builds) setHistory(history []ledger.Build) bool {
 	return changed
 }
 
-func fromHistory(past ledger.Build) Build {
+func fromHistory(past engine.PastBuild) Build {
 	return Build{
 		ID: strconv.FormatInt(past.ID, 10), Command: past.Command, State: past.Outcome,
 		Started: past.Started, Ended: past.Ended, Built: past.Built, Failed: past.Failed,
@@ -212,7 +211,7 @@ func (s *Scheduler) Builds() []Build {
 	listed := 0
 	return slices.DeleteFunc(list, func(b Build) bool {
 		listed++
-		return listed > listedBuilds && b.State != ledger.Running
+		return listed > listedBuilds && b.State != engine.Running
 	})
 }
 
@@ -222,7 +221,7 @@ func (s *Scheduler) FindBuild(ctx context.Context, id string) (*Build, error) {
 	if own := s.builds.find(id, func(*run) {}); own != nil {
 		return own, nil
 	}
-	history, err := s.State().Engine.Ledger.Builds(ctx, searched)
+	history, err := s.State().Engine.Builds(ctx, searched)
 	for _, past := range history {
 		if found := fromHistory(past); found.ID == id {
 			return &found, nil
@@ -237,7 +236,7 @@ func (s *Scheduler) Cancel(id string) (*Build, error) {
 		r.cancelled = true
 		r.cancel()
 	})
-	if found == nil || found.State != ledger.Running {
+	if found == nil || found.State != engine.Running {
 		return nil, ErrNotRunning
 	}
 	return found, nil

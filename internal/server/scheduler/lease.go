@@ -4,17 +4,17 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/partita-dev/partita/internal/ledger"
+	"github.com/partita-dev/partita/internal/engine"
 )
 
 // lease is a duty that only one of the servers on a ledger has at a time.
 type lease struct {
 	name string
-	held atomic.Pointer[ledger.Lease]
+	held atomic.Pointer[engine.Lease]
 }
 
 // take reports whether this server has the duty, taking it if no one has.
-func (l *lease) take(ctx context.Context, from *ledger.Ledger) (bool, error) {
+func (l *lease) take(ctx context.Context, from *engine.Engine) (bool, error) {
 	if l.lost() {
 		l.release()
 	}
@@ -31,7 +31,7 @@ func (l *lease) lost() bool {
 	return held != nil && held.Check() != nil
 }
 
-func (l *lease) free(ctx context.Context, in *ledger.Ledger) bool {
+func (l *lease) free(ctx context.Context, in *engine.Engine) bool {
 	held, err := in.Held(ctx, l.name)
 	return err == nil && !held
 }
@@ -47,7 +47,7 @@ func (s *Scheduler) takeRole(ctx context.Context) {
 	if s.NoBuild {
 		return
 	}
-	leads, err := s.scheduling.take(ctx, s.State().Engine.Ledger)
+	leads, err := s.scheduling.take(ctx, s.State().Engine)
 	if ctx.Err() != nil {
 		return
 	}

@@ -23,7 +23,7 @@ func (s *Scheduler) look(ctx context.Context) {
 	var unreadable error
 	err := s.survey(ctx, e, now, (*engine.Engine).Survey)
 	if err != nil && ctx.Err() == nil {
-		if _, err = e.Ledger.Builds(ctx, 1); err == nil {
+		if _, err = e.Builds(ctx, 1); err == nil {
 			e, unreadable = e.Readable(ctx, now)
 			err = s.survey(ctx, e, now, (*engine.Engine).Survey)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/engine"
-	"github.com/partita-dev/partita/internal/ledger"
 )
 
 // Build starts a build that someone has asked for. Unlike the scheduler's own, it takes paused
@@ -37,7 +36,7 @@ func commandOf(req engine.Request) string {
 func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Request, options build.Options) (*Build, error) {
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	starting, drain := context.WithCancel(running)
-	r := &run{Build: Build{Command: options.Command, State: ledger.Running, Started: time.Now().UTC()}, scheduled: options.Background, drain: drain, cancel: cancel}
+	r := &run{Build: Build{Command: options.Command, State: engine.Running, Started: time.Now().UTC()}, scheduled: options.Background, drain: drain, cancel: cancel}
 	if err := s.builds.add(r); err != nil {
 		cancel()
 		return nil, err

@@ -22,7 +22,7 @@ func (s *Scheduler) watch(ctx context.Context) {
 		state := s.State()
 		reachable = s.watchLedger(ctx, reachable)
 		stamp := stampFiles(state.Engine.Project)
-		vacant := state.Role == Standby && state.Problems[NoLease] == "" && s.scheduling.free(ctx, state.Engine.Ledger)
+		vacant := state.Role == Standby && state.Problems[NoLease] == "" && s.scheduling.free(ctx, state.Engine)
 		if stamp != known || vacant || s.scheduling.lost() {
 			s.wake.send()
 		}
@@ -38,7 +38,7 @@ func (s *Scheduler) watch(ctx context.Context) {
 // watchLedger reads the history of builds, and reports whether it could. A round may be long in coming or held up,
 // so an outage is reported here. Only a round can tell that it is over.
 func (s *Scheduler) watchLedger(ctx context.Context, wasReachable bool) bool {
-	history, err := s.State().Engine.Ledger.Builds(ctx, listedBuilds)
+	history, err := s.State().Engine.Builds(ctx, listedBuilds)
 	if err != nil {
 		if ctx.Err() == nil && s.State().Problems[LedgerDown] == "" {
 			s.report(LedgerDown, err)

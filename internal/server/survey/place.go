@@ -2,20 +2,21 @@ package survey
 
 import (
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/span"
 )
 
 // Place is where some partitions of one dataset lie on the timeline.
 type Place struct {
-	Dataset string `json:"dataset"`
-	Spec    string `json:"spec"`
-	Count   int64  `json:"count"`
-	State   State  `json:"state" doc:"The most pressing state among them."`
-	Worst   string `json:"worst" doc:"The id of the first partition in that state."`
-	Late    bool   `json:"late"`
-	Keys    string `json:"keys" doc:"The key part of their spec, if they all have the same keys."`
-	Start   *int64 `json:"start,omitempty"`
-	End     *int64 `json:"end,omitempty"`
+	Dataset string     `json:"dataset"`
+	Spec    string     `json:"spec"`
+	Count   int64      `json:"count"`
+	State   plan.State `json:"state" doc:"The most pressing state among them."`
+	Worst   string     `json:"worst" doc:"The id of the first partition in that state."`
+	Late    bool       `json:"late"`
+	Keys    string     `json:"keys" doc:"The key part of their spec, if they all have the same keys."`
+	Start   *int64     `json:"start,omitempty"`
+	End     *int64     `json:"end,omitempty"`
 }
 
 // Pick says which of the partitions in a stretch of time is meant.

@@ -4,28 +4,29 @@ import (
 	"slices"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/span"
 )
 
 // Summary describes a dataset and counts its partitions.
 type Summary struct {
-	Name        string            `json:"name"`
-	Kind        string            `json:"kind" enum:"source,job,composite"`
-	Description string            `json:"description,omitempty"`
-	Owner       string            `json:"owner,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Grain       string            `json:"grain" doc:"A grain, run or none."`
-	Timezone    string            `json:"timezone"`
-	Keys        []string          `json:"keys"`
-	Inputs      []string          `json:"inputs" doc:"The datasets that it reads, or a composite's members."`
-	Aliases     map[string]string `json:"aliases,omitempty" doc:"The dataset behind each input that goes by another name."`
-	Paused      bool              `json:"paused"`
-	Health      State             `json:"health" doc:"The most pressing state of any of its partitions."`
-	Counts      map[State]int64   `json:"counts" doc:"Its due partitions, by state."`
-	Late        int64             `json:"late"`
-	Start       string            `json:"start,omitempty"`
-	End         string            `json:"end,omitempty"`
-	NextDue     string            `json:"next_due,omitempty"`
+	Name        string               `json:"name"`
+	Kind        string               `json:"kind" enum:"source,job,composite"`
+	Description string               `json:"description,omitempty"`
+	Owner       string               `json:"owner,omitempty"`
+	Labels      map[string]string    `json:"labels,omitempty"`
+	Grain       string               `json:"grain" doc:"A grain, run or none."`
+	Timezone    string               `json:"timezone"`
+	Keys        []string             `json:"keys"`
+	Inputs      []string             `json:"inputs" doc:"The datasets that it reads, or a composite's members."`
+	Aliases     map[string]string    `json:"aliases,omitempty" doc:"The dataset behind each input that goes by another name."`
+	Paused      bool                 `json:"paused"`
+	Health      plan.State           `json:"health" doc:"The most pressing state of any of its partitions."`
+	Counts      map[plan.State]int64 `json:"counts" doc:"Its due partitions, by state."`
+	Late        int64                `json:"late"`
+	Start       string               `json:"start,omitempty"`
+	End         string               `json:"end,omitempty"`
+	NextDue     string               `json:"next_due,omitempty"`
 }
 
 // Summaries describes every dataset, inputs first.
@@ -41,7 +42,7 @@ func (d *Dataset) summary(now int64) Summary {
 	summary := Summary{
 		Name: d.Name, Kind: d.kind(), Description: d.Declared.Description, Owner: d.Declared.Owner, Labels: d.Declared.Labels,
 		Grain: d.grain(), Timezone: d.Frame.Zone.Name(), Keys: append([]string{}, d.Grid.Space.Names...), Inputs: []string{},
-		Aliases: map[string]string{}, Paused: d.Paused, Counts: map[State]int64{}, Late: d.Late.Count(),
+		Aliases: map[string]string{}, Paused: d.Paused, Counts: map[plan.State]int64{}, Late: d.Late.Count(),
 	}
 	summary.Health, _ = d.worst(d.Expected)
 	for _, name := range d.Upstream() {
@@ -54,8 +55,8 @@ func (d *Dataset) summary(now int64) Summary {
 			summary.Aliases[input.Alias] = input.Dataset
 		}
 	}
-	for i, state := range States {
-		if state != NotDue && !d.sets[i].Empty() {
+	for i, state := range plan.States {
+		if state != plan.NotDue && !d.sets[i].Empty() {
 			summary.Counts[state] = d.sets[i].Count()
 		}
 	}

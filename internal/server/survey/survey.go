@@ -13,27 +13,6 @@ import (
 	"github.com/partita-dev/partita/internal/span"
 )
 
-// State is the one word that says most about a partition.
-type State string
-
-// The states. Each partition is in exactly one.
-const (
-	Failed      State = "failed"  // its task used up its retries
-	Running     State = "running" // a build has claimed it
-	Blocked     State = "blocked"
-	Missing     State = "missing"
-	Unavailable State = "unavailable" // its store holds it, and cannot serve it just now
-	Stale       State = "stale"
-	Waiting     State = "waiting"
-	Kept        State = "kept"
-	Fresh       State = "fresh"
-	NotDue      State = "not due"
-	NotExpected State = "not expected" // outside the marks, skipped, or gone past its retention
-)
-
-// States lists the states of expected partitions, the most pressing first.
-var States = [...]State{Running, Failed, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
-
 // Survey is the state of a whole project.
 type Survey struct {
 	Now      int64
@@ -52,14 +31,13 @@ type Dataset struct {
 	Late partition.Set
 
 	hasWork bool
-	sets    [len(States)]partition.Set
+	sets    [len(plan.States)]partition.Set
 	// whole is the dataset's row in the timeline, which merges its keys. It is worked out once, for all clients.
 	whole track
 }
 
 // New reads a plan whose targets are the due partitions of every dataset.
 func New(p *plan.Plan, declared *project.Project) *Survey {
-	p = asScheduled(p)
 	s := &Survey{Now: p.World.Graph.Now, byName: make(map[string]*Dataset, len(p.Targets))}
 	s.Unavailable = map[string]span.Set{}
 	for _, target := range p.Targets {
@@ -72,38 +50,10 @@ func New(p *plan.Plan, declared *project.Project) *Survey {
 	return s
 }
 
-// asScheduled plans again without what a scheduler leaves alone: the readers
-// of what failed are blocked, and those of what is paused are waiting.
-func asScheduled(p *plan.Plan) *plan.Plan {
-	w, rests := p.World, false
-	options := plan.Options{Failed: make([]partition.Set, len(p.Steps)), Leave: make([]partition.Set, len(p.Steps))}
-	for i, d := range w.Graph.Datasets {
-		options.Failed[i] = w.Failed(d, p.Steps[i].Build).Subtract(w.Record(d).Claimed(""))
-		if w.Record(d).Paused {
-			options.Leave[i] = p.Steps[i].Build
-		}
-		rests = rests || !options.Failed[i].Empty() || !options.Leave[i].Empty()
-	}
-	if !rests {
-		return p
-	}
-	return plan.New(w, p.Targets, plan.Reach(w.Graph, p.Targets), options)
-}
-
 func newDataset(p *plan.Plan, target plan.Target) *Dataset {
-	status, step, record := plan.StatusOf(p.World, p.Health, target), p.Steps[target.Dataset.Index], p.World.Record(target.Dataset)
-	d := &Dataset{Dataset: target.Dataset, Paused: record.Paused, Late: status.Late, hasWork: !step.Build.Subtract(record.Claimed("")).Empty()}
-	overlapping := map[State]partition.Set{
-		Running: record.Claimed(""), Failed: status.Failed.Subtract(status.Fresh), Blocked: step.Blocked,
-		Missing: status.Missing.Subtract(step.Waiting).Subtract(status.Unavailable), Unavailable: status.Unavailable,
-		Stale: status.Stale.Subtract(step.Waiting), Waiting: step.Waiting,
-		Kept: status.Kept, Fresh: status.Fresh, NotDue: d.Expected.From(d.DueBefore),
-	}
-	var taken partition.Set
-	for i, state := range States {
-		d.sets[i] = overlapping[state].Subtract(taken)
-		taken = taken.Union(d.sets[i])
-	}
+	status := plan.StatusOf(p.World, p.Health, target)
+	d := &Dataset{Dataset: target.Dataset, Paused: status.Paused, Late: status.Late, sets: p.Classify(status)}
+	d.hasWork = !p.Steps[d.Index].Build.Subtract(d.In(plan.Running)).Empty()
 	d.whole = d.trackOf(d.Grid.Space.All().Set())
 	return d
 }
@@ -136,8 +86,8 @@ func (s *Survey) NextEvent() int64 {
 
 func (d *Dataset) nextDue(now int64) int64 {
 	switch {
-	case d.Calendar != nil && !d.In(NotDue).Empty():
-		return d.DueAt(d.In(NotDue).Bounds().Lo)
+	case d.Calendar != nil && !d.In(plan.NotDue).Empty():
+		return d.DueAt(d.In(plan.NotDue).Bounds().Lo)
 	case d.Calendar == nil && d.Ticks != nil:
 		return d.Ticks.Start(d.Ticks.At(now) + 1)
 	}
@@ -149,7 +99,7 @@ func (d *Dataset) nextDeadline(now int64) int64 {
 	if d.Deadline == nil || d.Calendar == nil {
 		return span.Max
 	}
-	owed := d.In(Running, Failed, Blocked, Missing, Unavailable, Waiting).From(d.LateBefore())
+	owed := d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Unavailable, plan.Waiting).From(d.LateBefore())
 	if owed.Empty() {
 		return span.Max
 	}
@@ -160,8 +110,8 @@ func (d *Dataset) nextDeadline(now int64) int64 {
 }
 
 // In returns the partitions that are in any of some states.
-func (d *Dataset) In(states ...State) (found partition.Set) {
-	for i, state := range States {
+func (d *Dataset) In(states ...plan.State) (found partition.Set) {
+	for i, state := range plan.States {
 		if slices.Contains(states, state) {
 			found = found.Union(d.sets[i])
 		}
@@ -171,17 +121,17 @@ func (d *Dataset) In(states ...State) (found partition.Set) {
 
 // Gaps returns the partitions that are due, and are neither fresh nor kept.
 func (d *Dataset) Gaps() partition.Set {
-	return d.In(Running, Failed, Blocked, Missing, Unavailable, Stale, Waiting)
+	return d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Unavailable, plan.Stale, plan.Waiting)
 }
 
 // worst returns the most pressing state among some partitions, and those of them that are in it.
-func (d *Dataset) worst(among partition.Set) (State, partition.Set) {
-	for i, state := range States {
+func (d *Dataset) worst(among partition.Set) (plan.State, partition.Set) {
+	for i, state := range plan.States {
 		if found := among.Intersect(d.sets[i]); !found.Empty() {
 			return state, found
 		}
 	}
-	return NotExpected, among
+	return plan.NotExpected, among
 }
 
 // SameStates reports whether two surveys would be shown alike.

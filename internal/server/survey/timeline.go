@@ -7,6 +7,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -38,23 +39,23 @@ type Timeline struct {
 
 // Row is a dataset, one tuple of its keys, or a member of a composite.
 type Row struct {
-	Kind       string            `json:"kind" enum:"dataset,keys,member"`
-	Dataset    string            `json:"dataset"`
-	Label      string            `json:"label"`
-	Note       string            `json:"note,omitempty"`
-	Keys       string            `json:"keys,omitempty" doc:"The part of a spec that selects the row's keys."`
-	KeyValues  map[string]string `json:"key_values,omitempty"`
-	Expandable bool              `json:"expandable,omitempty"`
-	Calendar   string            `json:"calendar,omitempty"`
-	Start      *int64            `json:"start,omitempty"`
-	End        *int64            `json:"end,omitempty"`
-	States     map[State][]int64 `json:"states" doc:"The starts and ends, in turn, of the stretches in which any partition has each state."`
-	Late       []int64           `json:"late,omitempty"`
+	Kind       string                 `json:"kind" enum:"dataset,keys,member"`
+	Dataset    string                 `json:"dataset"`
+	Label      string                 `json:"label"`
+	Note       string                 `json:"note,omitempty"`
+	Keys       string                 `json:"keys,omitempty" doc:"The part of a spec that selects the row's keys."`
+	KeyValues  map[string]string      `json:"key_values,omitempty"`
+	Expandable bool                   `json:"expandable,omitempty"`
+	Calendar   string                 `json:"calendar,omitempty"`
+	Start      *int64                 `json:"start,omitempty"`
+	End        *int64                 `json:"end,omitempty"`
+	States     map[plan.State][]int64 `json:"states" doc:"The starts and ends, in turn, of the stretches in which any partition has each state."`
+	Late       []int64                `json:"late,omitempty"`
 }
 
 // track is the periods in which any of some tuples has each state.
 type track struct {
-	states   [len(States)]span.Set
+	states   [len(plan.States)]span.Set
 	late     span.Set
 	expected span.Range
 }
@@ -150,8 +151,8 @@ func (s *Survey) memberRow(v View, e *graph.Edge, member graph.Member) Row {
 }
 
 func (d *Dataset) row(v View, t track) Row {
-	row := Row{Dataset: d.Name, States: map[State][]int64{}, Late: v.stretches(d.Calendar, t.late, t.expected)}
-	for i, state := range States {
+	row := Row{Dataset: d.Name, States: map[plan.State][]int64{}, Late: v.stretches(d.Calendar, t.late, t.expected)}
+	for i, state := range plan.States {
 		if stretches := v.stretches(d.Calendar, t.states[i], t.expected); stretches != nil {
 			row.States[state] = stretches
 		}
