@@ -70,7 +70,7 @@ func TestPostgresFailures(t *testing.T) {
 	})
 
 	t.Run("a writer that waits for another has not met silence", func(t *testing.T) {
-		t.Setenv(timeoutVariable, "3s")
+		t.Setenv("PARTITA_STORE_TIMEOUT", "3s")
 		location := fresh(t)
 		ours, theirs := open(t, location), load(t, open(t, location))
 		written := make(chan error)
@@ -82,7 +82,7 @@ func TestPostgresFailures(t *testing.T) {
 	})
 
 	t.Run("a silent server is an error, and its return loses nothing", func(t *testing.T) {
-		t.Setenv(timeoutVariable, "3s")
+		t.Setenv("PARTITA_STORE_TIMEOUT", "3s")
 		pooler := testserver.StartPgBouncer(t, server)
 		l := open(t, inPostgresAt(server, pooler.URL)(t))
 		v := load(t, l)

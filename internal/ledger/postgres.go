@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/store"
 )
 
 const (
@@ -55,7 +56,7 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 		password: config.Password,
 		schemas:  config.RuntimeParams["search_path"],
 	}
-	if p.timeout, err = silenceLimit(); err != nil {
+	if p.timeout, err = store.Timeout(); err != nil {
 		return nil, err
 	}
 	delete(config.RuntimeParams, "search_path")
@@ -183,7 +184,7 @@ func (p *postgres) explain(err error) error {
 			WithFix("restore it from a backup, or point `ledger:` at an empty database")
 	case p.metSilence(err):
 		return fault.Storagef("the ledger at %s timed out: no answer within %s", p.where, p.timeout).
-			WithFix("check the server and the network; if they are only slow, raise %s", timeoutVariable)
+			WithFix("check the server and the network; if they are only slow, raise %s", store.TimeoutVariable)
 	case refusedWith(err, noReplicaIdentity) && strings.Contains(message, "partita_meta"):
 		return failed.WithFix("as the table's owner, run any partita command, or else: %s", identifyMeta)
 	}

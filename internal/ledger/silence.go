@@ -5,41 +5,18 @@ import (
 	"database/sql/driver"
 	"errors"
 	"net"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
-
-	"github.com/partita-dev/partita/internal/calendar"
-	"github.com/partita-dev/partita/internal/fault"
 )
 
-const (
-	// timeoutVariable bounds the stores' servers too.
-	timeoutVariable = "PARTITA_STORE_TIMEOUT"
-	defaultTimeout  = 30 * time.Second
-	// pingTimeout is short, because a connection that fails its ping is only replaced.
-	pingTimeout = 2 * time.Second
-)
+// pingTimeout is short, because a connection that fails its ping is only replaced.
+const pingTimeout = 2 * time.Second
 
 var errSilent = errors.New("the server fell silent")
-
-// silenceLimit returns how long the server may leave a connection waiting.
-func silenceLimit() (time.Duration, error) {
-	text := os.Getenv(timeoutVariable)
-	if text == "" {
-		return defaultTimeout, nil
-	}
-	limit, err := calendar.ParseElapsed(text)
-	if err != nil || limit <= 0 {
-		return 0, fault.Usagef("%s is %q, which is not a length of time", timeoutVariable, text).
-			WithFix("write it as 30s or 5min")
-	}
-	return limit, nil
-}
 
 // impatientConn closes once a read or a write has waited too long. That bounds each silence, and not a whole
 // transaction, which may rightly take minutes. Deadlines would not do, since the driver sets its own.
