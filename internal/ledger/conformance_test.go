@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +34,7 @@ var conformance = map[string]func(t *testing.T, location string){
 	"leases":                testLeases,
 	"contested lease":       testContestedLease,
 	"odd bytes":             testOddBytes,
+	"long keys":             testLongKeysInEitherForm,
 	"history":               testHistory,
 	"pruning":               testPruning,
 	"notes":                 testNotes,
@@ -321,7 +324,18 @@ func testContestedLease(t *testing.T, location string) {
 }
 
 // oddTexts has pairs that would be confused if they were mended or quoted carelessly.
-var oddTexts = []string{"caf\xe9", "caf\xe8", "caf?", "a\x00b", "a%00b", quotedMark + `"caf\xe9"`}
+var oddTexts = []string{
+	"caf\xe9", "caf\xe8", "caf?", "a\x00b", "a%00b", quotedMark + `"caf\xe9"`, "a\x01\n\x1b[2Jb",
+	noise(longestIndexed), noise(3000), noise(3000) + "\n", noise(10_000), shortKeys(noise(3000)),
+	noise(longestIndexed-1) + "\xe9",
+}
+
+// noise is text that PostgreSQL cannot compress, and the same at each call.
+func noise(length int) string {
+	random := make([]byte, length)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	return base64.RawURLEncoding.EncodeToString(random)[:length]
+}
 
 // writeOdd records each of oddTexts as a key value, a log and an error, and all of them as a place.
 func writeOdd(t *testing.T, l *Ledger) {
@@ -369,6 +383,28 @@ func testOddBytes(t *testing.T, location string) {
 	if tasks := must(l.LastTask(t.Context(), oddTexts[0])); len(tasks) > 0 {
 		t.Errorf("a name that no dataset has gives %+v", tasks)
 	}
+}
+
+// A copy brings digests into SQLite, and an earlier release left whole texts in PostgreSQL.
+func testLongKeysInEitherForm(t *testing.T, location string) {
+	l, long := open(t, location), strings.Repeat("x", 10_000)
+	loadLong := func() view { return must(loadWith(t, l, "hour", long, nil)) }
+	v := loadLong()
+	_, ordinal := v.set("2024-03-01").First()
+	old, added := state.Content{Ordinal: ordinal, Rows: 1}, state.Content{Ordinal: ordinal + 1, Rows: 2}
+	entries := encodeContents([]state.Content{old}, v.raw.Calendar)
+	v.update(func() { v.SetContents(v.raw, state.Contents{0: {old}}) })
+	for keys, blob := range map[string][]byte{long: entries, shortKeys(long): append([]byte(long+keysEnd), entries...)} {
+		execute(t, l, "UPDATE partita_contents SET keys = $1, entries = $2", keys, blob)
+		v = loadLong()
+		v.update(func() { v.SetContents(v.raw, state.Contents{0: {added}}) })
+		if got := must(loadLong().Contents(t.Context(), v.raw, v.set("2024")))[0]; !slices.Equal(got, []state.Content{old, added}) {
+			t.Errorf("under keys of %d bytes, the contents became %v", len(keys), got)
+		}
+	}
+	execute(t, l, "UPDATE partita_contents SET keys = $1, entries = $2", shortKeys(long), entries)
+	_, err := loadLong().Contents(t.Context(), v.raw, v.set("2024"))
+	wantError(t, err, "damaged")
 }
 
 func outcomes(t *testing.T, l *Ledger) (list []string) {

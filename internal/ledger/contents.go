@@ -130,18 +130,43 @@ func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of
 		return contents, eachChunk(ctx, q, "chunk BETWEEN $2 AND $3", []any{p.ID, first, last}, collect)
 	}
 	for tuple := range of.Keys().Values() {
-		if err := eachChunk(ctx, q, "chunk = $2 AND keys = $3", []any{p.ID, first, keyText(space, tuple)}, collect); err != nil {
+		keys := keyText(space, tuple)
+		if err := eachChunk(ctx, q, oneChunk, []any{p.ID, first, keys, shortKeys(keys)}, collect); err != nil {
 			return nil, err
 		}
 	}
 	return contents, nil
 }
 
+// oneChunk finds a dataset's row under its keyText or its shortKeys.
+const oneChunk = "chunk = $2 AND keys IN ($3, $4)"
+
 func eachChunk(ctx context.Context, q querier, condition string, args []any, visit func(keys string, blob []byte) error) error {
-	var keys string
+	var stored string
 	var blob sql.RawBytes
 	query := "SELECT keys, entries FROM partita_contents WHERE dataset = $1 AND " + condition + " ORDER BY chunk"
-	return each(ctx, q, query, args, []any{&keys, &blob}, func() error { return visit(keys, blob) })
+	return each(ctx, q, query, args, []any{&stored, &blob}, func() error {
+		keys, entries, err := unpackChunk(stored, blob)
+		if err != nil {
+			return err
+		}
+		return visit(keys, entries)
+	})
+}
+
+// putChunk replaces a row of contents.
+func putChunk(ctx context.Context, q querier, dataset, chunk int64, keys string, entries []byte) error {
+	if short := shortKeys(keys); short != keys { // it may be there under either
+		const remove = "DELETE FROM partita_contents WHERE dataset = $1 AND " + oneChunk
+		if _, err := q.ExecContext(ctx, remove, dataset, chunk, keys, short); err != nil {
+			return err
+		}
+	}
+	const upsert = `INSERT INTO partita_contents VALUES ($1, $2, $3, $4)
+		ON CONFLICT (dataset, chunk, keys) DO UPDATE SET entries = excluded.entries`
+	stored, blob := packChunk(q, keys, entries)
+	_, err := q.ExecContext(ctx, upsert, dataset, chunk, stored, blob)
+	return err
 }
 
 // EachContent visits all that a record holds of contents, without a graph.
@@ -172,8 +197,8 @@ func (b *Book) saveContents(ctx context.Context, q querier, d *graph.Dataset) er
 			chunk := chunkOf(d.Calendar, list[0].Ordinal)
 			n := span.Search(span.Range{Hi: int64(len(list))}, func(i int64) bool { return chunkOf(d.Calendar, list[i].Ordinal) > chunk })
 			if changed[chunk] {
-				const upsert = "INSERT INTO partita_contents VALUES ($1, $2, $3, $4) ON CONFLICT (dataset, chunk, keys) DO UPDATE SET entries = excluded.entries"
-				if _, err := q.ExecContext(ctx, upsert, p.ID, chunk, keyText(d.Grid.Space, tuple), encodeContents(list[:n], d.Calendar)); err != nil {
+				entries := encodeContents(list[:n], d.Calendar)
+				if err := putChunk(ctx, q, p.ID, chunk, keyText(d.Grid.Space, tuple), entries); err != nil {
 					return err
 				}
 			}

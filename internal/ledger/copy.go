@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -136,7 +137,7 @@ func (l *Ledger) copyTable(ctx context.Context, snapshot querier, table string, 
 	}
 	defer rows.Close() //nolint:errcheck // rows.Err has the error
 	columns, err := rows.Columns()
-	into.columns = strings.Join(columns, ", ")
+	into.columns = columns
 	row, fields := make([]any, len(columns)), make([]any, len(columns))
 	for i := range row {
 		fields[i] = &row[i]
@@ -162,7 +163,7 @@ type inserter struct {
 	q      querier
 	table  string
 	// columns are named, since an earlier format has fewer.
-	columns string
+	columns []string
 
 	rows   []string // each as a list of placeholders
 	values []any
@@ -170,6 +171,7 @@ type inserter struct {
 }
 
 func (in *inserter) add(ctx context.Context, row []any) error {
+	in.shortenKeys(row)
 	places := make([]string, len(row))
 	for i, value := range row {
 		in.values = append(in.values, value)
@@ -184,11 +186,26 @@ func (in *inserter) add(ctx context.Context, row []any) error {
 	return in.flush(ctx)
 }
 
+// shortenKeys makes a row fit its table's index.
+func (in *inserter) shortenKeys(row []any) {
+	at := slices.Index(in.columns, "keys")
+	if at < 0 {
+		return
+	}
+	keys, _ := row[at].(string)
+	row[at] = storedKeys(in.q, keys)
+	if at = slices.Index(in.columns, "entries"); at >= 0 {
+		entries, _ := row[at].([]byte)
+		_, row[at] = packChunk(in.q, keys, entries)
+	}
+}
+
 func (in *inserter) flush(ctx context.Context) error {
 	if len(in.rows) == 0 {
 		return nil
 	}
-	_, err := in.q.ExecContext(ctx, "INSERT INTO "+in.table+" ("+in.columns+") VALUES "+strings.Join(in.rows, ", "), in.values...)
+	columns, rows := strings.Join(in.columns, ", "), strings.Join(in.rows, ", ")
+	_, err := in.q.ExecContext(ctx, "INSERT INTO "+in.table+" ("+columns+") VALUES "+rows, in.values...)
 	in.rows, in.values, in.size = nil, nil, 0
 	return in.ledger.explain(err)
 }

@@ -69,8 +69,9 @@ func (b *Book) CountBuilt(ctx context.Context, id, built, failed int64) error {
 
 // AddTask records a finished task. It must be called within Update.
 func (b *Book) AddTask(ctx context.Context, d *graph.Dataset, tuple int64, periods span.Range, serial int64, t Task) error {
+	keys := storedKeys(b.tx, keyText(d.Grid.Space, tuple))
 	_, err := b.tx.ExecContext(ctx, "INSERT INTO partita_tasks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
-		t.Build, serial, b.pages[d.Index].ID, d.Name, keyText(d.Grid.Space, tuple), labelOf(d.Calendar, periods.Lo), labelOf(d.Calendar, periods.Hi),
+		t.Build, serial, b.pages[d.Index].ID, d.Name, keys, labelOf(d.Calendar, periods.Lo), labelOf(d.Calendar, periods.Hi),
 		plainText(t.Partitions), t.Seq, t.Started.UnixMilli(), int64(t.Seconds*1000), t.Attempts, plainText(t.Error), append([]byte{}, t.Log...))
 	return err
 }
@@ -188,8 +189,9 @@ func (l *Ledger) LastTask(ctx context.Context, name string) ([]Task, error) {
 
 // TasksOf returns the newest tasks that covered a partition, newest first.
 func (b *Book) TasksOf(ctx context.Context, d *graph.Dataset, tuple, ordinal int64, limit int) ([]Task, error) {
-	return b.ledger.tasks(ctx, "log", "dataset = $1 AND keys = $2 AND hi > $3 AND lo <= $3 ORDER BY build DESC, serial DESC LIMIT $4",
-		b.pages[d.Index].ID, keyText(d.Grid.Space, tuple), labelOf(d.Calendar, ordinal), limit)
+	const covering = "dataset = $1 AND keys IN ($2, $3) AND hi > $4 AND lo <= $4 ORDER BY build DESC, serial DESC LIMIT $5"
+	keys, label := keyText(d.Grid.Space, tuple), labelOf(d.Calendar, ordinal)
+	return b.ledger.tasks(ctx, "log", covering, b.pages[d.Index].ID, keys, shortKeys(keys), label, limit)
 }
 
 // Pace returns how long a task of a dataset tends to take, from a sample of past ones, or 0.

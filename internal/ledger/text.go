@@ -31,12 +31,18 @@ func (tx quotingTx) QueryRowContext(ctx context.Context, query string, args ...a
 func quoteOdd(args []any) []any {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		text, _ := arg.(string)
-		if !utf8.ValidString(text) || strings.Contains(text, "\x00") || strings.HasPrefix(text, quotedMark) {
-			args[i] = quotedMark + strconv.QuoteToASCII(text)
+		if text, isText := arg.(string); isText {
+			args[i] = quoteText(text)
 		}
 	}
 	return args
+}
+
+func quoteText(text string) string {
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") || strings.HasPrefix(text, quotedMark) {
+		return quotedMark + strconv.QuoteToASCII(text)
+	}
+	return text
 }
 
 // restoreText undoes the quoting in the fields of a row that was just scanned.
