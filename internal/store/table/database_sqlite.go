@@ -185,15 +185,16 @@ func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, in
 
 func (s *sqliteFile) overflows(c duck.Column) string {
 	name := duck.Name(c.Name)
-	switch family := typeNamed(c.Type).family; {
-	case family == floats:
+	switch typeNamed(c.Type).family {
+	case floats:
 		return "isnan(" + name + ")" // which SQLite takes for NULL
-	case family == decimals:
+	case decimals:
 		return fmt.Sprintf("TRY_CAST(%s::VARCHAR::DOUBLE::VARCHAR AS %s) IS DISTINCT FROM %[1]s", name, c.Type)
-	case family == integers:
+	case integers:
 		return fmt.Sprintf("%s IS NOT NULL AND TRY_CAST(%[1]s::VARCHAR AS BIGINT) IS NULL", name)
+	default:
+		return ""
 	}
-	return ""
 }
 
 func (s *sqliteFile) receive(
