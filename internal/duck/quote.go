@@ -1,9 +1,20 @@
 package duck
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Text quotes a value as standard SQL does.
 func Text(value string) string { return "'" + strings.ReplaceAll(value, "'", "''") + "'" }
+
+// Literal is Text for any bytes, in DuckDB alone. What is not UTF-8 equals nothing there.
+func Literal(value string) string {
+	if !utf8.ValidString(value) {
+		return "NULL"
+	}
+	return strings.ReplaceAll(Text(value), "\x00", "' || chr(0) || '")
+}
 
 // Name quotes an identifier as standard SQL does.
 func Name(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -49,6 +49,17 @@ func TestEveryFormatPlacesRowsAlike(t *testing.T) {
 	}
 }
 
+func TestAKeyValueWithANulIsReadBesideOthers(t *testing.T) {
+	f := storetest.New(t)
+	f.Write("d.json", `{"shop": "a", "n": 1} {"shop": "a\u0000b", "n": 20} {"shop": "b", "n": 300}`)
+	f.Declare("keys: {shop: discover}, file: d.json", "")
+	whole := span.Range{Hi: 1}
+	sel := store.Selection{Slices: []store.Slice{{Keys: []string{"a\x00b"}, Periods: whole}, {Keys: []string{"b"}, Periods: whole}}}
+	if got := f.Query(sel, "sum(n)"); got != "320" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAGlobIsOneTable(t *testing.T) {
 	f := storetest.New(t)
 	f.Write("in/a.csv", "day,n\n2024-03-01,1\n2024-03-20,300\n")

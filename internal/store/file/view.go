@@ -150,15 +150,15 @@ func (f *fileStore) nextPart(ctx context.Context, snap *snapshot, held []int, se
 
 // condition selects the rows of some partitions from a copy.
 func (f *fileStore) condition(part reader.Part, sel store.Selection) string {
-	hasKeys := func(values []string) (terms []string) {
-		for i, value := range values {
-			column, _ := part.Find(f.Dataset.Keys[i].Name)
-			terms = append(terms, reader.Positional(column)+" = "+duck.Text(value))
-		}
-		return terms
+	matcher := rowstore.Matcher{
+		Literal:   duck.Literal,
+		InPeriods: func(periods span.Set) string { return rowstore.Within(rowstore.OrdinalColumn, periods) },
 	}
-	inPeriods := func(periods span.Set) string { return rowstore.Within(rowstore.OrdinalColumn, periods) }
-	condition := rowstore.Selecting(sel.Slices, hasKeys, inPeriods)
+	for _, name := range f.KeyNames() {
+		column, _ := part.Find(name)
+		matcher.Keys = append(matcher.Keys, reader.Positional(column))
+	}
+	condition := matcher.Condition(sel.Slices)
 	if sel.Clip != nil && f.Dataset.Calendar != nil {
 		condition += " AND " + rowstore.Within(rowstore.InstantColumn, sel.Clip)
 	}

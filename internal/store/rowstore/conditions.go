@@ -2,11 +2,8 @@ package rowstore
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/span"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // Within is a condition that an integer lies in a set.
@@ -28,18 +25,4 @@ func AnyOf(terms []string) string {
 	default:
 		return "(" + AnyOf(terms[:n/2]) + " OR " + AnyOf(terms[n/2:]) + ")"
 	}
-}
-
-// Selecting is a condition for a selection's rows, from those for a tuple of key values and for a set of periods.
-func Selecting(sel []store.Slice, hasKeys func([]string) []string, inPeriods func(span.Set) string) string {
-	var terms []string
-	for i := 0; i < len(sel); {
-		var periods span.Builder
-		keys := sel[i].Keys
-		for ; i < len(sel) && slices.Equal(sel[i].Keys, keys); i++ {
-			periods.Add(sel[i].Periods.Lo, sel[i].Periods.Hi)
-		}
-		terms = append(terms, strings.Join(append(hasKeys(keys), inPeriods(periods.Set())), " AND "))
-	}
-	return AnyOf(terms)
 }

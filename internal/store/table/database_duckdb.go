@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
@@ -137,12 +136,7 @@ func (d *duckFile) begin(table string) string {
 	return "BEGIN"
 }
 
-func (d *duckFile) literal(value string) string {
-	if !utf8.ValidString(value) {
-		return "NULL"
-	}
-	return strings.ReplaceAll(duck.Text(value), "\x00", "' || chr(0) || '")
-}
+func (d *duckFile) literal(value string) string { return duck.Literal(value) }
 
 func (d *duckFile) instant(zone *calendar.Zone, at int64) string { return Instant(zone, at) }
 
