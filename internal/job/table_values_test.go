@@ -79,6 +79,16 @@ func TestAColumnHoldsAValueOrFailsTheTask(t *testing.T) {
 	})
 }
 
+func TestALargeResultMakesANewTable(t *testing.T) {
+	const rows = "130000" // more than one of DuckDB's row groups
+	eachDatabase(t, func(t *testing.T, db testDatabase) {
+		f := db.project(t, onDuckDB+`
+	big: {connection: c, table: big, sql: "select i from range(`+rows+`) r(i), one"}`, "one.csv", "n\n1\n")
+		f.build("big", whole, readsOne())
+		f.answers("SELECT count(DISTINCT i) FROM big", rows)
+	})
+}
+
 func TestATableFollowsItsResults(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db testDatabase) {
 		const table = "grain: day, connection: c, time_column: d"

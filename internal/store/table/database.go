@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -54,6 +55,8 @@ type database interface {
 	receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string) error
 	// overflows is a condition, in DuckDB, for the values of a column that receive would change, or "".
 	overflows(c duck.Column) string
+	// createEmpty creates a table with the columns of a SELECT, which ends in the name of a table.
+	createEmpty(ctx context.Context, conn *sql.Conn, table, like string) error
 	// createStaging begins the statement that creates a staging table.
 	createStaging(ctx context.Context, conn *sql.Conn) (string, error)
 	// sealStaged is called once a staging table is full.
@@ -77,6 +80,13 @@ func (local) countStaged(ctx context.Context, conn *sql.Conn, table string) (int
 }
 
 func (local) allowDeletes(context.Context, *sql.Conn, string) error { return nil }
+
+// standard is what PostgreSQL and SQLite share.
+type standard struct{}
+
+func (standard) createEmpty(ctx context.Context, conn *sql.Conn, table, like string) error {
+	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s WHERE 1 = 0", table, like))
+}
 
 func countRows(ctx context.Context, conn *sql.Conn, table string) (count int64, err error) {
 	err = conn.QueryRowContext(ctx, "SELECT count(*) FROM "+table).Scan(&count)

@@ -153,4 +153,10 @@ func (d *duckFile) receive(
 	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS FROM %s", table, source))
 }
 
+// createEmpty goes by way of one row. Where a transaction makes a table from no rows, and then inserts over a row
+// group's worth (122,880), DuckDB 2.0 finds none of them until the file is opened again.
+func (d *duckFile) createEmpty(ctx context.Context, conn *sql.Conn, table, like string) error {
+	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s LIMIT 1; DELETE FROM %[1]s", table, like))
+}
+
 func (d *duckFile) Close() error { return nil }

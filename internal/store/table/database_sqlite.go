@@ -23,6 +23,7 @@ import (
 // sqliteFile has no types for time, so its time columns are all read as text.
 type sqliteFile struct {
 	local
+	standard
 	path  string
 	pools store.Cache[bool, *sql.DB] // by whether they write
 }

@@ -24,6 +24,7 @@ const mostIdle = 8
 // postgres has a pool for each time zone, so that the server's own never matters.
 // Nothing here counts on keeping a session from one transaction to the next, since a pooler may stand in between.
 type postgres struct {
+	standard
 	address string
 	pools   store.Cache[string, *sql.DB]
 }

@@ -111,8 +111,7 @@ func (t *tableStore) create(ctx context.Context, conn *sql.Conn, staged string) 
 		}
 		columns += fmt.Sprintf(", CAST(NULL AS %s) AS %s", kind, duck.Name(name))
 	}
-	statement := fmt.Sprintf("CREATE TABLE %s AS SELECT %s FROM %s WHERE 1 = 0", quoteName(t.name), columns, staged)
-	return true, execute(ctx, conn, statement)
+	return true, t.db.createEmpty(ctx, conn, quoteName(t.name), fmt.Sprintf("SELECT %s FROM %s", columns, staged))
 }
 
 // newColumns selects the staged columns for a new table. In SQLite one with no value gets no type, and so holds any.
