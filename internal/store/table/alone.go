@@ -40,7 +40,11 @@ func Alone(
 	engine := duck.New(s.Project().Folder(), s.Scratch())
 	session, err := engine.Session(ctx, zone.Name())
 	if err == nil {
-		err = f(session)
+		// It applies to the files that f creates without naming a version.
+		err = session.Exec(ctx, "SET storage_compatibility_version = "+duck.Text(storageVersion))
+		if err == nil {
+			err = f(session)
+		}
 		session.Release()
 	}
 	closing := engine.Close()

@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/storetest"
@@ -109,8 +111,13 @@ func TestANewDuckDBFileOpensInVersion15(t *testing.T) {
 	f.Declare("table: d, connection: c", "duckdb:shop.duckdb")
 	set, _ := f.Open()
 	f.Must(table.Commit(t.Context(), set, "shop.duckdb", f.Project.Zone, "CREATE TABLE d (n INT)"))
+	f.Must(table.Alone(t.Context(), set, f.Project.Zone, nil, func(s *duck.Session) error {
+		return s.Exec(t.Context(), "ATTACH "+duck.Text(filepath.Join(f.Dir, "attached.duckdb")))
+	}))
 	const versionAt, newestReadable = 12, 68
-	if version := f.Read("shop.duckdb")[versionAt]; version > newestReadable {
-		t.Errorf("its storage version is %d", version)
+	for _, name := range []string{"shop.duckdb", "attached.duckdb"} {
+		if version := binary.LittleEndian.Uint64([]byte(f.Read(name)[versionAt:])); version > newestReadable {
+			t.Errorf("the storage version of %s is %d", name, version)
+		}
 	}
 }
