@@ -28,6 +28,10 @@ type app struct {
 	stderr  io.Writer
 	colour  bool
 	columns int
+	// root is dir as an absolute path, from where the command started.
+	root func() (string, error)
+	// enter is called with the root of each project that is loaded.
+	enter func(root string) error
 
 	dir     string
 	nowText string
@@ -41,7 +45,28 @@ type app struct {
 	drawn int
 }
 
-func (a *app) load() (*project.Project, error) { return project.Load(a.dir, os.LookupEnv) }
+func newApp(args []string, stdin io.Reader, stdout, stderr io.Writer) *app {
+	a := &app{
+		args: args, stdin: stdin, out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr,
+		colour: wantsColour(stdout), columns: widthOf(stdout),
+		enter: func(string) error { return nil },
+	}
+	a.root = sync.OnceValues(func() (string, error) { return filepath.Abs(a.dir) })
+	return a
+}
+
+// load enters the root each time, since a link that names it may have been moved to another release.
+func (a *app) load() (*project.Project, error) {
+	root, err := a.root()
+	if err != nil {
+		return nil, fault.Usagef("cannot find the project's folder: %w", err)
+	}
+	p, err := project.Load(root, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	return p, a.enter(root)
+}
 
 // now returns --now, read in a zone, or else the clock.
 func (a *app) now(zone *calendar.Zone) (int64, error) {
@@ -178,7 +203,7 @@ func (a *app) next(format string, args ...any) {
 	a.printf("\n"+a.paint(bold, "next:")+" "+format+"\n", args...)
 }
 
-// resolve reads a path that the user typed from the directory that -C names.
+// resolve reads a path that the user typed from the directory that -C names. It must be called before load.
 func (a *app) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path

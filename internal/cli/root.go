@@ -2,11 +2,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,13 +17,24 @@ import (
 // errUnmet ends a command with exit 1 after its answer has said why.
 var errUnmet = errors.New("unmet")
 
-// Run runs one command line, and returns its exit code.
+// Main runs the process's own command line, and returns its exit code. Once the project is loaded the process works
+// in its root, since DuckDB and SQLite take a query's relative paths from the working directory.
+func Main(ctx context.Context) int {
+	a := newApp(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	a.enter = os.Chdir
+	return a.run(ctx)
+}
+
+// Run is Main for a process that has other work, and so keeps its working directory.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdin: stdin, out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr, colour: wantsColour(stdout), columns: widthOf(stdout)}
+	return newApp(args, stdin, stdout, stderr).run(ctx)
+}
+
+func (a *app) run(ctx context.Context) int {
 	root := a.rootCommand()
-	root.SetArgs(args)
+	root.SetArgs(a.args)
 	root.SetOut(a.out)
-	root.SetErr(stderr)
+	root.SetErr(a.stderr)
 	command, err := root.ExecuteContextC(ctx)
 	if flushing := a.out.Flush(); err == nil {
 		err = flushing
@@ -38,7 +49,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case !a.parsed:
 		err = fault.Usagef("%s", strings.TrimSpace(err.Error())).WithFix("see `%s --help`", command.CommandPath())
 	}
-	_, _ = fmt.Fprintln(stderr, printable(err.Error()))
+	_, _ = fmt.Fprintln(a.stderr, printable(err.Error()))
 	return int(fault.KindOf(err))
 }
 

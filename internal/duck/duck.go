@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -29,7 +30,7 @@ type Engine struct {
 	idle []*Session
 }
 
-// New returns an engine whose queries find files from root, and spill into dir.
+// New returns an engine whose queries spill into dir. They look for files in the working directory, and then in root.
 func New(root string, dir *scratch.Dir) *Engine { return &Engine{root: root, scratch: dir} }
 
 // Session is one connection, for one goroutine at a time.
@@ -86,6 +87,9 @@ func (e *Engine) take(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{Conn: conn, engine: e}
+	if strings.Contains(e.root, ",") { // DuckDB would split it, and search other folders
+		return s, nil
+	}
 	if err := s.Exec(ctx, "SET file_search_path = "+Text(e.root)); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,12 +24,7 @@ func Alone(
 		if name == "" || strings.HasPrefix(name, ":memory:") {
 			continue
 		}
-		// DuckDB looks in the project's root, and then in the working directory.
-		here, err := filepath.Abs(name)
-		if err != nil {
-			return err
-		}
-		paths = append(paths, s.Absolute(name), here)
+		paths = append(paths, s.Absolute(name))
 	}
 	done, err := takeTurns(ctx, paths...)
 	if err != nil {
