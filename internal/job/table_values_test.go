@@ -47,6 +47,7 @@ func TestAColumnHoldsAValueOrFailsTheTask(t *testing.T) {
 		{"postgres", "integer[]", "[1, 2]", "{1,2}", ""},
 		{"postgres", "text[]", "'{a,b}'", "{a,b}", ""},
 		{"postgres", "mood[]", "['calm']", "{calm}", ""},
+		{"postgres", "numeric", "12345678901234567890.123456789", "12345678901234567890.123456789", ""},
 	}
 	eachDatabase(t, func(t *testing.T, db testDatabase) {
 		for _, c := range cases {

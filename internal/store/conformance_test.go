@@ -71,6 +71,13 @@ func tableBackend(url string, exec func(string)) backend {
 	}}
 }
 
+func postgresBackend(f *storetest.Fixture, server *testserver.Postgres, url string) backend {
+	b := tableBackend(url, server.Exec)
+	b.stop, b.resume = server.Stop, server.Restart
+	b.lookInto(f, "pgx", server.URL, "SELECT tablename FROM pg_tables WHERE tablename")
+	return b
+}
+
 func runSQLite(f *storetest.Fixture, statements string) {
 	f.Helper()
 	db, err := sql.Open("sqlite3", filepath.Join(f.Dir, "shop.db"))
@@ -120,10 +127,34 @@ var backends = map[string]func(*storetest.Fixture) backend{
 	},
 	"postgres": func(f *storetest.Fixture) backend {
 		server := testserver.StartPostgres(f)
-		b := tableBackend(server.URL, server.Exec)
-		b.stop, b.resume = server.Stop, server.Restart
-		b.lookInto(f, "pgx", server.URL, "SELECT tablename FROM pg_tables WHERE tablename")
+		return postgresBackend(f, server, server.URL)
+	},
+	"postgres through PgBouncer": func(f *storetest.Fixture) backend {
+		server := testserver.StartPostgres(f)
+		pooler := testserver.StartPgBouncer(f, server)
+		b := postgresBackend(f, server, pooler.URL)
+		b.stop, b.resume = pooler.Stop, pooler.Restart
 		return b
+	},
+	"postgres under a publication": func(f *storetest.Fixture) backend {
+		server := testserver.StartPostgres(f)
+		server.Exec("CREATE PUBLICATION everything FOR ALL TABLES")
+		b := postgresBackend(f, server, server.URL)
+		// A crash would empty the unlogged table in which rows are staged here.
+		b.stop = func() {
+			server.Exec("ALTER ROLE etl NOLOGIN")
+			server.Exec("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'etl'")
+		}
+		b.resume = func() { server.Exec("ALTER ROLE etl LOGIN") }
+		server.Exec(fmt.Sprintf("CREATE ROLE etl LOGIN PASSWORD '%s'", testserver.PostgresPassword))
+		server.Exec("GRANT CREATE ON SCHEMA public TO etl; ALTER TABLE sales OWNER TO etl")
+		b.url = strings.Replace(server.URL, "//partita:", "//etl:", 1)
+		return b
+	},
+	"postgres that is serializable": func(f *storetest.Fixture) backend {
+		server := testserver.StartPostgres(f)
+		server.Exec("ALTER DATABASE postgres SET default_transaction_isolation = serializable")
+		return postgresBackend(f, server, server.URL)
 	},
 	"sqlite": func(f *storetest.Fixture) backend {
 		b := tableBackend("sqlite:shop.db", func(statement string) { runSQLite(f, statement) })
@@ -207,7 +238,7 @@ func TestConformance(t *testing.T) {
 			if (one.Entries(groups)[0].Rows == 1) != f.Project.Datasets["d"].HoldsRows {
 				t.Errorf("it counts the rows of %v", groups)
 			}
-			if s.Traits() != traits[name] {
+			if kind, _, _ := strings.Cut(name, " "); s.Traits() != traits[kind] {
 				t.Errorf("its traits are %+v", s.Traits())
 			}
 			checkClaims(f, s)

@@ -95,7 +95,20 @@ func whileAnswering(ctx context.Context, conn *sql.Conn, f func(*sql.Conn) error
 	if cause := <-silence; cause != nil && err != nil {
 		return cause
 	}
+	if server.IsClosed() {
+		awaitCancel(server)
+	}
 	return err
+}
+
+// awaitCancel gives the driver time to cancel the statement that it gave up on. If the process ended first, the
+// statement would run on, and PgBouncer 1.18 may crash when the sender of such a request leaves early.
+func awaitCancel(server *pgx.Conn) {
+	const patience = 2 * time.Second
+	select {
+	case <-server.PgConn().CleanupDone():
+	case <-time.After(patience):
+	}
 }
 
 // awaitSilence tries a new connection after each timeout, and returns an error once one goes unanswered.
