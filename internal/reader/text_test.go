@@ -116,6 +116,9 @@ func TestNoDigitIsLost(t *testing.T) {
 		"past a decimal":    {files: column(tooLong), want: typed("VARCHAR", tooLong), says: "too many digits"},
 		"infinity":          {files: column("1.5", "-inf"), want: typed("DOUBLE", "1.5", "-inf")},
 		"codes":             {files: column("8", "007"), want: typed("VARCHAR", "8", "007"), says: `a.csv:3: "007" has a leading zero`},
+		"phone numbers":     {files: column("+4915112345678", "+33 123 456 789"), want: typed("VARCHAR", "+4915112345678", "+33 123 456 789")},
+		"short gains":       {files: column("+5", "+12,345,678"), want: typed("BIGINT", "5", "12345678")},
+		"gains and losses":  {files: column("+123456789", "-5"), want: typed("BIGINT", "123456789", "-5")},
 		"hexadecimal":       {files: column("1234", "12e3"), want: typed("VARCHAR", "1234", "12e3")},
 		"an exponent":       {files: column("1.5", "12e3"), want: typed("DOUBLE", "1.5", "12000.0")},
 		"addresses":         {files: column("192.168.100.200"), want: typed("VARCHAR", "192.168.100.200")},
@@ -135,6 +138,20 @@ func TestNoDigitIsLost(t *testing.T) {
 		"months":            {files: column("March 2024", "2024-W11"), want: typed("VARCHAR", "March 2024", "2024-W11")},
 		"day or month":      {files: column("03/04/2024"), want: typed("VARCHAR", "03/04/2024"), says: "time_format"},
 		"as stated":         {files: column("03/04/2024"), options: tabular.Options{TimeFormat: "%m/%d/%Y"}, want: typed("DATE", "2024-03-04")},
+	})
+}
+
+func TestWhatOtherColumnsSayOfANumber(t *testing.T) {
+	whole := tabular.Options{Schema: schema("b integer")}
+	check(t, CSV, map[string]example{
+		"a list beside it":   {files: one("a,b\n\"38,40\",1.250\n"), want: "a DOUBLE, b DOUBLE / 38.4|1.25", says: `a.csv:2: "1.250" in the column b is read as 1.250`},
+		"a code beside it":   {files: one("a,b\n10.100.200,1.250\n"), want: "a VARCHAR, b DOUBLE / 10.100.200|1.25"},
+		"a code, with tabs":  {files: one("a\tb\n10.100.200\t1.250\n"), want: "a BIGINT, b DOUBLE / 10100200|1.25"},
+		"a code below it":    {files: one("a,b\nx,1.250\ny,10.100.200\n"), want: "a VARCHAR, b VARCHAR / x|1.250 / y|10.100.200", says: "warning: a.csv:3"},
+		"decimal commas":     {files: one("a;b\n1,5;52.520\n"), want: "a DOUBLE, b BIGINT / 1.5|52520", says: `"52.520" in the column b is read as 52520, going by the other columns; if that is wrong, declare the column as text under schema:`},
+		"declared whole":     {files: one("a;b\n1,5;52.520\n"), options: whole, want: "a DOUBLE, b BIGINT / 1.5|52520"},
+		"decimal points":     {files: one("a;b\n1.5;1,250\n"), want: "a DOUBLE, b BIGINT / 1.5|1250", says: "is read as 1250"},
+		"as its delimiter's": {files: one("a,b\n1.5,\"1,250\"\n"), want: "a DOUBLE, b BIGINT / 1.5|1250"},
 	})
 }
 

@@ -79,10 +79,7 @@ func (c *Converter) timeAt(row *Row, i int) Time {
 }
 
 func (c *Converter) numberAt(row *Row, i int) (number, bool) {
-	if c.file.Columns[i].DecimalComma {
-		return parseNumber(row.Fields[i], ',')
-	}
-	return parseNumber(row.Fields[i], '.')
+	return c.file.Columns[i].parseNumber(row.Fields[i])
 }
 
 // instant reads a time with no offset in the dataset's zone.

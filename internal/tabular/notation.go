@@ -32,6 +32,9 @@ type notations struct {
 	differs Cell
 	// code is the first with a leading zero, and maybeCode the first like 12e34.
 	code, maybeCode Cell
+	// phone is the first like +12125550100, whose sign is only a sign if some number is negative.
+	phone    Cell
+	negative bool
 	// longest is the first with more digits than a double is sure to keep.
 	longest Cell
 	// measured says that some number is surely no code.
@@ -49,6 +52,7 @@ func (n *notations) addPlain(text string) bool {
 	if !ok || !n.point.holds() || scale > 0 && n.comma.holds() {
 		return false
 	}
+	n.negative = n.negative || text[0] == '-'
 	n.point.size.Whole = max(n.point.size.Whole, whole)
 	n.comma.size.Whole = max(n.comma.size.Whole, whole)
 	if scale > 0 {
@@ -83,6 +87,10 @@ func (n *notations) add(cell Cell, f form) bool {
 	}
 	if !isPoint && !isComma {
 		return false
+	}
+	n.negative = n.negative || withPoint.negative
+	if cell.Value[0] == '+' && len(withPoint.whole) >= phoneDigits && !strings.ContainsAny(cell.Value, ".,") {
+		n.phone.note(cell)
 	}
 	n.tell(&n.point, cell, withPoint, isPoint)
 	n.tell(&n.comma, cell, withComma, isComma)
@@ -144,6 +152,8 @@ func (n *notations) merge(other *notations) {
 	n.comma.merge(other.comma)
 	n.differs.note(other.differs)
 	n.code.note(other.code)
+	n.phone.note(other.phone)
+	n.negative = n.negative || other.negative
 	n.longest.note(other.longest)
 	n.maybeCode.note(other.maybeCode)
 	n.notDouble.note(other.notDouble)

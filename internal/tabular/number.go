@@ -11,6 +11,8 @@ const (
 	// doubleDigits is how many digits any double keeps, and decimalDigits how many a decimal does.
 	doubleDigits  = 15
 	decimalDigits = 38
+	// phoneDigits is the fewest that a phone number has, with its country's.
+	phoneDigits = 8
 )
 
 // number is a number's digits, as written.

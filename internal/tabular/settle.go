@@ -27,6 +27,8 @@ type settler struct {
 	timeFormat string
 	// point and comma say that some column can be read only with that decimal separator.
 	point, comma bool
+	// commaFractions says that such a column has a decimal comma, and not just points, as 10.100.200 has.
+	commaFractions bool
 }
 
 func newSettler(f *File, columns []*evidence, timeFormat string) *settler {
@@ -35,7 +37,9 @@ func newSettler(f *File, columns []*evidence, timeFormat string) *settler {
 		n := &e.numbers
 		if main, mixed := e.mainClass(); main == numbers && !mixed && n.code.Value == "" {
 			s.point = s.point || n.point.holds() && !n.comma.holds()
-			s.comma = s.comma || n.comma.holds() && !n.point.holds()
+			onlyComma := n.comma.holds() && !n.point.holds()
+			s.comma = s.comma || onlyComma
+			s.commaFractions = s.commaFractions || onlyComma && n.comma.fractions
 		}
 	}
 	return s
@@ -135,6 +139,10 @@ func (s *settler) numbers(c *Column, n *notations) {
 		s.blame(c, n.code, "has a leading zero", false)
 	case n.maybeCode.Value != "" && !n.measured:
 		s.blame(c, n.maybeCode, "may be a code", false)
+	case n.phone.Value != "" && !chosen.fractions && !n.negative:
+		s.blame(c, n.phone, "may be a phone number", false)
+	case c.DecimalComma && !chosen.fractions && !s.commaFractions && s.file.Dialect.Delimiter == ',':
+		s.blame(c, n.point.broken, "may be a code", n.differs.Value != "")
 	case needsScale && (n.leastScale != chosen.size.Scale || !chosen.size.fitsDecimal()):
 		s.blame(c, n.notDouble, "would not print the same as a number", false)
 	case c.Type.IsText() || c.Type.Kind == Integer && chosen.size.Long && !s.file.JSON && !s.file.Exact:
@@ -149,8 +157,7 @@ func (n *notations) chosen(decimalComma bool) notation {
 	return n.point
 }
 
-// chooseNotation settles a value such as 1,234 by its column, then by the other columns, and
-// then by what goes with the file's delimiter. Failing all that, it makes the column text.
+// chooseNotation settles a column's decimal separator, by its own values if it can. If nothing does, it makes the column text.
 func (s *settler) chooseNotation(c *Column, n *notations) bool {
 	point, comma := n.point.holds(), n.comma.holds()
 	if !point && !comma {
@@ -165,22 +172,58 @@ func (s *settler) chooseNotation(c *Column, n *notations) bool {
 		c.DecimalComma = !point
 		return true
 	}
+	if strings.Contains(n.differs.Value, ",") {
+		return s.chooseForComma(c, n.differs)
+	}
+	s.chooseForPoint(c, n.differs)
+	return true
+}
+
+// chooseForComma settles a value such as 1,234 by the other columns, and then by what goes with the delimiter.
+func (s *settler) chooseForComma(c *Column, cell Cell) bool {
 	delimiter := s.file.Dialect.Delimiter
-	hasComma := strings.Contains(n.differs.Value, ",")
-	switch {
-	case s.point != s.comma:
+	delimiterTells := delimiter == ',' || delimiter == ';'
+	c.DecimalComma = delimiter == ';'
+	if s.point == s.comma {
+		if !delimiterTells {
+			s.blame(c, cell, "may have a decimal or a thousands separator", true)
+		}
+		return delimiterTells
+	}
+	if !delimiterTells || c.DecimalComma != s.comma {
 		c.DecimalComma = s.comma
-	case hasComma && (delimiter == ',' || delimiter == ';'):
-		c.DecimalComma = delimiter == ';'
-	case hasComma:
-		s.blame(c, n.differs, "may have a decimal or a thousands separator", true)
-		return false
-	case delimiter == ';':
-		c.Doubt = true
-		c.Cause = fmt.Sprintf("%s:%d: the point in %q (column %s) is read as a decimal point, though it may group thousands",
-			s.file.Name, n.differs.Line, n.differs.Value, c.Name)
+		s.doubtNumber(c, cell, "going by the other columns")
 	}
 	return true
+}
+
+// chooseForPoint settles a value such as 1.250. It reads plainly, so only clear signs make thousands of it.
+func (s *settler) chooseForPoint(c *Column, cell Cell) {
+	delimiter := s.file.Dialect.Delimiter
+	switch {
+	case s.point && !s.comma:
+	case s.commaFractions && !s.point && delimiter != ',':
+		c.DecimalComma = true
+		s.doubtNumber(c, cell, "going by the other columns")
+	case s.commaFractions || delimiter == ';':
+		s.doubtNumber(c, cell, "though its point may group thousands")
+	}
+}
+
+// doubtNumber tells how a cell that has two readings is read.
+func (s *settler) doubtNumber(c *Column, cell Cell, why string) {
+	n, _ := c.parseNumber(cell.Value)
+	c.Doubt = true
+	c.Cause = fmt.Sprintf("%s:%d: %q in the column %s is read as %s, %s; "+
+		"if that is wrong, declare the column as text under schema:, and convert it in the query",
+		s.file.Name, cell.Line, cell.Value, c.Name, n.append(nil), why)
+}
+
+func (c *Column) parseNumber(text string) (number, bool) {
+	if c.DecimalComma {
+		return parseNumber(text, ',')
+	}
+	return parseNumber(text, '.')
 }
 
 func (s *settler) times(c *Column, e *evidence) {
@@ -253,6 +296,9 @@ func (s *settler) declared(name string, t Type, e *evidence) (c Column, err erro
 	}
 	if t.isNumber() && !s.chooseNotation(&c, &e.numbers) {
 		err = fmt.Errorf("%s, and not as %s", c.Cause, strings.ToLower(t.Declared))
+	}
+	if t.Kind == Integer && !e.numbers.chosen(c.DecimalComma).fractions {
+		c.Doubt = false // the project agrees that the separator groups thousands
 	}
 	return c, err
 }
