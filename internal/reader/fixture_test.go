@@ -103,6 +103,9 @@ func (f *fixture) show(r *Reader, files []*File) (string, error) {
 		Warn:    func(_, format string, args ...any) { f.said = append(f.said, "warning: "+fmt.Sprintf(format, args...)) },
 		Suspect: func(cause string) { f.said = append(f.said, "suspect: "+cause) },
 	}
+	if err := r.Vet(review, files, nil); err != nil {
+		return "", err
+	}
 	review.Files(files)
 	review.Cells(files, r.TextTypes(files))
 	review.Schema(table, r.Schema)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -143,39 +142,4 @@ func (v Review) Respell(t *Table) {
 			t.Columns[i].Name = folded
 		}
 	}
-}
-
-// CheckKinship refuses a file, such as a manifest, that has another ending than the rest and shares no column with them.
-func CheckKinship(files []*File) error {
-	type family struct {
-		first *File
-		count int
-		names []string
-	}
-	var families []*family
-	byEnding := map[string]*family{}
-	for _, f := range files {
-		if len(f.Names()) == 0 {
-			continue
-		}
-		ending := f.Format + Ending(f.Name)
-		if byEnding[ending] == nil {
-			byEnding[ending] = &family{first: f}
-			families = append(families, byEnding[ending])
-		}
-		own := byEnding[ending]
-		own.count++
-		own.names, _ = match(own.names, f.Names())
-	}
-	slices.SortStableFunc(families, func(a, b *family) int { return b.count - a.count })
-	for i := 1; i < len(families); i++ {
-		rest, odd := families[0], families[i]
-		all, _ := match(slices.Clone(rest.names), odd.names)
-		if len(all) == len(rest.names)+len(odd.names) {
-			return fault.Storagef("%s shares no column with %s", odd.first.Name, rest.first.Name).
-				WithFix("if one of them is not data, set format: to that of the other, or start its name with _")
-		}
-		rest.names = all
-	}
-	return nil
 }

@@ -82,6 +82,30 @@ func TestNoRowIsLost(t *testing.T) {
 	})
 }
 
+func TestOddRowsAreNotPassedInSilence(t *testing.T) {
+	const table = "id,v\n1,9\n"
+	check(t, CSV, map[string]example{
+		"a web page":       {files: one("<!DOCTYPE html>\n<html>\n502\n</html>\n"), want: "error: a.csv:1: this is HTML"},
+		"an error in JSON": {files: one(`{"error":"rate limited"}`), want: "error: a.csv:1: this is JSON"},
+		"names in angles":  {files: one("<TICKER>,<HEAD>\na,1\n"), want: "<TICKER> VARCHAR, <HEAD> BIGINT / a|1"},
+
+		"a value cut in two": {files: one("id,qty,price\n1,5,2\n2,1,234,\n"), want: "error: a.csv:3: the row has more fields"},
+		"among last commas":  {files: one("id,qty,price\n1,5,2,\n2,1,234,,\n3,1,1,\n"), want: "error: a.csv:3: the row has more fields"},
+		"most last commas":   {files: one("id,v\n1,5,\n2,6,\n3,7"), want: "id BIGINT, v BIGINT / 1|5 / 2|6 / 3|7"},
+
+		"a total":      {files: one("k,v\na,1\nb,2\nGrand Total:,3\n\n"), want: "k VARCHAR, v BIGINT / a|1 / b|2 / Grand Total:|3", says: `a.csv:4: this last row says "Grand Total:"`},
+		"not the last": {files: one("k,v\ntotal,1\nTotal Recall,2\n"), want: "k VARCHAR, v BIGINT / total|1 / Total Recall|2"},
+
+		"bare quotes":   {files: one("v,n\n\"he said \"hi\" ok\",1\n\"Big\" Bob,2\n"), want: `v VARCHAR, n BIGINT / "he said "hi" ok"|1 / "Big" Bob|2`},
+		"paired quotes": {files: one("a\tb\nx\t\"Al\ny\t12\"\n"), want: "a VARCHAR, b VARCHAR / x|Al\ny\t12", says: "a.csv:2: a quote opens here and closes on a later line"},
+		"an address":    {files: one("a,b\nx,\"1 Main St\nRome, GA\"\n"), want: "a VARCHAR, b VARCHAR / x|1 Main St\nRome, GA"},
+
+		"a title of two cells": {files: one("Sales,March 2024\nid,v\n1,9\n"), want: "Sales VARCHAR, March 2024 VARCHAR / id|v / 1|9", says: "a.csv:1: this line is taken for the header, yet may be a title; if line 2"},
+		"a padded title":       {files: one("Report:;Sales;\nid;k;v\n1;a;9\n"), want: "Report: VARCHAR, Sales VARCHAR, column2 VARCHAR / id|k|v / 1|a|9", says: "if line 2 is the header"},
+		"a title, settled":     {files: one("Sales,March 2024\n" + table), options: tabular.Options{Schema: schema("v integer")}, want: "id BIGINT, v BIGINT / 1|9"},
+	})
+}
+
 func TestEncodings(t *testing.T) {
 	check(t, CSV, map[string]example{
 		"unnamed":    {files: one("a\nx\ncaf\xe9\n"), want: "a VARCHAR / x / café", says: "a.csv:3: this is not UTF-8"},

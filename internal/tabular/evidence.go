@@ -104,8 +104,9 @@ type evidence struct {
 	decoder *jsontext.Decoder // of the same, kept to be used again
 }
 
-func (e *evidence) count(c class, cell Cell) {
-	t := &e.tallies[c]
+func (e *evidence) count(c class, cell Cell) { e.tallies[c].add(cell) }
+
+func (t *tally) add(cell Cell) {
 	if t.count == 0 {
 		t.first.note(cell)
 	}

@@ -38,8 +38,8 @@ type Options struct {
 	Exact bool
 }
 
-// expected lists the columns that tell the header from a title.
-func (o *Options) expected() []string {
+// Expected lists the columns that the project names, which tell the header from a title.
+func (o *Options) Expected() []string {
 	names := slices.Clone(o.Keys)
 	if o.TimeColumn != "" {
 		names = append(names, o.TimeColumn)
@@ -71,6 +71,8 @@ type File struct {
 	// Longest is the length of the longest row.
 	Longest  int
 	Warnings []Warning
+	// Refusal says why no query may read it. Its partitions exist all the same, and a command may make sense of it.
+	Refusal string
 	// Size is how many of its bytes were surveyed, and Hash is theirs. So rows may be added to it meanwhile.
 	Size int64
 	Hash uint64
@@ -90,8 +92,10 @@ type Row struct {
 	Fields []string
 	// forms is empty where all are loose.
 	forms []form
-	// lacks counts the fields that were added to make it as wide as the header.
-	lacks int
+	// lacks counts the fields that were added to make it as wide as the header, and spare the empty ones that were dropped.
+	lacks, spare int
+	// joined says that each of its several lines would pass for a row.
+	joined bool
 	// at is its time, once a Converter has read that, and isISO says that parseISO could.
 	at    Time
 	isISO bool
@@ -153,6 +157,12 @@ func (e *lineError) Unwrap() error { return e.err }
 
 func (f *File) warn(line int, format string, args ...any) {
 	f.Warnings = append(f.Warnings, Warning{format, f.errorAt(line, fmt.Errorf(format, args...)).Error()})
+}
+
+func (f *File) refuse(line int, err error) {
+	if f.Refusal == "" {
+		f.Refusal = f.errorAt(line, err).Error()
+	}
 }
 
 // columnNames gives each of the header's names as a query spells it.

@@ -18,6 +18,8 @@ type layout struct {
 	header int
 	// unsure says that the header could as well be a row of data under the first line.
 	unsure bool
+	// rival, unless 0, is a later row that could as well be the header.
+	rival int
 	// score is higher the more the rows look like a table under the header.
 	score int
 }
@@ -37,7 +39,7 @@ func sniff(text string, backslashes bool, o *Options) layout {
 		if o.Header == NoHeader {
 			l.score = countFitting(l.rows, len(o.Schema))
 		} else if len(l.rows) > 0 {
-			l.findHeader(o.expected())
+			l.findHeader(o.Expected())
 		}
 		if l.score > best.score {
 			best = l
@@ -72,6 +74,7 @@ func (l *layout) findHeader(expected []string) {
 	}
 	if found == 0 {
 		l.passOverTitle()
+		l.findRival()
 	}
 	width := len(l.rows[l.header].Fields)
 	fitting := countFitting(l.rows[l.header:], width)
@@ -110,6 +113,18 @@ func (l *layout) passOverTitle() {
 	isTitle := func(r Row) bool { return reach(r.Fields) == 1 && (len(r.Fields) == 1 || usual > 2) }
 	if certain || !slices.ContainsFunc(l.rows[:first], func(r Row) bool { return !isTitle(r) }) {
 		l.header, l.unsure = first, !certain
+	}
+}
+
+// findRival looks just under the header for a row of names, as there is under a title that is as wide as the table.
+func (l *layout) findRival() {
+	const longestTitle = 4
+	for i := l.header + 1; i < len(l.rows) && i <= l.header+longestTitle && !holdsValues(l.rows[i].Fields); i++ {
+		fields := l.rows[i].Fields
+		if filled(fields) > 1 && filled(fields) >= filled(l.rows[l.header].Fields) && l.namesValues(i) {
+			l.rival = i
+			return
+		}
 	}
 }
 

@@ -28,7 +28,9 @@ func (o *Options) begin(f *File) (err error) {
 	if o.Exact && o.Header != NoHeader && !t.recoded && f.beginExactly(text) {
 		return nil
 	}
-	l := sniff(withoutMarks(text), f.Dialect.Backslashes, o)
+	text = withoutMarks(text)
+	o.noteOtherFormat(f, text)
+	l := sniff(text, f.Dialect.Backslashes, o)
 	f.Dialect = l.dialect
 	f.Header = nil
 	if len(l.rows) > 0 {
@@ -39,11 +41,10 @@ func (o *Options) begin(f *File) (err error) {
 		f.Header[i] = strings.Clone(name)
 	}
 	if o.Header == NoHeader {
-		f.Header = (&Options{Schema: o.Schema}).expected()
+		f.Header = (&Options{Schema: o.Schema}).Expected()
 	}
-	if l.unsure && o.Header == HeaderUnstated {
-		f.warn(f.FirstLine, "this line is taken for the header, and what is above it for a title; "+
-			"if that is wrong, name a column under schema:, and if it is right, set header: true")
+	if o.Header == HeaderUnstated {
+		f.warnOfHeader(&l)
 	}
 	return nil
 }
@@ -166,10 +167,11 @@ func (o *Options) split(f *File, b block, visit func(*Row) error) (found shape, 
 				return found, f.errorAt(row.Line, err)
 			}
 		}
+		row.joined = s.line > row.Line+1 && f.looksLikeRows(record)
 		if err := visit(&row); err != nil {
 			return found, err
 		}
-		row.lacks = 0
+		row.lacks, row.spare = 0, 0
 	}
 	found.irregular = s.irregular
 	return found, nil
@@ -180,6 +182,21 @@ func (f *File) isBlank(row *Row) bool {
 		return len(row.Fields) == 1 && row.forms[0] == absent && len(f.Header) > 1
 	}
 	return reach(row.Fields) == 0
+}
+
+// looksLikeRows reports whether each line of a record is as wide as the header, as when two stray quotes pair up.
+// A program that doubles quotes leaves none stray, and a delimiter with a space after it is likely prose.
+func (f *File) looksLikeRows(record string) bool {
+	if len(f.Header) == 1 || strings.Contains(record, `""`) {
+		return false
+	}
+	delimiter := string(f.Dialect.Delimiter)
+	for line := range strings.Lines(record) {
+		if strings.Count(line, delimiter)-strings.Count(line, delimiter+" ") != len(f.Header)-1 {
+			return false
+		}
+	}
+	return true
 }
 
 // repeatsHeader finds the joints of files that were put end to end. A lone field could as well be a value.
@@ -199,6 +216,7 @@ func (o *Options) fit(f *File, row *Row, record string) error {
 			reach(row.Fields), where, width, f.Dialect.Delimiter))
 	}
 	row.lacks = max(0, reach(f.Header)-len(row.Fields))
+	row.spare = max(0, len(row.Fields)-width)
 	row.pad(width)
 	row.Fields = row.Fields[:width]
 	if !f.Exact {

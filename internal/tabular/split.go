@@ -72,7 +72,7 @@ func (s *splitter) field() (value string, quoted bool, err error) {
 	}
 	if indent < len(s.rest) && s.rest[indent] == '"' {
 		s.irregular = s.irregular || indent > 0
-		value, err = s.quoted(s.rest[indent+1:])
+		value, err = s.quoted(s.rest[indent:])
 		return value, true, err
 	}
 	value = s.bare()
@@ -84,8 +84,9 @@ func (s *splitter) field() (value string, quoted bool, err error) {
 	return trimmed, false, nil
 }
 
-// quoted takes a field whose opening quote lies just before body.
-func (s *splitter) quoted(body string) (string, error) {
+// quoted takes a field from a text that starts with a quote. If the field goes on past the closing one, its quotes are text.
+func (s *splitter) quoted(text string) (string, error) {
+	body := text[1:]
 	end := s.closingQuote(body)
 	if end < 0 {
 		return "", s.blame(body, errOpenQuote)
@@ -105,11 +106,12 @@ func (s *splitter) quoted(body string) (string, error) {
 		if err := s.blame(body[:end+1], err); err != nil {
 			return "", err
 		}
+		return text[:end+2] + tail, nil
 	}
 	if s.Backslashes {
-		return backslashEscapes.Replace(value) + tail, nil
+		return backslashEscapes.Replace(value), nil
 	}
-	return strings.ReplaceAll(value, `""`, `"`) + tail, nil
+	return strings.ReplaceAll(value, `""`, `"`), nil
 }
 
 var backslashEscapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`)

@@ -62,7 +62,7 @@ func (o *Options) survey(ctx context.Context, f *File, sorter Sorter) error {
 			return err
 		}
 		if sorter == nil || slices.EqualFunc(guessed, f.Columns, readsAlike) {
-			o.warnOfOddities(f, found.short)
+			found.oddities.report(f)
 			return nil
 		}
 	}
@@ -140,10 +140,10 @@ type surveyor struct {
 	file    *File
 	admits  func(*Row) bool
 
-	columns []*evidence
-	time    int
-	rows    int64
-	short   tally // the rows that lack fields
+	columns  []*evidence
+	time     int
+	rows     int64
+	oddities oddities
 }
 
 // grow makes sure that each name of the header has its evidence.
@@ -205,8 +205,8 @@ func (s *surveyor) add(row *Row) error {
 		return nil
 	}
 	s.rows++
-	if row.lacks > 0 {
-		s.short.merge(tally{1, Cell{row.Line, "short"}})
+	if !s.file.JSON {
+		s.oddities.add(row)
 	}
 	for i, e := range s.columns {
 		if i == s.time && row.isISO { // the sorter has done the work
@@ -223,7 +223,7 @@ func (s *surveyor) add(row *Row) error {
 func (s *surveyor) merge(other *surveyor) {
 	s.grow()
 	s.rows += other.rows
-	s.short.merge(other.short)
+	s.oddities.merge(&other.oddities)
 	for i, e := range other.columns {
 		s.columns[i].merge(e)
 	}
@@ -256,17 +256,4 @@ func (o *Options) settle(f *File, s *surveyor) (failure error) {
 		f.Regular = false
 	}
 	return failure
-}
-
-func (o *Options) warnOfOddities(f *File, short tally) {
-	if short.count > 0 {
-		f.warn(short.first.Line, "this row has fewer fields than the header, and the rest are read as null (%d rows in all)", short.count)
-	}
-	isData := func(name string) bool {
-		return isValue(name) && (len(name) != len("2006") || name < "1900" || name > "2100")
-	}
-	if o.Header == HeaderUnstated && f.HeaderHoldsValues() && slices.ContainsFunc(f.Header, isData) {
-		f.warn(f.FirstLine, "this line holds numbers, yet is read as the header; "+
-			"if the file has none, set header: false and name its columns under schema:, and otherwise set header: true")
-	}
 }

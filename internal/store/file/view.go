@@ -44,6 +44,10 @@ func (f *fileStore) selectRows(ctx context.Context, s *duck.Session, sel store.S
 	if err != nil || len(snap.shape.Columns) == 0 {
 		return "", err
 	}
+	review, files := f.Review(sel), filesOf(snap.sources)
+	if err := f.reader.Vet(review, files, nil); err != nil {
+		return "", err
+	}
 	parts := []reader.Part{*snap.shape}
 	held := snap.holding(sel.Slices)
 	for len(held) > 0 {
@@ -57,8 +61,7 @@ func (f *fileStore) selectRows(ctx context.Context, s *duck.Session, sel store.S
 	if err != nil {
 		return "", err
 	}
-	review := f.Review(sel)
-	review.Cells(filesOf(snap.sources), snap.types)
+	review.Cells(files, snap.types)
 	review.Schema(table, f.reader.Schema)
 	review.Gaps(table)
 	review.Respell(table)
@@ -81,6 +84,7 @@ func (f *fileStore) use(ctx context.Context, s *duck.Session, snap *snapshot) er
 		if err != nil {
 			return err
 		}
+		f.Review(store.Selection{}).Together(filesOf(snap.sources))
 		shape.Columns = table.Columns
 		snap.shape, snap.copies = &shape, make([]string, len(snap.sources))
 		f.copied = append(f.copied, snap)

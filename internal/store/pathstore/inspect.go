@@ -1,6 +1,7 @@
 package pathstore
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -61,24 +62,56 @@ func (p *Base) inspect(ctx context.Context, s *duck.Session, place PartitionFile
 	return f, nil
 }
 
+// byPartition returns the files of each partition.
+func (v *view) byPartition() (partitions [][]*reader.File) {
+	start := 0
+	for i, here := range v.places {
+		isLast := i+1 == len(v.places)
+		if isLast || here.Ordinal != v.places[i+1].Ordinal || !slices.Equal(here.Keys, v.places[i+1].Keys) {
+			partitions = append(partitions, v.files[start:i+1])
+			start = i + 1
+		}
+	}
+	return partitions
+}
+
+// checkFiles refuses the files that a query would misread, and warns of those that it may.
+func (v *view) checkFiles() error {
+	partitions := v.byPartition()
+	for _, files := range partitions {
+		if err := v.checkHeaders(files); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(reader.CheckKinship(v.files), v.reader.Vet(v.review, v.files, nil)); err != nil {
+		return err
+	}
+	for _, files := range partitions {
+		v.review.Together(files)
+	}
+	v.review.Files(v.files)
+	return nil
+}
+
 // checkHeaders finds the parts that Spark and Hive write, which have no header.
-func (v *view) checkHeaders() error {
+func (v *view) checkHeaders(files []*reader.File) error {
 	if v.reader.Header != tabular.HeaderUnstated {
 		return nil
 	}
-	var first *tabular.File
-	for i, f := range v.files {
-		here, before := v.places[i], v.places[max(0, i-1)]
-		if here.Ordinal != before.Ordinal || !slices.Equal(here.Keys, before.Keys) {
-			first = nil
-		}
+	const headless = "set header: false, and name the columns under schema:"
+	var first *reader.File
+	for _, f := range files {
 		switch {
 		case f.Format != reader.CSV:
 		case first == nil:
-			first = f.Text
-		case !slices.Equal(first.Header, f.Text.Header) && (first.HeaderHoldsValues() || f.Text.HeaderHoldsValues()):
+			first = f
+		case slices.Equal(first.Text.Header, f.Text.Header):
+		case first.Text.HeaderHoldsValues() || f.Text.HeaderHoldsValues():
 			return fault.New(fault.Unmet, "the first lines of %s and %s differ and hold numbers, so they seem to be no header", first.Name, f.Name).
-				WithFix("set header: false, and name the columns under schema:; or set header: true, if they are names after all")
+				WithFix("%s; or set header: true, if they are names after all", headless)
+		case !f.SharesColumn(first):
+			return fault.New(fault.Unmet, "the first lines of %s and %s share no name", first.Name, f.Name).
+				WithFix("%s; if they have no header, %s; to read both as they are, set header: true", reader.LeaveOut, headless)
 		}
 	}
 	return nil

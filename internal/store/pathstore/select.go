@@ -1,7 +1,6 @@
 package pathstore
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,8 +41,11 @@ func (p *Base) SelectFiles(
 	}
 	if !v.hasRows() {
 		query, err := v.selectNothing(ctx, whole, fetch)
-		if query != "" || err != nil {
-			return query, err
+		if query != "" {
+			return query, localfs.Confine(v.reader.Vet(v.review, v.files, v.samples))
+		}
+		if err != nil {
+			return "", err
 		}
 	}
 	return v.selectRows(ctx)
@@ -58,6 +60,8 @@ type view struct {
 
 	files  []*reader.File
 	places []PartitionFile // of each of files
+	// samples are those of another partition, from which a view of no rows has its columns.
+	samples []*reader.File
 }
 
 func (v *view) add(ctx context.Context, slice store.Slice, fetch Fetcher) error {
@@ -81,9 +85,7 @@ func (v *view) add(ctx context.Context, slice store.Slice, fetch Fetcher) error 
 }
 
 // hasRows reports whether any file can tell the columns' types.
-func (v *view) hasRows() bool {
-	return slices.ContainsFunc(v.files, func(f *reader.File) bool { return f.Text == nil || f.Text.Rows > 0 })
-}
+func (v *view) hasRows() bool { return slices.ContainsFunc(v.files, (*reader.File).HasRows) }
 
 // selectNothing returns a SELECT of no rows, with the columns of some partition that has rows.
 func (v *view) selectNothing(ctx context.Context, whole store.Store, fetch Fetcher) (string, error) {
@@ -98,6 +100,7 @@ func (v *view) selectNothing(ctx context.Context, whole store.Store, fetch Fetch
 			return "", err
 		}
 		v.sample.Store(&slice)
+		v.samples = sample.files
 		return "SELECT * FROM (" + query + ") LIMIT 0", nil
 	}
 	if slice := v.sample.Load(); slice != nil {
@@ -136,10 +139,9 @@ func (v *view) selectRows(ctx context.Context) (string, error) {
 }
 
 func (v *view) unite(ctx context.Context) (string, error) {
-	if err := cmp.Or(v.checkHeaders(), reader.CheckKinship(v.files)); err != nil {
+	if err := v.checkFiles(); err != nil {
 		return "", err
 	}
-	v.review.Files(v.files)
 	parts, err := v.reader.Parts(ctx, v.session, v.files)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		err = v.addFolderColumns(ctx, &parts[i])
