@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -39,5 +40,23 @@ func (e *entry) readFileOptions() {
 		e.fail(header.node, "with no header, the columns need names", "list them in order, as in schema: {id: integer, name: text}")
 	case s.Format != "" && s.Format != "csv":
 		e.failf(header.node, "remove header", "header is for delimited text, and the format is %s", s.Format)
+	}
+}
+
+// warnOfResultFiles tells where the files that a query writes are not as their settings suggest.
+func (e *entry) warnOfResultFiles(extension string) {
+	d := e.dataset
+	if e.query.absent() {
+		return
+	}
+	if format, isMisnamed := d.Store.ResultFormat(extension); isMisnamed {
+		e.warn(e.place.node, fmt.Sprintf("the query writes %s, into files that end in %s", format, extension),
+			"end the path in .csv, .json or .parquet; a query writes no other format")
+	}
+	if d.Store.Encoding != "" && d.Store.Encoding != "utf-8" {
+		e.warn(e.settings.get("encoding").node, "the query writes UTF-8, whatever encoding says", "remove encoding")
+	}
+	if d.Store.Header == tabular.NoHeader {
+		e.warn(e.settings.get("header").node, "the query writes a header, whatever header says", "remove header")
 	}
 }

@@ -87,6 +87,7 @@ func (e *entry) readPath() *claim {
 	if d.Store.Marker != "" && template.Extension() != "" {
 		e.fail(e.settings.get("marker").key, "a marker lies in a partition's folder, but each partition here is one file", "remove marker, or end the path in a folder")
 	}
+	e.warnOfResultFiles(template.Extension())
 	c := &claim{entry: e, template: template, rest: path.Clean(text)}
 	if c.replaces() {
 		c.checkOwnFiles()

@@ -76,7 +76,7 @@ func (r *Reader) Vet(v Review, files, others []*File) error {
 		if f.Text != nil && f.Text.Refusal != "" {
 			return errors.New(f.Text.Refusal)
 		}
-		isLoneLine := !f.HasRows() && len(f.Names()) > 0 && !f.Text.Exact && r.Header != tabular.NoHeader
+		isLoneLine := !f.HasRows() && len(f.Names()) > 0 && !f.Text.Exact && !f.Text.Headless
 		if !isLoneLine || slices.ContainsFunc(tables, f.SharesColumn) {
 			continue
 		}

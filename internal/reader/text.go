@@ -58,7 +58,7 @@ func (r *Reader) prepare(ctx context.Context, s *duck.Session, f *File, types []
 		return r.rewrite(ctx, s, f, types, 0, nil)
 	}
 	options := fmt.Sprintf(", header = %t, delim = %s, allow_quoted_nulls = %t",
-		r.Header != tabular.NoHeader, duck.Text(string(f.Text.Dialect.Delimiter)), !f.Text.Exact)
+		!f.Text.Headless, duck.Text(string(f.Text.Dialect.Delimiter)), !f.Text.Exact)
 	return f.Path, readCSV(sqlTypes(types), f.Text.Longest, options), nil
 }
 

@@ -160,6 +160,8 @@ func TestNoDigitIsLost(t *testing.T) {
 		"zoned nanoseconds": {files: column("2024-03-05T10:00:00.123456789Z"), want: typed("VARCHAR", "2024-03-05T10:00:00.123456789Z")},
 		"offsets":           {files: column("2024-03-05T10:00:00+02:00"), want: typed("TIMESTAMPTZ", "2024-03-05 08:00:00+00")},
 		"months":            {files: column("March 2024", "2024-W11"), want: typed("VARCHAR", "March 2024", "2024-W11")},
+		"short years":       {files: column("3/13/55", "12/25/69", "13 Mar 68"), want: typed("DATE", "2055-03-13", "1969-12-25", "2068-03-13")},
+		"versions":          {files: column("1.13.10"), want: typed("VARCHAR", "1.13.10")},
 		"day or month":      {files: column("03/04/2024"), want: typed("VARCHAR", "03/04/2024"), says: "time_format"},
 		"as stated":         {files: column("03/04/2024"), options: tabular.Options{TimeFormat: "%m/%d/%Y"}, want: typed("DATE", "2024-03-04")},
 	})
@@ -225,6 +227,12 @@ func TestWhatPartitaWroteIsReadAsWritten(t *testing.T) {
 	}
 	exact := tabular.Options{Exact: true}
 	examples["a row of nulls"] = example{files: one("a,b\n,\n1,2\n"), options: exact, want: "a BIGINT, b BIGINT / ∅|∅ / 1|2"}
+	legacy := tabular.Options{Exact: true, Encoding: "windows-1251"}
+	examples["whatever the encoding"] = example{files: []string{"a\nда\n", "a\n\xe4\xe0\n"}, options: legacy, want: "a VARCHAR / да / да"}
+	wide := tabular.Options{Exact: true, Encoding: "utf-16le"}
+	examples["beside UTF-16"] = example{files: []string{"a\nx\n", utf16LE("a\nx\n")}, options: wide, want: "a VARCHAR / x / x"}
+	headless := tabular.Options{Exact: true, Header: tabular.NoHeader, Schema: schema("a text")}
+	examples["whatever the header"] = example{files: []string{"a\nx\n", "y\n"}, options: headless, want: "a VARCHAR / x / y", says: "b.csv:1: this line has none"}
 	examples["saved since"] = example{files: one("a;b\r\n1,5;2\r\n"), options: exact, want: "a DOUBLE, b BIGINT / 1.5|2"}
 	check(t, CSV, examples)
 }
@@ -251,6 +259,8 @@ func TestJSON(t *testing.T) {
 		"a bad line":    {files: one("{\"a\": 1}\n{\"a\": 2 3}\n"), want: "error: a.json:2: this is not JSON"},
 		"cut off":       {files: one("{\"a\": 1}\n{\"a\": "), want: "error: a.json:2: this is not JSON"},
 		"an open array": {files: one("[{\"a\": 1}\n"), want: "error: this is not JSON"},
+		"other cases":   {files: one(`{"userId": 1} {"userID": 2}`), want: "userId BIGINT / 1 / 2"},
+		"both cases":    {files: one(`{"n": 1, "id": 5} {"N": 2, "n": null, "ID": 6}`), want: "n BIGINT, id BIGINT, N_1 BIGINT / 1|5|∅ / ∅|6|2"},
 		"a name twice":  {files: one(`{"a": 1, "a": 2}`), want: `error: a.json:1: this record has "a" twice`},
 		"declared":      {files: one(`{"a": 1.50, "b": "7"}`), options: tabular.Options{Schema: schema("a text", "b integer")}, want: "a VARCHAR, b BIGINT / 1.50|7"},
 		"windows":       {files: one("{\"a\": \"caf\xe9\"}"), want: "a VARCHAR / café", says: "Windows-1252"},

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,9 +17,22 @@ func (b Base) NewReader(keys []string) *reader.Reader {
 	s := b.Dataset.Store
 	return &reader.Reader{Format: s.Format, Options: tabular.Options{
 		Schema: s.Schema, Header: s.Header, Encoding: s.Encoding,
-		TimeColumn: s.TimeColumn, TimeFormat: s.TimeFormat, Keys: keys,
+		TimeColumn: s.TimeColumn, TimeFormat: b.TimeFormat(), Keys: keys,
 		Zone: b.Dataset.Zone, Exact: b.Dataset.HasQuery,
 	}}
+}
+
+// TimeFormat returns the format by which the time column is read.
+func (b Base) TimeFormat() string {
+	stated := b.Dataset.Store.TimeFormat
+	format := tabular.WithZoneDirective(stated, b.Dataset.Zone)
+	if format == stated || !b.Dataset.HasQuery || !b.Dataset.Store.Kind.IsTable() {
+		return format
+	}
+	// The times that Partita fills in are on the dataset's clock, and those rows must stay in their partitions.
+	b.Warn("literal zone", "the zone in time_format is only text, and the table's times are taken to be in %s; "+
+		"to have it heeded, write %q", b.Dataset.Zone.Name(), format)
+	return stated
 }
 
 // Review returns what tells of the surprises in a selection's columns.
@@ -58,6 +72,16 @@ func (s Settings) IsStray(name string) bool {
 	}
 	own := reader.FormatOf(name)
 	return own != "" && own != s.Format || slices.Contains(foreignEndings, ending)
+}
+
+// ResultFormat returns the format in which a query writes a file with some extension, and whether that belies it.
+func (s Settings) ResultFormat(extension string) (format string, isMisnamed bool) {
+	suggested, ending := reader.FormatOf(extension), reader.Ending(extension)
+	format = cmp.Or(s.Format, suggested, reader.Parquet)
+	if suggested == "" {
+		return format, ending != "" && s.Format == "" || slices.Contains(foreignEndings, ending)
+	}
+	return format, suggested != format && (ending != ".txt" || format == reader.Parquet)
 }
 
 func endsWith(name, ending string) bool {

@@ -152,7 +152,7 @@ func (e *evidence) classify(cell Cell, f form) class {
 		e.respelled = e.respelled || !iso
 		return clocks
 	}
-	if len(text) < len(time.DateOnly)-2 { // versions such as 1.2.10
+	if len(text) < len(time.DateOnly)-2 && strings.Count(text, "/") != 2 { // versions such as 1.2.10
 		return words
 	}
 	return e.addTime(cell)

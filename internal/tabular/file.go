@@ -61,6 +61,10 @@ type File struct {
 	// Header is the names as they are spelt, and FirstLine where they stand, or else the first row does.
 	Header    []string
 	FirstLine int
+	// Headless says that Header is the schema's, since no line names the columns.
+	Headless bool
+	// Twins are the names, in lower case, that some JSON record has in two spellings.
+	Twins []string
 	// Columns leaves out the unnamed and empty ones that spreadsheets leave on the right.
 	Columns []Column
 	// Time is the position of the time column, or -1.

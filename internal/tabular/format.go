@@ -2,9 +2,14 @@ package tabular
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 const directives = "YymdejHIMSfpbBaAzZsFT%"
@@ -114,4 +119,21 @@ func (r *reading) readDirective(c *cursor, directive byte) (ok bool) {
 		ok = c.skip("%")
 	}
 	return ok
+}
+
+var literalZone = regexp.MustCompile(`(%-?[HMSfTp][:.0]* ?)(Z|UTC|GMT|\+\d\d:?\d\d|-\d\d:\d\d)($|[^A-Za-z0-9])`)
+
+// WithZoneDirective puts %z for a zone that a format spells out, as in %H:%M:%SZ, so that it is heeded.
+// One that is always the dataset's own says nothing new, and stays.
+func WithZoneDirective(format string, own *calendar.Zone) string {
+	found := literalZone.FindStringSubmatch(format)
+	var r reading
+	if found == nil || !r.readZone(&cursor{strings.ToLower(found[2])}) {
+		return format
+	}
+	sinceEpoch := span.Range{Hi: math.MaxUint32}
+	if int(own.Wall(0)) == r.offset && len(own.Transitions(sinceEpoch)) == 0 {
+		return format
+	}
+	return literalZone.ReplaceAllString(format, "${1}%z${3}")
 }

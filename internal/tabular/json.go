@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -104,8 +105,16 @@ type jsonRows struct {
 	file    *File
 	text    *jsonText
 	decoder *jsontext.Decoder
-	columns map[string]int // by position in file.Header
+	// columns has the position in file.Header of each spelling that has been met, and folded that of each in lower case.
+	columns, folded map[string]int
+	// given says which columns the record has named so far.
+	given []bool
 }
+
+// twinError says that a record has two names that are this one in lower case, so that they are not one column.
+type twinError string
+
+func (e twinError) Error() string { return fmt.Sprintf("this record has %q twice", string(e)) }
 
 // lenient leaves two faults to be found here, where the message can be better.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
@@ -113,9 +122,9 @@ var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.Allow
 // eachRecord visits a JSON file's rows, and adds each new name to its header.
 func (f *File) eachRecord(from io.Reader, visit func(*Row) error) error {
 	text := &jsonText{from: bufio.NewReader(from), line: 1}
-	r := jsonRows{f, text, jsontext.NewDecoder(text, lenient...), map[string]int{}}
+	r := jsonRows{file: f, text: text, decoder: jsontext.NewDecoder(text, lenient...), columns: map[string]int{}, folded: map[string]int{}}
 	for i, name := range f.Header {
-		r.columns[name] = i
+		r.columns[name], r.folded[strings.ToLower(name)] = i, i
 	}
 	var row Row
 	for {
@@ -148,6 +157,7 @@ func (r *jsonRows) next(row *Row) (found bool, err error) {
 	}
 	row.Fields, row.forms = row.Fields[:0], row.forms[:0]
 	row.pad(len(r.file.Header))
+	r.given = append(r.given[:0], make([]bool, len(r.file.Header))...)
 	if kind != '{' {
 		row.Line = r.text.lineAt(d.InputOffset() + 1)
 		return true, r.readField(row, []byte("json"))
@@ -181,17 +191,34 @@ func unquote(to []byte, spelt jsontext.Value) ([]byte, error) {
 	return to, nil
 }
 
+// place finds the column of a new spelling: one whose name differs only in letter case, or else a new one.
+func (r *jsonRows) place(name string) int {
+	lower := strings.ToLower(name)
+	i, known := r.folded[lower]
+	if !known || slices.Contains(r.file.Twins, lower) {
+		i = len(r.file.Header)
+		r.file.Header = append(r.file.Header, name)
+		r.given = append(r.given, false)
+	}
+	r.columns[name], r.folded[lower] = i, i
+	return i
+}
+
 func (r *jsonRows) readField(row *Row, name []byte) error {
 	i, known := r.columns[string(name)]
 	if !known {
-		i = len(r.file.Header)
-		if i == mostColumns {
-			return fmt.Errorf("the records have more than %d names between them", mostColumns)
-		}
-		r.columns[string(name)] = i
-		r.file.Header = append(r.file.Header, string(name))
+		i = r.place(string(name))
 		row.pad(i + 1)
 	}
+	if len(r.columns) > mostColumns {
+		return fmt.Errorf("the records have more than %d names between them", mostColumns)
+	}
+	if r.given[i] {
+		if lower := strings.ToLower(string(name)); !slices.Contains(r.file.Twins, lower) {
+			return twinError(lower)
+		}
+	}
+	r.given[i] = true
 	value, err := r.decoder.ReadValue()
 	if err != nil {
 		return err

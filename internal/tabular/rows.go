@@ -25,7 +25,10 @@ func (o *Options) begin(f *File) (err error) {
 	if !start.ended {
 		text = text[:max(strings.LastIndexAny(text, "\r\n"), len(text)/2)]
 	}
-	if o.Exact && o.Header != NoHeader && !t.recoded && f.beginExactly(text) {
+	if f.Encoding == "" && strings.HasPrefix(o.Encoding, "utf-16") && !t.recoded && strings.Contains(text, "\x00") {
+		return f.errorAt(1, errNotUTF8)
+	}
+	if o.Exact && !t.recoded && o.beginExactly(f, text) {
 		return nil
 	}
 	text = withoutMarks(text)
@@ -41,7 +44,7 @@ func (o *Options) begin(f *File) (err error) {
 		f.Header[i] = strings.Clone(name)
 	}
 	if o.Header == NoHeader {
-		f.Header = (&Options{Schema: o.Schema}).Expected()
+		f.Header, f.Headless = (&Options{Schema: o.Schema}).Expected(), true
 	}
 	if o.Header == HeaderUnstated {
 		f.warnOfHeader(&l)
@@ -53,7 +56,7 @@ func (o *Options) begin(f *File) (err error) {
 const sniffSize = 256 << 10
 
 // beginExactly takes a file's first line for its header, unless someone else has saved the file since Partita did.
-func (f *File) beginExactly(text string) bool {
+func (o *Options) beginExactly(f *File, text string) bool {
 	s := splitter{Dialect: Dialect{Delimiter: ','}, rest: text, line: 1, exact: true}
 	if strings.Contains(strings.ToLower(f.Name), ".tsv") {
 		s.Delimiter = '\t'
@@ -63,6 +66,11 @@ func (f *File) beginExactly(text string) bool {
 		return false
 	}
 	if len(header.Fields) == 1 && strings.ContainsAny(header.Fields[0], ";\t|") {
+		return false
+	}
+	if o.Header == NoHeader && countNamed(header.Fields, o.Expected()) == 0 {
+		f.warn(1, "this line has none of the names under schema:, so header: false makes a row of it; "+
+			"if the query wrote this file, remove header: false")
 		return false
 	}
 	for _, name := range header.Fields {
@@ -125,7 +133,7 @@ func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) e
 	for _, visit := range visitors {
 		workers.Go(func() {
 			for b := take(shape{}, nil); b.text != ""; {
-				b = take(o.split(f, b, visit))
+				b = take(f.split(b, visit))
 			}
 		})
 	}
@@ -136,7 +144,7 @@ func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) e
 	return all, nil
 }
 
-func (o *Options) split(f *File, b block, visit func(*Row) error) (found shape, err error) {
+func (f *File) split(b block, visit func(*Row) error) (found shape, err error) {
 	if line, err := b.check(f.Exact); err != nil {
 		return found, f.errorAt(line, err)
 	}
@@ -154,16 +162,16 @@ func (o *Options) split(f *File, b block, visit func(*Row) error) (found shape, 
 		}
 		record := before[:len(before)-len(s.rest)]
 		found.longest = max(found.longest, len(record))
-		if row.Line == f.FirstLine && o.Header != NoHeader {
+		if row.Line == f.FirstLine && !f.Headless {
 			continue
 		}
-		if row.Line < f.FirstLine || f.isBlank(&row) || o.repeatsHeader(f, &row) {
+		if row.Line < f.FirstLine || f.isBlank(&row) || f.repeatsHeader(&row) {
 			s.irregular = true
 			continue
 		}
 		if len(row.Fields) != width {
 			s.irregular = true
-			if err := o.fit(f, &row, record); err != nil {
+			if err := f.fit(&row, record); err != nil {
 				return found, f.errorAt(row.Line, err)
 			}
 		}
@@ -200,16 +208,16 @@ func (f *File) looksLikeRows(record string) bool {
 }
 
 // repeatsHeader finds the joints of files that were put end to end. A lone field could as well be a value.
-func (o *Options) repeatsHeader(f *File, row *Row) bool {
-	return !f.Exact && o.Header != NoHeader && len(f.Header) > 1 && slices.Equal(row.Fields, f.Header)
+func (f *File) repeatsHeader(row *Row) bool {
+	return !f.Exact && !f.Headless && len(f.Header) > 1 && slices.Equal(row.Fields, f.Header)
 }
 
 // fit gives a row the header's width.
-func (o *Options) fit(f *File, row *Row, record string) error {
+func (f *File) fit(row *Row, record string) error {
 	width := len(f.Header)
 	if reach(row.Fields) > width {
 		where := fmt.Sprintf("the header on line %d", f.FirstLine)
-		if o.Header == NoHeader {
+		if f.Headless {
 			where = "the schema"
 		}
 		return f.Dialect.blame(record, fmt.Errorf("the row has %d fields, but %s has %d; put quotes round values that hold %q",

@@ -16,7 +16,10 @@ type Sorter func(f *File, n int) []func(*Row) bool
 
 // Survey reads all of a file, of which f gives the Path, the Name, and whether it is JSON. sorter may be nil.
 func (o *Options) Survey(ctx context.Context, f File, sorter Sorter) (*File, error) {
-	f.Size, f.Encoding = int64(len(f.data)), o.Encoding
+	f.Size = int64(len(f.data))
+	if !o.Exact { // a query writes UTF-8, so there the encoding is only for files that were put beside its own
+		f.Encoding = o.Encoding
+	}
 	if f.Path != "" {
 		info, err := os.Stat(f.Path)
 		if err != nil {
@@ -27,9 +30,14 @@ func (o *Options) Survey(ctx context.Context, f File, sorter Sorter) (*File, err
 	for {
 		attempt := f
 		err := o.survey(ctx, &attempt, sorter)
+		twin, isTwin := errors.AsType[twinError](err)
 		switch {
 		case err == nil:
 			return &attempt, nil
+		case isTwin:
+			f.Twins = append(f.Twins, string(twin))
+		case errors.Is(err, errNotUTF8) && f.Encoding == "" && o.Encoding != "":
+			f.Encoding = o.Encoding
 		case errors.Is(err, errNotUTF8) && f.Encoding == "":
 			at, _ := errors.AsType[*lineError](err)
 			f.Encoding = legacyEncoding

@@ -1,10 +1,13 @@
 package tabular
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/partita-dev/partita/internal/calendar"
 )
 
 func column(values ...string) *Table {
@@ -60,5 +63,27 @@ func TestDayAndMonthAreSettledByTheColumn(t *testing.T) {
 	}
 	if _, err := column("x").Times(0, "DD/MM/YYYY"); err == nil {
 		t.Error("a format with no directives passed")
+	}
+}
+
+func TestAZoneThatAFormatSpellsOut(t *testing.T) {
+	for _, c := range []struct{ zone, format, want string }{
+		{"Asia/Tokyo", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%z"},
+		{"Europe/London", "%F %T.000Z", "%F %T.000%z"},
+		{"Asia/Tokyo", "%b %d %T UTC %Y", "%b %d %T %z %Y"},
+		{"UTC", "%F %H:%M+09:00", "%F %H:%M%z"},
+		{"Asia/Tokyo", "%F %H:%M+09:00", ""},
+		{"UTC", "%FT%TZ", ""},
+		{"Asia/Tokyo", "%F-%H-00", ""},
+		{"Asia/Tokyo", "%FT00:00:00Z", ""},
+		{"Asia/Tokyo", "%F %T %Z", ""},
+	} {
+		zone, err := calendar.LoadZone(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := WithZoneDirective(c.format, zone); got != cmp.Or(c.want, c.format) {
+			t.Errorf("%s in %s: got %s", c.format, c.zone, got)
+		}
 	}
 }

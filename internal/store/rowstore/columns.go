@@ -117,7 +117,7 @@ func (b Base) ReadSpellings(where, column string, rows []tabular.Row) ([]tabular
 		return make([]tabular.Time, len(rows)), nil
 	}
 	table := tabular.Table{Name: where, Header: []string{column}, Rows: rows}
-	times, err := table.Times(0, b.Dataset.Store.TimeFormat)
+	times, err := table.Times(0, b.TimeFormat())
 	if err != nil {
 		return nil, err
 	}
