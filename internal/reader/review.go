@@ -133,6 +133,27 @@ func (v Review) Gaps(t *Table) {
 	}
 }
 
+// Blank makes nulls of a column that has only the likes of NA, if the query computes with it. Text would only fail there.
+func (v Review) Blank(t *Table, files []*File, types [][]tabular.Type) {
+	for i, c := range t.Columns {
+		isComputed := v.Words.Computes(c.Name) || v.Words.Computes(tabular.Fold(c.Name))
+		if isComputed && hasOnlyPlaceholders(c.Name, files, types) {
+			t.blank(i)
+		}
+	}
+}
+
+func hasOnlyPlaceholders(column string, files []*File, types [][]tabular.Type) (has bool) {
+	for i, f := range files {
+		at, found := tabular.Find(f.Names(), column)
+		if found && (f.Text == nil || types[i][at].Kind != tabular.Placeholder) {
+			return false
+		}
+		has = has || found
+	}
+	return has
+}
+
 // Respell lets a query that says unit_price read a file that says Unit Price.
 func (v Review) Respell(t *Table) {
 	for i, c := range t.Columns {

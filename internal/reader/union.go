@@ -130,6 +130,17 @@ func (t *Table) Values(part Part, convert func(value string, from, to duck.Colum
 	return values
 }
 
+// blank makes one of the columns null in every part.
+func (t *Table) blank(column int) {
+	t.Columns[column].Type = nullType
+	for i := range t.Parts {
+		part := &t.Parts[i]
+		if at, found := part.Find(t.Columns[column].Name); found && part.From != "" {
+			part.Columns[at].Type, part.Values[at] = nullType, "NULL"
+		}
+	}
+}
+
 // Select returns a query for the table's rows. It fails at any value that its column's type cannot hold.
 func (t *Table) Select() string {
 	parts := slices.DeleteFunc(slices.Clone(t.Parts), func(p Part) bool { return p.From == "" })

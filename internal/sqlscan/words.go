@@ -7,8 +7,8 @@ import (
 
 // Words is what a query's text shows of the columns that it may read.
 type Words struct {
-	// names and compared are in lower case.
-	names, compared map[string]bool
+	// names, compared and computed are in lower case.
+	names, compared, computed map[string]bool
 	// Star says that it may read columns that it does not name.
 	Star bool
 	// HasTimes says that it has a time macro.
@@ -19,7 +19,7 @@ type Words struct {
 
 // WordsOf reads a query whose macros are not yet filled in.
 func WordsOf(query string) Words {
-	w := Words{names: map[string]bool{}, compared: map[string]bool{}}
+	w := Words{names: map[string]bool{}, compared: map[string]bool{}, computed: map[string]bool{}}
 	ts := tokenize(query, Standard)
 	for i, t := range ts {
 		before := ts.at(i - 1)
@@ -34,7 +34,9 @@ func WordsOf(query string) Words {
 		case t.isWord("from"):
 			w.Star = w.Star || before.kind == none || before.isSymbol('(')
 		case t.isName():
-			w.names[strings.ToLower(t.name())] = true
+			name := strings.ToLower(t.name())
+			w.names[name] = true
+			w.computed[name] = w.computed[name] || ts.needsNumber(i)
 		}
 	}
 	// What is compared under another name, as in `seen AS t`, is compared too.
@@ -53,6 +55,35 @@ func (w Words) Has(name string) bool { return w.names[strings.ToLower(name)] }
 func (w Words) Compares(column string) bool {
 	return column != "" && w.compared[strings.ToLower(column)]
 }
+
+// Computes reports whether the query uses a column as text cannot be used: in arithmetic, in a sum, or against a number.
+func (w Words) Computes(column string) bool { return w.computed[strings.ToLower(column)] }
+
+// needsNumber is Computes for the name at i.
+func (ts tokens) needsNumber(i int) bool {
+	left, right := i-1, i+1
+	for ts.at(left).isSymbol('.') {
+		left -= 2
+	}
+	before, after := ts.at(left), ts.at(right)
+	for ts.at(right).isComparison() {
+		right++
+	}
+	switch {
+	case after.isSymbol('(') || after.isSymbol(':') || after.isSymbol('[') || after.isSymbol('.'):
+		return false // the operand is something made of it
+	case before.isSymbol('(') && (after.isSymbol(')') || after.isSymbol(',')):
+		return ts.at(left-1).isWord("sum", "avg", "mean", "stddev", "variance", "round", "abs", "floor", "ceil", "sqrt")
+	case after.isComparison() && ts.at(right).isNumber():
+		return true
+	}
+	isArrow := after.isSymbol('-') && ts.at(i+2).isSymbol('>')
+	return before.isArithmetic() || after.isArithmetic() && !isArrow
+}
+
+func (t token) isArithmetic() bool { return t.kind == symbol && strings.Contains("+-*/%", t.src) }
+
+func (t token) isNumber() bool { return t.kind == word && '0' <= t.src[0] && t.src[0] <= '9' }
 
 func (t token) isTimeMacro() bool {
 	name, _ := wholeMacro(t)

@@ -36,3 +36,15 @@ func TestTheNamesThatAQueryHas(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsUsedAsANumber(t *testing.T) {
+	for value, want := range map[string]bool{
+		"v*v": true, "1 - t.V": true, "sum(t.v)": true, "round(v, 2)": true, "v >= 5": true,
+		"*, v": false, "max(v)": false, "v = 'NA'": false, "v->>'a'": false, "sum(length(v))": false,
+		"1 + v::int": false, "count(*) v": false, "sum(v = 'NA')": false,
+	} {
+		if got := WordsOf("select " + value + " from t").Computes("v"); got != want {
+			t.Errorf("%s: got %v", value, got)
+		}
+	}
+}

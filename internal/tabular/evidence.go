@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -95,6 +96,8 @@ type evidence struct {
 	orders orders
 	fine   Cell // the first time with nanoseconds
 	vague  bool
+	// distant says that some time is outside the years that 64 bits of nanoseconds span.
+	distant bool
 	// lastTime spares parsing a run of equal dates.
 	lastTime string
 	// notYears says that a timeRole has more than bare years.
@@ -201,6 +204,8 @@ func (e *evidence) noteTime(cell Cell, at *Time) {
 		e.fine.note(cell)
 	}
 	e.vague = e.vague || at.Vague
+	seconds := at.At.Unix()
+	e.distant = e.distant || max(seconds, -seconds) >= math.MaxInt64/int64(time.Second)
 }
 
 func (e *evidence) readRespelled(cell Cell) Time {
@@ -240,6 +245,7 @@ func (e *evidence) merge(other *evidence) {
 	e.fine.note(other.fine)
 	e.respelled = e.respelled || other.respelled
 	e.vague = e.vague || other.vague
+	e.distant = e.distant || other.distant
 	e.notYears = e.notYears || other.notYears
 }
 

@@ -11,6 +11,8 @@ const (
 	// doubleDigits is how many digits any double keeps, and decimalDigits how many a decimal does.
 	doubleDigits  = 15
 	decimalDigits = 38
+	// roundDigits is so few that a number of 17 is not by chance the double of one that short.
+	roundDigits = 10
 	// phoneDigits is the fewest that a phone number has, with its country's.
 	phoneDigits = 8
 )
@@ -150,6 +152,7 @@ func (n number) size() Size {
 	f := n.double()
 	s.Inexact = digitsOf(f, -1) != digits
 	s.NoDouble = s.Inexact && digitsOf(f, len(written)-1) != digits
+	s.Noisy = s.Inexact && !s.NoDouble && !n.isInteger() && len(digitsOf(f, -1)) <= roundDigits
 	return s
 }
 

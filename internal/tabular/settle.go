@@ -80,7 +80,7 @@ func (s *settler) column(name string, e *evidence) Column {
 	case mixed:
 		s.mixture(&c, e, main)
 	case main == numbers:
-		s.numbers(&c, &e.numbers)
+		s.numbers(&c, e)
 	case main == times:
 		s.times(&c, e)
 	case main == clocks:
@@ -122,7 +122,8 @@ func (s *settler) mixture(c *Column, e *evidence, main class) {
 	}
 }
 
-func (s *settler) numbers(c *Column, n *notations) {
+func (s *settler) numbers(c *Column, e *evidence) {
+	n := &e.numbers
 	if !s.chooseNotation(c, n) {
 		return
 	}
@@ -134,6 +135,8 @@ func (s *settler) numbers(c *Column, n *notations) {
 	}
 	needsScale := chosen.fractions && n.notDouble.Value != ""
 	c.Type.Size.Inexact = c.Type.Size.Inexact || needsScale
+	// A query prints no noise, and the digests of JSON hold the types of nested values.
+	c.Type.Size.Noisy = c.Type.Size.Noisy && e.spellings == anySpelling
 	switch {
 	case n.code.Value != "":
 		s.blame(c, n.code, "has a leading zero", false)
@@ -243,13 +246,15 @@ func (s *settler) times(c *Column, e *evidence) {
 		s.blame(c, e.kinds[Date], "has no time of day, as others there do", false)
 	case c.Type.Vague:
 		s.explain(c, wall, "names no day", false)
+	case c.Type.IsText() && c.Type.Kind != Instant:
+		s.explain(c, e.fine, "has nanoseconds, which a timestamp keeps only if all are in the years 1678 to 2261", false)
 	case c.Type.IsText():
 		s.explain(c, e.fine, "has nanoseconds, which a timestamptz would lose", false)
 	}
 }
 
 func (e *evidence) timeType() Type {
-	t := Type{Nanoseconds: e.fine.Value != "", Vague: e.vague}
+	t := Type{Nanoseconds: e.fine.Value != "", Distant: e.distant, Vague: e.vague}
 	for kind, first := range e.kinds {
 		if first.Value != "" {
 			t.Kind = Kind(kind)

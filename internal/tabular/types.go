@@ -38,6 +38,8 @@ type Size struct {
 	Long bool
 	// Inexact says that a double would print some number otherwise, and NoDouble that no double gives its digits at all.
 	Inexact, NoDouble bool
+	// Noisy says that some number is plainly a double that was printed with too many digits, as 0.10000000000000001 is.
+	Noisy bool
 	// Boundless says that there is an infinity or a NaN.
 	Boundless bool
 }
@@ -48,10 +50,14 @@ func (s *Size) widen(other Size) {
 	s.Long = s.Long || other.Long
 	s.Inexact = s.Inexact || other.Inexact
 	s.NoDouble = s.NoDouble || other.NoDouble
+	s.Noisy = s.Noisy || other.Noisy
 	s.Boundless = s.Boundless || other.Boundless
 }
 
 func (s Size) fitsDecimal() bool { return s.Whole+s.Scale <= decimalDigits && !s.Boundless }
+
+// needsDecimal reports whether a double would drop a digit that means something.
+func (s Size) needsDecimal() bool { return s.Inexact && (s.NoDouble || !s.Noisy) }
 
 // Type is the narrowest that holds all of a column's values.
 type Type struct {
@@ -59,6 +65,8 @@ type Type struct {
 	Size Size
 	// Nanoseconds says that some time is finer than a microsecond.
 	Nanoseconds bool
+	// Distant says that some time is too far off to be counted in nanoseconds.
+	Distant bool
 	// Vague says that some date has no day, as in March 2024.
 	Vague bool
 	// Declared is the type that the project gives, as DuckDB spells it.
@@ -88,10 +96,10 @@ func (t Type) SQL() string {
 	}
 	size := t.Size
 	switch {
-	case t.Vague || t.Kind == Instant && t.Nanoseconds:
+	case t.Vague || t.Nanoseconds && (t.Kind == Instant || t.Distant):
 	case t.Kind == Integer && !size.Long:
 		return "BIGINT"
-	case (t.Kind == Integer || t.Kind == Number && size.Inexact) && size.fitsDecimal():
+	case (t.Kind == Integer || t.Kind == Number && size.needsDecimal()) && size.fitsDecimal():
 		return fmt.Sprintf("DECIMAL(%d,%d)", decimalDigits, size.Scale)
 	case t.Kind == Number && !size.NoDouble:
 		return "DOUBLE"
@@ -138,6 +146,7 @@ func Widen(a, b Type, isTimeColumn bool) Type {
 	wide.Kind = max(a.Kind, b.Kind)
 	wide.Size.widen(b.Size)
 	wide.Nanoseconds = a.Nanoseconds || b.Nanoseconds
+	wide.Distant = a.Distant || b.Distant
 	wide.Vague = a.Vague || b.Vague
 	switch {
 	case a.Kind == Object && b.Kind == Object:

@@ -174,6 +174,7 @@ func (f *fileStore) digestJSON(ctx context.Context, session *duck.Session, s *so
 			types[i] = tabular.Type{Kind: tabular.Text}
 		}
 		types[i].Nanoseconds = false
+		types[i].Size.Noisy = false // it takes all the digits that are written
 	}
 	sorter, err := f.newTextSorter(text, types)
 	if err != nil {

@@ -62,6 +62,7 @@ func (f *fileStore) selectRows(ctx context.Context, s *duck.Session, sel store.S
 		return "", err
 	}
 	review.Cells(files, snap.types)
+	review.Blank(table, files, snap.types)
 	review.Schema(table, f.reader.Schema)
 	review.Gaps(table)
 	review.Respell(table)
@@ -69,6 +70,7 @@ func (f *fileStore) selectRows(ctx context.Context, s *duck.Session, sel store.S
 	if !hasTime || f.Dataset.Calendar == nil {
 		return table.Select(), nil
 	}
+	f.WarnOfOtherTimes(table.Columns, sel)
 	return f.WithComparableTime(table.Select(), table.Columns[at], sel), nil
 }
 

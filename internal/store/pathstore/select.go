@@ -48,6 +48,10 @@ func (p *Base) SelectFiles(
 			return "", err
 		}
 	}
+	if len(v.files) == 0 && v.blank != "" && sel.Words.Star {
+		p.Warn("no columns", "%s is empty and no partition has rows, so * finds none of its columns; "+
+			"name them in the query, or keep the dataset as CSV or Parquet", v.blank)
+	}
 	return v.selectRows(ctx)
 }
 
@@ -60,6 +64,8 @@ type view struct {
 
 	files  []*reader.File
 	places []PartitionFile // of each of files
+	// blank names a file that has no columns, as JSON with no rows has none.
+	blank string
 	// samples are those of another partition, from which a view of no rows has its columns.
 	samples []*reader.File
 }
@@ -71,6 +77,7 @@ func (v *view) add(ctx context.Context, slice store.Slice, fetch Fetcher) error 
 	}
 	for _, place := range places {
 		if place.Size == 0 {
+			v.blank = place.Origin
 			continue
 		}
 		file, err := v.inspect(ctx, v.session, place)
@@ -79,6 +86,8 @@ func (v *view) add(ctx context.Context, slice store.Slice, fetch Fetcher) error 
 		}
 		if len(file.Names()) > 0 {
 			v.files, v.places = append(v.files, file), append(v.places, place)
+		} else {
+			v.blank = place.Origin
 		}
 	}
 	return nil
@@ -153,7 +162,9 @@ func (v *view) unite(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	v.review.Cells(v.files, v.reader.TextTypes(v.files))
+	types := v.reader.TextTypes(v.files)
+	v.review.Cells(v.files, types)
+	v.review.Blank(table, v.files, types)
 	v.review.Schema(table, v.reader.Schema)
 	v.review.Gaps(table)
 	v.review.Respell(table)
@@ -192,5 +203,6 @@ func (v *view) withTime(ctx context.Context, table *reader.Table) (string, error
 	if clip := v.selection.Clip; clip != nil {
 		rows = fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, rowstore.Within(base.InstantOf(column), clip))
 	}
+	base.WarnOfOtherTimes(table.Columns, v.selection)
 	return base.WithComparableTime(rows, column, v.selection), nil
 }

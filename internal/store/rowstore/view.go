@@ -39,6 +39,22 @@ func (b Base) Comparable(column string, kind tabular.Kind, sel store.Selection) 
 	return column
 }
 
+// WarnOfOtherTimes tells a query in another zone of the timestamps that it names, and that Comparable leaves as they are.
+// Nothing says that they are on the dataset's clock, and a query may already convert them by itself.
+func (b Base) WarnOfOtherTimes(columns []duck.Column, sel store.Selection) {
+	own := b.Dataset.Zone.Name()
+	if sel.Zone == nil || sel.Zone.Name() == own || sel.Words.Has("timezone") {
+		return
+	}
+	for _, c := range columns {
+		isTimeColumn := tabular.Fold(c.Name) == tabular.Fold(b.Dataset.Store.TimeColumn)
+		if !isTimeColumn && TimeKind(c.Type) == tabular.WallClock && sel.Words.Has(c.Name) {
+			b.Warn("zone of "+c.Name, "the column %s has no offset, so a job in %s takes it for its own time, unlike the time column; "+
+				"if it is in %s, write timezone(%s, %[1]s)", c.Name, sel.Zone.Name(), own, duck.Text(own))
+		}
+	}
+}
+
 func (b Base) shiftedDate(column string) string {
 	return fmt.Sprintf("(%s + INTERVAL '%d seconds')", column, b.dateShift())
 }

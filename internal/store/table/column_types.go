@@ -99,6 +99,9 @@ func typesNamed(spellings ...string) (types []columnType) {
 
 func (t columnType) isNumber() bool { return integers <= t.family && t.family <= floats }
 
+// isOrdered is true of numbers and times, which text sorts otherwise.
+func (t columnType) isOrdered() bool { return t.isNumber() || t.family == times || t.family == clocks }
+
 func (t columnType) isText() bool { return t.family == texts || t.family == documents }
 
 func (t columnType) isSingle() bool {

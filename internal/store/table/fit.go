@@ -110,7 +110,13 @@ func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bo
 	if err := f.makeRoom(ctx, v, c); err != nil {
 		return "", err
 	}
-	return f.db.convert(v.expression, v.columnType, f.column(name).columnType), nil
+	now := f.column(name)
+	if f.mayAlter() && now.family == texts && v.isOrdered() && !f.isPartitionColumn(name) {
+		f.Warn("kept as text "+name, "the result's column %s is %s, but the table %s keeps it as text, where 9 sorts after 10; "+
+			"alter the column back if a bad value once widened it, or else cast it to text in the query",
+			name, v.spelling, f.Dataset.Store.Location)
+	}
+	return f.db.convert(v.expression, v.columnType, now.columnType), nil
 }
 
 // makeRoom sees to it that a column can hold some values.
@@ -138,6 +144,11 @@ func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
 		wider, found, err := f.holdingBoth(ctx, v, held, c.name)
 		if err != nil {
 			return f.refusal("the result's column "+c.name, err)
+		}
+		if found && wider.family == texts && c.isOrdered() {
+			f.Warn("widened "+c.name, "the value %s turns the column %s of the table %s from %s into text, for every partition and for good, "+
+				"so that 9 sorts after 10; if the value is a mistake, correct it and alter the column back",
+				describeValue(*lost), c.name, f.Dataset.Store.Location, c.spelling)
 		}
 		if found {
 			return f.retype(ctx, c, wider, f.db.convert(held.expression, c.columnType, wider))

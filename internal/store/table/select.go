@@ -97,6 +97,13 @@ func (o *openTable) rowsOf(ctx context.Context, s store.Slice) (string, error) {
 func (o *openTable) selectRows(
 	ctx context.Context, sel store.Selection, spellings []rowstore.Spelling,
 ) (string, error) {
+	if o.Time >= 0 {
+		columns := make([]duck.Column, len(o.columns))
+		for i, c := range o.columns {
+			columns[i] = duck.Column{Name: c.name, Type: c.duckType}
+		}
+		o.WarnOfOtherTimes(columns, sel)
+	}
 	name, err := o.db.qualify(ctx, o.conn, o.name)
 	return fmt.Sprintf("SELECT * FROM %s WHERE %s", name, o.condition(sel.Slices, sel.Clip, spellings)), err
 }
