@@ -96,6 +96,7 @@ type evidence struct {
 	orders orders
 	fine   Cell // the first time with nanoseconds
 	vague  bool
+	short  bool
 	// distant says that some time is outside the years that 64 bits of nanoseconds span.
 	distant bool
 	// lastTime spares parsing a run of equal dates.
@@ -155,9 +156,11 @@ func (e *evidence) classify(cell Cell, f form) class {
 		e.respelled = e.respelled || !iso
 		return clocks
 	}
-	if len(text) < len(time.DateOnly)-2 && strings.Count(text, "/") != 2 { // versions such as 1.2.10
+	isShort := len(text) < len(time.DateOnly)-2
+	if isShort && strings.Count(text, "/") != 2 { // versions such as 1.2.10
 		return words
 	}
+	e.short = e.short || isShort
 	return e.addTime(cell)
 }
 
@@ -246,6 +249,7 @@ func (e *evidence) merge(other *evidence) {
 	e.respelled = e.respelled || other.respelled
 	e.vague = e.vague || other.vague
 	e.distant = e.distant || other.distant
+	e.short = e.short || other.short
 	e.notYears = e.notYears || other.notYears
 }
 

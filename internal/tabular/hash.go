@@ -15,7 +15,7 @@ func (c *Converter) Hash(row *Row, i int, seed uint64) uint64 {
 	switch {
 	case field == "":
 		return 0
-	case t.Kind == Text || t.Kind == Placeholder || t.Kind == Clock:
+	case t.IsHashedAsSpelt() || t.Kind == Clock:
 		if strings.IndexByte(field, '\r') >= 0 {
 			field = strings.ReplaceAll(field, "\r\n", "\n")
 		}
@@ -30,6 +30,9 @@ func (c *Converter) Hash(row *Row, i int, seed uint64) uint64 {
 	}
 	return xxh3.HashStringSeed(field, seed)
 }
+
+// IsHashedAsSpelt reports whether the recipe takes a column for text, as it does one with short dates.
+func (t Type) IsHashedAsSpelt() bool { return t.Kind == Text || t.Kind == Placeholder || t.Short }
 
 func (c *Converter) hashNumber(row *Row, i int, seed uint64) uint64 {
 	field := row.Fields[i]

@@ -254,7 +254,7 @@ func (s *settler) times(c *Column, e *evidence) {
 }
 
 func (e *evidence) timeType() Type {
-	t := Type{Nanoseconds: e.fine.Value != "", Distant: e.distant, Vague: e.vague}
+	t := Type{Nanoseconds: e.fine.Value != "", Distant: e.distant, Vague: e.vague, Short: e.short}
 	for kind, first := range e.kinds {
 		if first.Value != "" {
 			t.Kind = Kind(kind)

@@ -69,6 +69,8 @@ type Type struct {
 	Distant bool
 	// Vague says that some date has no day, as in March 2024.
 	Vague bool
+	// Short says that some date is as short as 3/13/24.
+	Short bool
 	// Declared is the type that the project gives, as DuckDB spells it.
 	Declared string
 	// Fields are an Object's, and Item is the type of a List's or a Map's values.
@@ -147,6 +149,7 @@ func Widen(a, b Type, isTimeColumn bool) Type {
 	wide.Size.widen(b.Size)
 	wide.Nanoseconds = a.Nanoseconds || b.Nanoseconds
 	wide.Distant = a.Distant || b.Distant
+	wide.Short = a.Short || b.Short
 	wide.Vague = a.Vague || b.Vague
 	switch {
 	case a.Kind == Object && b.Kind == Object:

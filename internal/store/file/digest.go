@@ -79,8 +79,7 @@ func delimitedContext(file *tabular.File, types []tabular.Type) uint64 {
 	var texts []string
 	for i, t := range types {
 		hasValues := file.Columns[i].Type.Kind != tabular.Empty
-		isSpelt := t.Kind == tabular.Text || t.Kind == tabular.Placeholder
-		texts = append(texts, fmt.Sprint(hasValues && isSpelt, hasValues && t.Kind == tabular.Instant))
+		texts = append(texts, fmt.Sprint(hasValues && t.IsHashedAsSpelt(), hasValues && t.Kind == tabular.Instant))
 	}
 	return store.HashTexts(texts...)
 }
@@ -170,7 +169,7 @@ func (f *fileStore) digestJSON(ctx context.Context, session *duck.Session, s *so
 	for i, c := range text.Columns {
 		// The recipe takes a time as it is spelt, unless that is as ISO has it, and then to the microsecond.
 		isTime := c.Type.IsTime() || c.Type.Kind == tabular.Clock
-		if i == text.Time || isTime && !c.Plain {
+		if i == text.Time || isTime && !c.Plain || shared[i].Short {
 			types[i] = tabular.Type{Kind: tabular.Text}
 		}
 		types[i].Nanoseconds = false

@@ -121,7 +121,12 @@ func TestSignaturesAreThoseThatLedgersHold(t *testing.T) {
 		{"day": "2024-03-13", "shop": "007", "n": 2.5, "m": "x", "e": null, "big": 18446744073709551615, "at": "10:00:00"}`)
 	f.Duck(`COPY (SELECT TIMESTAMPTZ '2024-03-13 10:00:07Z' AS day, '007' AS shop, 1 AS n) TO './a.parquet';
 		COPY (SELECT TIMESTAMPTZ '2024-03-13 11:00:00Z' AS day, 2.5::DOUBLE AS n, '007' AS shop, [1] AS l) TO './b.parquet'`)
-	released := map[string]uint64{"a.csv": 1700045326112765510, "a.json": 11144871535132952445, "*.parquet": 1852422738960672004}
+	f.Write("b.csv", "day,shop,born,x\n2024-03-13,007,3/13/55,0.10000000000000001\n2024-03-13,007,NA,2\n")
+	f.Write("b.json", `{"day": "2024-03-13", "shop": "007", "born": "3/13/55", "x": 0.10000000000000001, "l": [0.10000000000000001]}`)
+	released := map[string]uint64{
+		"a.csv": 1700045326112765510, "a.json": 11144871535132952445, "*.parquet": 1852422738960672004,
+		"b.csv": 11986220664992141846, "b.json": 10860385389475979408,
+	}
 	for pattern, want := range released {
 		f.Declare(fmt.Sprintf("grain: day, keys: {shop: discover}, time_column: day, file: '%s'", pattern), "")
 		if got := f.Expect("2024-03-13|007")["2024-03-13|007"]; got != want {
