@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64)
 		if err != nil {
 			return err
 		}
-		return execute(ctx, o.conn, fmt.Sprintf("CREATE TABLE %s AS SELECT * FROM %s", t.beside(table), rows))
+		return t.db.createCopy(ctx, o.conn, t.beside(table), "SELECT * FROM "+rows)
 	})
 	if err != nil || !found {
 		return "", err

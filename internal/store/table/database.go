@@ -63,8 +63,10 @@ type database interface {
 	sealStaged(ctx context.Context, conn *sql.Conn, table string) error
 	// countStaged counts a staging table's rows, and fails if some are gone.
 	countStaged(ctx context.Context, conn *sql.Conn, table string) (int64, error)
-	// allowDeletes is called before rows are deleted.
-	allowDeletes(ctx context.Context, conn *sql.Conn, table string) error
+	// createCopy keeps a query's rows in a new table, for good.
+	createCopy(ctx context.Context, conn *sql.Conn, table, query string) error
+	// deleteRows deletes from a table. rows is its name with a WHERE clause.
+	deleteRows(ctx context.Context, conn *sql.Conn, table, rows string) error
 	Close() error
 }
 
@@ -79,7 +81,13 @@ func (local) countStaged(ctx context.Context, conn *sql.Conn, table string) (int
 	return countRows(ctx, conn, table)
 }
 
-func (local) allowDeletes(context.Context, *sql.Conn, string) error { return nil }
+func (local) createCopy(ctx context.Context, conn *sql.Conn, table, query string) error {
+	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS %s", table, query))
+}
+
+func (local) deleteRows(ctx context.Context, conn *sql.Conn, _, rows string) error {
+	return execute(ctx, conn, "DELETE FROM "+rows)
+}
 
 // standard is what PostgreSQL and SQLite share.
 type standard struct{}

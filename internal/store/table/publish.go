@@ -148,10 +148,7 @@ func (o *openTable) delete(ctx context.Context, s store.Slice) error {
 	if err != nil {
 		return err
 	}
-	if err := o.db.allowDeletes(ctx, o.conn, o.quoted); err != nil {
-		return err
-	}
-	return execute(ctx, o.conn, "DELETE FROM "+rows)
+	return o.db.deleteRows(ctx, o.conn, o.quoted, rows)
 }
 
 // timeOf spells a period's start for the time column.
