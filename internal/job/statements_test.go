@@ -12,7 +12,7 @@ import (
 func TestSettingsEndWithTheirTask(t *testing.T) {
 	f := newFixture(t, `
 	set: {grain: day, sql: "set TimeZone = 'Asia/Tokyo'; set global default_order = 'desc'; create macro m() as 1;
-		create temp table t (a int); attach ':memory:' as other; use other; begin"}
+		create temp table t (a int); attach ':memory:' as other; use other"}
 	see:
 		grain: day
 		path: out/{date}.csv
@@ -68,6 +68,22 @@ connections: {c: %q}`, url(t)))
 			f.has("out/2024-03-01.csv", "n\n4\n")
 		})
 	}
+}
+
+func TestStatementsThatLeaveATransactionOpenFail(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db testDatabase) {
+		f := db.project(t, `
+	open: {connection: c, sql: "begin; insert into log values (1)"}
+	reopened: {connection: c, sql: "begin; insert into log values (20); commit; begin; insert into log values (300)"}
+	closed: {connection: c, sql: "begin; insert into log values (4000); commit"}
+	embedded: {sql: "begin; create table t (n int)"}`)
+		f.exec("CREATE TABLE log (n integer)")
+		for _, dataset := range []string{"open", "reopened", "embedded"} {
+			f.fails(f.task(dataset, whole), "left a transaction open", "COMMIT")
+		}
+		f.build("closed", whole)
+		f.answers("SELECT CAST(sum(n) AS TEXT) FROM log", "4020")
+	})
 }
 
 func TestStatementsTakeTurnsAtAFileThatTheyAttach(t *testing.T) {

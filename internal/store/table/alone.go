@@ -9,12 +9,13 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
 )
 
 // Alone lends f a DuckDB that nothing else uses, and that ends with it. attached
-// names the database files that f may open, at which it waits for its turn.
+// names the database files that f may open, at which it waits for its turn. f must leave no transaction open.
 func Alone(
 	ctx context.Context, s *store.Set, zone *calendar.Zone, attached []string, f func(*duck.Session) error,
 ) error {
@@ -38,6 +39,9 @@ func Alone(
 		err = session.Exec(ctx, "SET storage_compatibility_version = "+duck.Text(storageVersion))
 		if err == nil {
 			err = f(session)
+		}
+		if err == nil {
+			err = requireCommitted(ctx, session.Conn)
 		}
 		session.Release()
 	}
@@ -108,7 +112,23 @@ func (c *Connection) Exec(ctx context.Context, attached []string, compose store.
 		if _, isPostgres := c.db.(*postgres); isPostgres {
 			return QueryFailure(executeAndReset(ctx, conn, statements))
 		}
-		return QueryFailure(execute(ctx, conn, statements))
+		if err := execute(ctx, conn, statements); err != nil {
+			return QueryFailure(err)
+		}
+		return requireCommitted(ctx, conn)
 	})
 	return c.blame(err)
+}
+
+// requireCommitted fails if a transaction is open in DuckDB or SQLite, which refuse to roll back when none is.
+func requireCommitted(ctx context.Context, conn *sql.Conn) error {
+	if execute(context.WithoutCancel(ctx), conn, "ROLLBACK") == nil {
+		return leftOpen()
+	}
+	return nil
+}
+
+func leftOpen() error {
+	return fault.New(fault.Unmet, "the statements left a transaction open, so what they did in it is undone").
+		WithFix("end them with COMMIT")
 }

@@ -148,7 +148,12 @@ func executeAndReset(ctx context.Context, conn *sql.Conn, statements string) err
 			return err
 		}
 		refusal := awaitReady(ctx, server)
-		if refusal == nil || errors.As(refusal, new(*pgconn.PgError)) {
+		answered := refusal == nil || errors.As(refusal, new(*pgconn.PgError))
+		const idle = 'I'
+		if refusal == nil && server.TxStatus() != idle {
+			refusal = leftOpen()
+		}
+		if answered {
 			// This fails only in a transaction that was left open. A pooler drops such a session as we close.
 			_ = awaitReady(ctx, server)
 		}
