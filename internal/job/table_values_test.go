@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -42,6 +43,16 @@ func TestAColumnHoldsAValueOrFailsTheTask(t *testing.T) {
 		{"duckdb", "struct(a int)", "{a: 1, b: 2}", "{'a': 1, 'b': 2}", "'b': 2"},
 		{"duckdb", "integer[]", "[1.5]", "[1.5]", "1.5"},
 		{"postgres", "varchar(3)", "'abcd'", "abcd", "abcd"},
+		{"postgres", "bit(3)", "'101'", "101", ""},
+		{"postgres", "bit(3)", "'10101'", "10101", "10101"},
+		{"postgres", "bit(3)", "'1'", "1", `"1"`},
+		{"postgres", "varbit(3)", "'10101'", "10101", "10101"},
+		{"postgres", `"char"`, "'a'", "a", ""},
+		{"postgres", `"char"`, "'abc'", "abc", "abc"},
+		{"postgres", `"char"[]`, "['a', 'b']", "{a,b}", ""},
+		{"postgres", `"char"[]`, "'{abc}'", "{abc}", "abc"},
+		{"postgres", "name", "'abc'", "abc", ""},
+		{"postgres", "name", "repeat('x', 64)", strings.Repeat("x", 64), "xxx"},
 		{"postgres", "timestamp(0)", "timestamp '2024-01-02 03:04:05.2'", "2024-01-02 03:04:05", ""},
 		{"postgres", "timestamp", "'2024-01-02 03:04:05.123456789'::timestamp_ns", "2024-01-02 03:04:05.123456789", "789"},
 		{"postgres", "integer[]", "[1, 2]", "{1,2}", ""},

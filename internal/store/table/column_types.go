@@ -108,6 +108,13 @@ func (t columnType) isSingle() bool {
 	return strings.EqualFold(t.spelling, "real") || t.spelling == "FLOAT"
 }
 
+// cuts is true of PostgreSQL's types, and arrays of them, whose casts shorten or pad text without an error.
+func (t columnType) cuts() bool {
+	element := strings.TrimSuffix(t.spelling, "[]")
+	isSized := strings.Contains(element, "(") && (t.family == texts || strings.HasPrefix(element, "bit"))
+	return isSized || element == "name" || element == `"char"`
+}
+
 // statesPrecision is true of the likes of timestamp(0), whose rounding the user has asked for.
 func (t columnType) statesPrecision() bool {
 	return (t.family == times || t.family == clocks) && strings.Contains(t.spelling, "(")
@@ -212,7 +219,7 @@ func survives(before, after string, from, to columnType) bool {
 		return to.rounds || sameNumber(before, after, from)
 	case to.statesPrecision() && from.family == to.family:
 		return true
-	case !from.isText() || to.family == texts:
+	case !from.isText() || to.family == texts || to.cuts():
 		return false
 	case to.isNumber():
 		return plainNumber.MatchString(before) && (to.rounds || sameNumber(before, after, from))

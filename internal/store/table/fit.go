@@ -121,7 +121,7 @@ func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bo
 
 // makeRoom sees to it that a column can hold some values.
 func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
-	if c.family == texts && v.family == texts && !strings.Contains(c.spelling, "(") {
+	if c.family == texts && v.family == texts && !c.cuts() {
 		return nil
 	}
 	held := values{duck.Name(c.name), f.quoted, c.columnType}

@@ -64,6 +64,11 @@ func (p *postgres) tryConverting(
 	if err := execute(ctx, conn, "SAVEPOINT converting"); err != nil {
 		return nil, false, err
 	}
+	if from.isText() && to.family == nested && to.cuts() { // only as arrays are both sides spelt alike
+		elements := typeNamed("text[]")
+		rows = fmt.Sprintf("SELECT %s AS v FROM (%s) AS spelt", p.convert("v", from, elements), rows)
+		from = elements
+	}
 	changed, err = changedValue(ctx, conn, rows, from, to, p.convert)
 	if err != nil && (isOutage(err) || ctx.Err() != nil) {
 		return nil, false, errors.Join(err, ctx.Err())
