@@ -121,21 +121,37 @@ func (p *probeStore) parseID(id string) (keys []string, ordinal int64, ok bool) 
 	}
 	keys = strings.Split(id, "|")
 	if cal != nil {
-		moment, err := calendar.ParseMoment(keys[0])
-		if err != nil || moment.Relative() {
+		if ordinal, ok = p.parseTime(keys[0]); !ok {
 			return nil, 0, false
 		}
-		// A time that spans several partitions does not say that each of them is there.
-		periods := cal.Overlapping(moment.Span(p.Dataset.Frame, 0))
-		if periods.Len() != 1 {
-			return nil, 0, false
-		}
-		keys, ordinal = keys[1:], periods.Lo
+		keys = keys[1:]
 	}
 	for i := range keys {
 		keys[i] = partition.Unescape(keys[i])
 	}
 	return keys, ordinal, len(keys) == len(p.Dataset.Keys)
+}
+
+// parseTime reads any spelling of a period's id, or the time at which it starts.
+// A longer period does not say that each partition in it is there, nor a shorter one that all of a partition is.
+func (p *probeStore) parseTime(text string) (ordinal int64, ok bool) {
+	cal, frame := p.Dataset.Calendar, p.Dataset.Frame
+	moment, err := calendar.ParseMoment(text)
+	if err != nil || moment.Relative() {
+		return 0, false
+	}
+	printed := moment.Span(frame, 0)
+	periods := cal.Overlapping(printed)
+	if periods.Len() != 1 {
+		return 0, false
+	}
+	isStart := strings.Contains(text, ":") && printed.Lo == cal.Start(periods.Lo)
+	if isStart || printed == cal.Instants(periods) {
+		return periods.Lo, true
+	}
+	// An id may name less than its period, as a week's names its first day.
+	id, err := calendar.ParseMoment(cal.ID(periods.Lo))
+	return periods.Lo, err == nil && printed == id.Span(frame, 0)
 }
 
 func (p *probeStore) sampleID(q store.Query) string {

@@ -16,6 +16,35 @@ func TestProbe(t *testing.T) {
 	f.Refusal("quota exceeded")
 }
 
+func TestAProbeMustNameWholePartitions(t *testing.T) {
+	for _, c := range []struct{ time, printed, id string }{
+		{"grain: day", "20240305", "2024-03-05"},
+		{"grain: day", "2024-03-05 00:00:00", "2024-03-05"},
+		{"grain: day", "2024-03-05-05", ""},
+		{"grain: day", "2024-03-05-00", ""},
+		{"grain: day", "2024-03-05T00:00:00Z", ""}, // the evening before, in New York
+		{"grain: week", "2024-03-04", "2024-03-04"},
+		{"grain: week", "2024-W10", "2024-03-04"},
+		{"grain: week", "2024-03-05", ""},
+		{"grain: 6h", "2024-03-05T06", "2024-03-05-06"},
+		{"grain: 6h", "2024-03-05-07", ""},
+		{"grain: hour", "2024-03-05 13:00", "2024-03-05-13"},
+		{"grain: hour", "2024-03-05-13-15", ""},
+		{`schedule: "30 2 * * *"`, "2024-03-10-03-00", "2024-03-10-03-00"}, // the clock skips 02:30
+		{`schedule: "30 2 * * *"`, "2024-03-05-02-31", ""},
+	} {
+		t.Run(c.time+" "+c.printed, func(t *testing.T) {
+			f := storetest.New(t)
+			f.Declare(c.time+", probe: 'echo "+c.printed+"'", "")
+			if c.id == "" {
+				f.Refusal(c.printed, "not a partition's id")
+			} else {
+				f.Expect(c.id)
+			}
+		})
+	}
+}
+
 func TestProbeThatPrintsWithoutEnd(t *testing.T) {
 	t.Setenv("PARTITA_STORE_TIMEOUT", "5min") // so that only a limit can end it
 	for command, refusal := range map[string]string{
