@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"maps"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -28,6 +29,20 @@ func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 				t.Error("the file was changed")
 			}
 		})
+	}
+}
+
+func TestAServerThatIsSilentFromTheStartGetsOneTimeout(t *testing.T) {
+	t.Setenv("PARTITA_STORE_TIMEOUT", "1s")
+	silent := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	defer silent.Close() //nolint:errcheck
+	_, err := Open(t.Context(), "postgres://partita@"+silent.Addr().String()+"/ledger?sslmode=prefer")
+	wantError(t, err, "no answer within 1s of connecting")
+
+	check(t, must(silent.Accept()).Close())
+	check(t, silent.SetDeadline(time.Now().Add(100*time.Millisecond)))
+	if _, err := silent.Accept(); err == nil {
+		t.Error("it tried a second connection")
 	}
 }
 
@@ -67,6 +82,15 @@ func TestPostgresFailures(t *testing.T) {
 				t.Errorf("got the error %v", err)
 			}
 		}
+	})
+
+	t.Run("a schema that is absent or forbidden is named as the cause", func(t *testing.T) {
+		_, err := Open(t.Context(), server.URL+"&search_path=absent")
+		wantError(t, err, "search_path absent")
+		wantError(t, err, "CREATE SCHEMA")
+		server.Exec("CREATE ROLE guest LOGIN PASSWORD '" + testserver.PostgresPassword + "'; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+		_, err = Open(t.Context(), strings.Replace(server.URL, "partita:", "guest:", 1))
+		wantError(t, err, "grant the URL's role")
 	})
 
 	t.Run("a writer that waits for another has not met silence", func(t *testing.T) {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -19,7 +20,7 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
+	defaultConnectTimeout = 10 * time.Second
 	// After idleLimit the server ends a transaction, so that a frozen process does not hold everyone's lock for ever.
 	idleLimit = time.Minute
 )
@@ -30,6 +31,7 @@ const (
 	insufficientPrivilege = "42501"
 	readOnlyTransaction   = "25006"
 	noReplicaIdentity     = "55000"
+	noSchema              = "3F000"
 )
 
 // postgres is a ledger that many machines share. A pooler may give each transaction another session, so every
@@ -41,8 +43,10 @@ type postgres struct {
 	// schemas is the URL's search_path, or "".
 	schemas string
 	// timeout is the longest silence that a connection bears.
-	timeout     time.Duration
-	lastSilence atomic.Pointer[time.Time]
+	timeout time.Duration
+	// connectTimeout is no longer than that. Otherwise the driver would meet a silence with TLS, and another without.
+	connectTimeout time.Duration
+	lastSilence    atomic.Pointer[time.Time]
 }
 
 func openPostgres(ctx context.Context, url string) (*Ledger, error) {
@@ -63,9 +67,8 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 	if !strings.Contains(url, "default_query_exec_mode=") {
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
+	p.connectTimeout = min(cmp.Or(config.ConnectTimeout, defaultConnectTimeout), p.timeout)
+	config.ConnectTimeout = p.connectTimeout
 	config.DialFunc = p.impatient(config.DialFunc)
 	p.db = stdlib.OpenDB(*config, stdlib.OptionShouldPing(failsPing), stdlib.OptionBeforeConnect(sendNoCancel))
 	p.db.SetMaxOpenConns(12)
@@ -182,11 +185,21 @@ func (p *postgres) explain(err error) error {
 	case errors.Is(err, errDamaged):
 		return fault.Storagef("the ledger at %s is damaged: %s", p.where, message).
 			WithFix("restore it from a backup, or point `ledger:` at an empty database")
+	case errors.As(err, new(*pgconn.ConnectError)) && errors.Is(err, context.DeadlineExceeded):
+		return fault.Storagef("the ledger at %s timed out: no answer within %s of connecting", p.where, p.connectTimeout).
+			WithFix("check the server and the network; if they are only slow, raise connect_timeout in the URL, and %s to match",
+				store.TimeoutVariable)
 	case p.metSilence(err):
 		return fault.Storagef("the ledger at %s timed out: no answer within %s", p.where, p.timeout).
 			WithFix("check the server and the network; if they are only slow, raise %s", store.TimeoutVariable)
 	case refusedWith(err, noReplicaIdentity) && strings.Contains(message, "partita_meta"):
 		return failed.WithFix("as the table's owner, run any partita command, or else: %s", identifyMeta)
+	case refusedWith(err, noSchema):
+		return fault.Storagef("the ledger at %s has no schema for its tables: none on the search_path %s exists and may be used",
+			p.where, cmp.Or(p.schemas, "of its role")).
+			WithFix("create it with CREATE SCHEMA, and grant the role USAGE and CREATE on it; or correct search_path in the URL")
+	case refusedWith(err, insufficientPrivilege):
+		return failed.WithFix("grant the URL's role that right, or name a schema of its own with search_path in the URL")
 	}
 	return failed.WithFix("check that the server is up and that the URL is right, then run the command again")
 }
