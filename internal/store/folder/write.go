@@ -43,7 +43,7 @@ func (f *folderStore) Seal(_ context.Context, t store.Target) error {
 	return f.SealIn(f.root, t)
 }
 
-// checkNames refuses key values that make a name too long for a file system.
+// checkNames refuses key values that make a name too long for a file system, or one that scans refuse.
 func (f *folderStore) checkNames(keys []string, ordinal int64) error {
 	const longestName = 255
 	for name := range strings.SplitSeq(f.Below(keys, ordinal), "/") {
@@ -51,7 +51,7 @@ func (f *folderStore) checkNames(keys []string, ordinal int64) error {
 			return pathstore.TooLong(name, longestName)
 		}
 	}
-	return nil
+	return f.CheckNotTable(keys, ordinal)
 }
 
 // Direct implements store.Stager.

@@ -38,6 +38,16 @@ func TableFormat(name string) string {
 	return ""
 }
 
+// TableSign returns the part of a path that is a sign of a versioned table, and its TableFormat, or "" twice.
+func TableSign(name string) (sign, format string) {
+	for sign := name; sign != "." && sign != "/"; sign = path.Dir(sign) {
+		if format := TableFormat(sign); format != "" {
+			return sign, format
+		}
+	}
+	return "", ""
+}
+
 // TableError refuses to read a versioned table as plain files.
 func TableError(sign, format string) error {
 	return fault.Storagef("%s is part of %s table, whose files do not say which rows are live", sign, format).

@@ -2,6 +2,7 @@
 package pathstore
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -89,6 +90,18 @@ func (p *Base) WarnOfTwoSpellings(used, ignored string) {
 func TooLong(name string, limit int) error {
 	return fault.New(fault.Unmet, "%.60q… is too long for a path, where the limit is %d bytes", name, limit).
 		WithFix("shorten the key's value where it comes from")
+}
+
+// CheckNotTable refuses a place that a key's value has made look like part of a versioned table, which no scan would accept.
+func (p *Base) CheckNotTable(keys []string, ordinal int64) error {
+	// Of the root, only its last name can make a sign together with a key's value.
+	folder := path.Base(p.Template.Root())
+	sign, format := localfs.TableSign(path.Join(folder, p.Below(keys, ordinal)))
+	if sign == "" || sign == folder {
+		return nil
+	}
+	return fault.New(fault.Unmet, "%s would be taken for part of %s table", sign, format).
+		WithFix("change the key's value where it comes from, or write its folder as NAME={NAME} in the path")
 }
 
 // IsData reports whether readers see the object whose key ends so, after its partition's.

@@ -46,11 +46,8 @@ func logsAbove(folder string) (logs []string) {
 
 // refuseTable fails if an object, or any folder above it, is a sign of a versioned table.
 func refuseTable(key string) error {
-	for sign := key; sign != "." && sign != "/"; sign = path.Dir(sign) {
-		format := localfs.TableFormat(sign)
-		if format != "" {
-			return localfs.TableError(sign, format)
-		}
+	if sign, format := localfs.TableSign(key); sign != "" {
+		return localfs.TableError(sign, format)
 	}
 	return nil
 }

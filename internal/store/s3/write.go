@@ -35,7 +35,7 @@ func (s *bucketStore) Direct(keys []string, ordinal int64) (string, error) {
 	return s.Locate(keys, ordinal), s.checkKey(keys, ordinal)
 }
 
-// checkKey refuses key values that S3 cannot have in an object's key.
+// checkKey refuses key values that cannot be in an object's key.
 func (s *bucketStore) checkKey(keys []string, ordinal int64) error {
 	const longestKey = 1024
 	key := s.prefix + s.Below(keys, ordinal)
@@ -45,7 +45,7 @@ func (s *bucketStore) checkKey(keys []string, ordinal int64) error {
 	if !utf8.ValidString(key) {
 		return fault.New(fault.Unmet, "%q is not UTF-8, as a path in S3 must be", key)
 	}
-	return nil
+	return s.CheckNotTable(keys, ordinal)
 }
 
 // Seal implements store.Stager.
