@@ -95,6 +95,35 @@ datasets:
 	}
 }
 
+func TestCleanKnowsASourcesTableByAnyName(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartPostgres(t)
+	server.Exec(`CREATE SCHEMA sales; CREATE SCHEMA raw; ALTER ROLE partita SET search_path = sales;
+		CREATE TABLE sales.o AS SELECT date '2024-01-01' AS d; CREATE TABLE raw.o AS TABLE sales.o`)
+	pooler, db := testserver.StartPgBouncer(t, server), connect(t, "pgx", server.URL)
+	rowsAfterCleaning := func(source string) int {
+		p := databaseProject{t, projectWith(t, fmt.Sprintf(`connections: {direct: %q, pooled: %q}
+datasets:
+  history: {grain: day, time_column: d, start: 2024-01-01, %s}
+  recent: {grain: day, time_column: d, start: 2024-03-01, connection: direct, table: o, sql: select 1}
+`, server.URL, pooler.URL, source))}
+		p.exits(0, "clean", "--yes")
+		return countOf(t, db, "sales.o")
+	}
+	for _, source := range []string{
+		`connection: direct, table: '"o"'`,
+		"connection: direct, table: sales.o",
+		"connection: pooled, table: o",
+	} {
+		if rowsAfterCleaning(source) != 1 {
+			t.Fatalf("clean deleted the rows of the source with %s", source)
+		}
+	}
+	if rowsAfterCleaning("connection: direct, table: raw.o") != 0 {
+		t.Error("a source in another schema kept clean from its work")
+	}
+}
+
 func TestATablesServerThatFailsIsExit3(t *testing.T) {
 	t.Parallel()
 	server := testserver.StartPostgres(t)

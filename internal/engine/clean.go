@@ -9,7 +9,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/project"
@@ -72,7 +71,11 @@ func (s *session) listCleanable(ctx context.Context) (map[string][]store.Group, 
 		if err != nil {
 			return nil, err
 		}
-		if why := s.whyUncleanable(d, place); why != "" && name == s.request.Target {
+		why, err := s.whyUncleanable(ctx, d, place)
+		if err != nil {
+			return nil, err
+		}
+		if why != "" && name == s.request.Target {
 			return nil, fault.Usagef("%s %s", name, why).WithFix("clean deletes only what jobs have written to a path: or a table: of their own")
 		} else if why != "" {
 			continue
@@ -91,35 +94,20 @@ func (s *session) listCleanable(ctx context.Context) (map[string][]store.Group, 
 	return listings, nil
 }
 
-func (s *session) whyUncleanable(d *project.Dataset, place store.Store) string {
-	_, removes := place.(store.Remover)
-	sharesWithSource := slices.ContainsFunc(s.neighbours(d), func(other *project.Dataset) bool { return other.Job == nil })
-	switch {
-	case d.Job == nil:
-		return "has no job"
-	case !removes:
-		return "is not kept where Partita can delete"
-	case sharesWithSource:
-		return "shares its place with a source"
+func (s *session) whyUncleanable(ctx context.Context, d *project.Dataset, place store.Store) (string, error) {
+	if d.Job == nil {
+		return "has no job", nil
 	}
-	return ""
-}
-
-// neighbours returns the other datasets that may have partitions in a dataset's place.
-func (s *session) neighbours(d *project.Dataset) (neighbours []*project.Dataset) {
-	relative := func(d *project.Dataset) string { return strings.TrimPrefix(d.Store.Location, s.Project.Root+"/") }
-	for _, other := range s.Project.Datasets {
-		if other == d || !other.Stored {
-			continue
-		}
-		// Loading has refused such an overlap unless the job writes directly.
-		writesToPaths := d.Job != nil && d.Job.Direct && d.Store.Kind.Form == store.Template
-		overlaps := writesToPaths && layout.Overlap(relative(d), relative(other))
-		if other.Store.Identity == d.Store.Identity || overlaps {
-			neighbours = append(neighbours, other)
+	if _, removes := place.(store.Remover); !removes {
+		return "is not kept where Partita can delete", nil
+	}
+	neighbours, err := s.neighbours(ctx, d)
+	for _, other := range neighbours {
+		if other.Job == nil {
+			return "shares its place with a source", nil
 		}
 	}
-	return neighbours
+	return "", err
 }
 
 func (s *session) chooseCleanable(ctx context.Context, listings map[string][]store.Group, answer *Cleaned) error {
@@ -131,7 +119,11 @@ func (s *session) chooseCleanable(ctx context.Context, listings map[string][]sto
 			continue
 		}
 		stored := setOf(d.Grid.Space, groups)
-		chosen, err := s.cleanable(d, stored)
+		neighbours, err := s.neighbours(ctx, s.Project.Datasets[d.Name])
+		if err != nil {
+			return err
+		}
+		chosen, err := s.cleanable(d, stored, len(neighbours) > 0)
 		if err != nil { // among several datasets, a spec need not fit each
 			misfit = err
 			continue
@@ -155,7 +147,7 @@ func (s *session) chooseCleanable(ctx context.Context, listings map[string][]sto
 }
 
 // cleanable returns those of a job's stored partitions that the request chooses.
-func (s *session) cleanable(d *graph.Dataset, stored partition.Set) (partition.Set, error) {
+func (s *session) cleanable(d *graph.Dataset, stored partition.Set, sharesPlace bool) (partition.Set, error) {
 	filters, err := parseFilters(s.request.Where)
 	if err != nil {
 		return nil, err
@@ -166,7 +158,7 @@ func (s *session) cleanable(d *graph.Dataset, stored partition.Set) (partition.S
 	}
 	r := s.world.Record(d)
 	stored = stored.Union(r.Empty).Intersect(selected).Subtract(r.Claimed(""))
-	if len(s.neighbours(s.Project.Datasets[d.Name])) > 0 { // the rest may be theirs
+	if sharesPlace { // the rest may be its neighbours'
 		stored = stored.Intersect(d.Expected)
 	}
 	chosen := stored.Before(d.RetainedFrom()).Union(stored.Subtract(d.Expected))

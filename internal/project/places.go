@@ -37,7 +37,7 @@ func (l *loader) checkPlaces() {
 				c.order, claims = i, append(claims, c)
 			}
 		case s.Kind.IsTable() && !e.query.absent():
-			writers[s.Identity] = e.checkTable(writers[s.Identity])
+			writers[s.Place] = e.checkTable(writers[s.Place])
 		}
 	}
 	findClashes(claims)

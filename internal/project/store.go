@@ -68,6 +68,10 @@ func (e *entry) readStore() {
 	if e.dataset.Stored {
 		s.Identity = s.Kind.Key + " " + s.Kind.Identity(*s, e.getenv)
 	}
+	s.Place = s.Identity
+	if s.Kind.Place != nil {
+		s.Place = s.Kind.Key + " " + s.Kind.Place(*s, e.project.Root)
+	}
 }
 
 func (e *entry) readLocation(place field) {

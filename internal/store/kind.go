@@ -30,6 +30,8 @@ type Kind struct {
 	Check func(d *Dataset, stated func(setting string) bool) *Problem
 	// Identity tells one place from another, with no secret in it. Ledgers hold it, so its recipe never changes.
 	Identity func(s Settings, getenv func(string) (string, bool)) string
+	// Place, if set, gives the same text for two spellings of one place, where Identity does not. It asks no server.
+	Place func(s Settings, root string) string
 	// Open returns a dataset's store. It reaches no server yet.
 	Open func(b Base) (Store, error)
 
@@ -117,6 +119,8 @@ type Settings struct {
 	Own map[string]string
 	// Identity is the kind's Key and Identity, and "" for None. The ledger's records belong to it.
 	Identity string
+	// Place is the same for datasets that are known to live in one place, however they spell it. No ledger holds it.
+	Place string
 }
 
 // Reading spells the settings that decide what a file's bytes mean. Ledgers hold its hash, so its recipe never changes.

@@ -106,6 +106,12 @@ type Remover interface {
 	Remove(ctx context.Context, s Slice) error
 }
 
+// Sharer is a store that may have names which only its server can match.
+type Sharer interface {
+	// SharesPlace reports whether another store is the same place, although their Settings.Place differ.
+	SharesPlace(ctx context.Context, other Store) (bool, error)
+}
+
 // Tidier is a store that can find what a job wrote before its path was edited.
 type Tidier interface {
 	// Leftovers returns the files in places of the earlier templates that nothing in the

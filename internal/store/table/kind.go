@@ -16,6 +16,7 @@ var Kind = &store.Kind{
 	NeedsConnection: true,
 	Check:           check,
 	Identity:        store.ConnectionIdentity,
+	Place:           place,
 	Open:            newTableStore,
 
 	Commands:     store.Direct,

@@ -24,6 +24,8 @@ type tableStore struct {
 	rowstore.Base
 	db   database
 	name []string // the schema, if any, then the table
+	// resolved is what a PostgreSQL server knows the table by.
+	resolved store.Cache[struct{}, string]
 }
 
 func newTableStore(b store.Base) (store.Store, error) {
@@ -31,7 +33,7 @@ func newTableStore(b store.Base) (store.Store, error) {
 	if err != nil {
 		return nil, b.Failure("reach the table "+b.Dataset.Store.Location, err)
 	}
-	return &tableStore{rowstore.Base{Base: b}, db, splitName(b.Dataset.Store.Location)}, nil
+	return &tableStore{Base: rowstore.Base{Base: b}, db: db, name: splitName(b.Dataset.Store.Location)}, nil
 }
 
 // Locate implements store.Store.

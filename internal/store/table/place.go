@@ -1,0 +1,140 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/localfs"
+)
+
+// This file tells when two spellings name one table.
+
+// place is the Kind's Place.
+func place(s store.Settings, root string) string {
+	key, name := parseAddress(root, s.Connection), splitName(s.Location)
+	switch key.driver {
+	case "":
+		return s.Identity
+	case "postgres":
+		server, err := servers.Get(key.place, func() (postgresServer, error) { return parseServer(key.place) })
+		if err != nil { // opening it says what is wrong
+			return s.Identity
+		}
+		schema, table := schemaAndTable(name, server.schema)
+		return fmt.Sprintf("%q %q %q", server.database, cutName(schema), cutName(table))
+	}
+	schema, table := schemaAndTable(name, "main")
+	return fmt.Sprintf("%q %q %q", localfs.RealPath(key.place), lowerASCII(schema), lowerASCII(table))
+}
+
+func schemaAndTable(name []string, defaultSchema string) (schema, table string) {
+	last := len(name) - 1
+	if last == 0 {
+		return defaultSchema, name[last]
+	}
+	return name[last-1], name[last]
+}
+
+// cutName shortens a name as PostgreSQL does.
+func cutName(name string) string {
+	const longest = 63
+	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
+}
+
+// lowerASCII folds a name as all three databases do: É is not é.
+func lowerASCII(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, name)
+}
+
+// postgresServer is what an address says of where its tables are.
+type postgresServer struct {
+	database string // with its host and port
+	schema   string // of a table that is named without one
+}
+
+// servers goes by address. Parsing one reads files, and many datasets share it.
+var servers store.Cache[string, postgresServer]
+
+var searchPathOption = regexp.MustCompile(`search[_-]path=(\S+)`)
+
+func parseServer(address string) (postgresServer, error) {
+	config, err := pgconn.ParseConfig(address)
+	if err != nil {
+		return postgresServer{}, err
+	}
+	host := strings.ToLower(config.Host)
+	if host == "127.0.0.1" || host == "::1" {
+		host = "localhost"
+	}
+	searchPath := config.RuntimeParams["search_path"]
+	if option := searchPathOption.FindStringSubmatch(config.RuntimeParams["options"]); option != nil {
+		searchPath = cmp.Or(searchPath, option[1])
+	}
+	database := fmt.Sprintf("%s:%d/%s", host, config.Port, cmp.Or(config.Database, config.User))
+	return postgresServer{database, firstSchema(searchPath)}, nil
+}
+
+// firstSchema passes over $user, since few roles have a schema of their own.
+func firstSchema(searchPath string) string {
+	for schema := range strings.SplitSeq(searchPath, ",") {
+		schema = strings.TrimSpace(schema)
+		if !strings.HasPrefix(schema, `"`) {
+			schema = lowerASCII(schema)
+		}
+		if schema = strings.Trim(schema, `"`); schema != "" && schema != "$user" {
+			return schema
+		}
+	}
+	return "public"
+}
+
+// SharesPlace implements store.Sharer. Only PostgreSQL knows a role's own search path, and what a host or a pooler leads to.
+func (t *tableStore) SharesPlace(ctx context.Context, other store.Store) (bool, error) {
+	twin, isTable := other.(*tableStore)
+	if !isTable || t.nameInPostgres() == "" || t.nameInPostgres() != twin.nameInPostgres() {
+		return false, nil
+	}
+	own, err := t.resolve(ctx)
+	if err != nil || own == "" {
+		return false, err
+	}
+	theirs, err := twin.resolve(ctx)
+	return own == theirs, err
+}
+
+// nameInPostgres is the table's name without its schema, or "" in another database.
+func (t *tableStore) nameInPostgres() string {
+	if _, isPostgres := t.db.(*postgres); !isPostgres {
+		return ""
+	}
+	return cutName(t.name[len(t.name)-1])
+}
+
+// resolve asks PostgreSQL for what tells the table from all others, on any server. It is "" if there is no such table.
+func (t *tableStore) resolve(ctx context.Context) (string, error) {
+	query := fmt.Sprintf(
+		"SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database() || ' ' || to_regclass(%s)::oid",
+		duck.Text(quoteName(t.name)))
+	return t.resolved.Get(struct{}{}, func() (string, error) {
+		var resolved sql.NullString
+		err := t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
+			return store.WithTimeout(ctx, 1, func(ctx context.Context) error {
+				return conn.QueryRowContext(ctx, query).Scan(&resolved)
+			})
+		})
+		return resolved.String, t.Failure("find the table "+t.Dataset.Store.Location, err)
+	})
+}
