@@ -67,6 +67,10 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 	}, options)
 	err = errors.Join(s.unreadable.err(), err)
 	s.warnPassedOver(result.Plan)
+	s.warnOfFailedRuns(func(i int) partition.Set { return result.Built[i] })
+	if err == nil && !options.Background {
+		s.warnOfClaims(result.Plan)
+	}
 	sets := func(byIndex []partition.Set) Sets {
 		return setsOf(s.graph, func(i int) partition.Set { return byIndex[i] })
 	}

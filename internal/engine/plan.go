@@ -39,6 +39,7 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 	}
 	p := plan.New(s.world, s.targets, s.reach, s.flags())
 	s.warnPassedOver(p)
+	s.warnOfFailedRuns(func(i int) partition.Set { return p.Steps[i].Build })
 	steps := p.Steps
 	answer = &Plan{
 		Build:   setsOf(s.graph, func(i int) partition.Set { return steps[i].Build }),

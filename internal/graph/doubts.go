@@ -22,7 +22,9 @@ func (m *Model) Doubts() (doubts []Problem) {
 				p := pairing{n, m.byName[input.Dataset]}
 				p.doubtKeys(input, r)
 				p.doubtFallback(input, r)
-				p.doubtWait(input, r)
+				if runs := p.sampleRuns(input); !p.doubtSkips(runs, r) {
+					p.doubtWait(runs, r)
+				}
 			}
 		}
 		doubts = append(doubts, r.problems...)
@@ -108,32 +110,70 @@ func (p pairing) doubtFallback(input *Input, r *report) {
 	r.add(at("inputs", input.Alias), fix, "%s falls back on the latest run of %s, which %s", p.out.Name, p.in.Name, cause)
 }
 
-// doubtWait finds a run that always comes before an upstream run that it needs.
-func (p pairing) doubtWait(input *Input, r *report) {
+// sampledRun is when a run fires, when the last upstream run that it needs does, and when its own next one does.
+type sampledRun struct{ at, ready, next int64 }
+
+// sampleRuns returns the first runs of a scheduled reader of a scheduled input. One that reads nothing is ready at once.
+func (p pairing) sampleRuns(input *Input) (runs []sampledRun) {
 	out, in, kind := p.out, p.in, input.Time.Kind
 	if out.Ticks == nil || out.Calendar == nil || in.Ticks == nil || in.Calendar == nil ||
 		kind == TimeLatest || kind == TimeAll || kind == TimeAsOf || kind == TimeValues {
-		return
+		return nil
 	}
 	w := p.window(input.Time, 0)
 	first := out.RunOf(max(out.marks.Lo, out.Calendar.At(in.Calendar.Start(in.marks.Lo))))
-	var waits []int64
-	var longest, ready int64
-	for y := out.Writes(first).Hi; len(waits) < sampledRuns; {
+	for y := out.Writes(first).Hi; len(runs) < sampledRuns; {
 		tick := out.RunOf(y)
 		writes := out.Writes(tick)
-		reads := w.needs(writes.Set())
-		if y = writes.Hi; len(reads) == 0 {
-			return
+		y = writes.Hi
+		run := sampledRun{at: out.Ticks.Start(tick), ready: out.Ticks.Start(tick), next: out.DueAt(y)}
+		if reads := w.needs(writes.Set()); len(reads) > 0 {
+			run.ready = in.DueAt(reads.Bounds().Hi - 1)
 		}
-		upstream := in.DueAt(reads.Bounds().Hi - 1)
-		wait := upstream - out.Ticks.Start(tick)
-		if wait <= 0 {
-			return
+		runs = append(runs, run)
+		if run.ready <= run.at && !out.SkipsMissedRuns { // that settles it
+			break
 		}
+	}
+	return runs
+}
+
+// doubtSkips finds runs that `catch_up: false` skips while they still wait, and reports whether there are any.
+func (p pairing) doubtSkips(runs []sampledRun, r *report) bool {
+	if !p.out.SkipsMissedRuns || !p.out.HasJob {
+		return false
+	}
+	skipped := 0
+	for _, run := range runs {
+		if run.ready >= run.next {
+			skipped++
+		}
+	}
+	if skipped == 0 {
+		return false
+	}
+	which := "no run of " + p.out.Name + " is ever built unasked"
+	if skipped < len(runs) {
+		which = fmt.Sprintf("%d in %d runs of %s are never built unasked", skipped, len(runs), p.out.Name)
+	}
+	fix := fmt.Sprintf("remove catch_up: false, with a start from which to build; or read what there is of %s, with time: as_of", p.in.Name)
+	r.add(at("catch_up"), fix, "%s: each still waits for %s when the next one fires, and catch_up: false then skips it", which, p.in.Name)
+	return true
+}
+
+// doubtWait finds a run that always comes before an upstream run that it needs.
+func (p pairing) doubtWait(runs []sampledRun, r *report) {
+	out, in := p.out, p.in
+	var waits []int64
+	var longest, ready int64
+	for _, run := range runs {
+		wait := run.ready - run.at
 		if waits = append(waits, wait); wait > longest {
-			longest, ready = wait, upstream
+			longest, ready = wait, run.ready
 		}
+	}
+	if len(waits) == 0 || slices.Min(waits) <= 0 {
+		return
 	}
 	length, layout := seconds(longest).String(), "15:04"
 	if slices.Min(waits) != longest {

@@ -42,6 +42,9 @@ func Import(dir, from, run string) (*Report, error) {
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.name, b.name) })
 	s.link(jobs, byName)
+	if run != "" {
+		noteSkippedRuns(jobs, report)
+	}
 
 	var text strings.Builder
 	text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the time of the job's first run.\ndatasets:")
@@ -60,6 +63,20 @@ func Import(dir, from, run string) (*Report, error) {
 		return nil, err
 	}
 	return report, nil
+}
+
+// noteSkippedRuns says once what Optimus's default for catch_up means to jobs that read each other.
+func noteSkippedRuns(jobs []*job, report *Report) {
+	skips := func(j *job) bool { return !j.catchUp }
+	matters := func(j *job) bool { return len(j.inputs) > 0 && skips(j) || slices.ContainsFunc(j.inputs, skips) }
+	if !slices.ContainsFunc(jobs, matters) {
+		return
+	}
+	report.Notes = append(report.Notes, Remark{
+		Message: "jobs that do not state catch_up: true get catch_up: false. Once the next run fires, one that failed or " +
+			"still waits for its upstream is skipped, and its readers are built without it, where Optimus's would wait",
+		Fix: "where every run counts, remove catch_up: false and move start up to the first run that Partita is to build",
+	})
 }
 
 func nothingToImport(from string, report *Report) error {
@@ -95,8 +112,11 @@ func (j *job) write(b *strings.Builder, run string) {
 	raw("start", j.start)
 	raw("end", j.end)
 	raw("window", j.windowText())
-	if !j.catchUp {
+	switch {
+	case !j.catchUp && run != "":
 		raw("catch_up", "false")
+	case !j.catchUp: // Partita sees none of a live Optimus's runs, and would take them all for skipped
+		b.WriteString("    # With a job, add catch_up: false, or every run since the start is built.\n")
 	}
 	if inputs := j.inputLines(); len(inputs) > 0 {
 		b.WriteString("    inputs:\n      " + strings.Join(inputs, "\n      ") + "\n")

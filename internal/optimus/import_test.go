@@ -144,6 +144,19 @@ func TestImportReportsWhatItCannotCarry(t *testing.T) {
 
 const daily = "schedule: {interval: '@daily', start_date: 2024-01-01}\n"
 
+func TestImportSkipsRunsOnlyOfJobsThatItBuilds(t *testing.T) {
+	from := writeFiles(t, map[string]string{
+		"this.yaml":     daily,
+		"up/job.yaml":   "name: up",
+		"down/job.yaml": "name: down\ndependencies: [{job: up}]",
+	})
+	for run, want := range map[string]string{"true": "[true true]", "": "[false false]"} {
+		p, report := importFrom(t, from, run)
+		warns := strings.Contains(report.String(), "its readers are built without it")
+		expect(t, "skips and warns, with run: "+run, []bool{p.Datasets["up"].SkipsMissedRuns, warns}, want)
+	}
+}
+
 func TestImportTakesOptimusDefaults(t *testing.T) {
 	p, _ := importFrom(t, writeFiles(t, map[string]string{
 		"this.yaml":      daily,
