@@ -145,7 +145,9 @@ func (p *probeStore) parseTime(text string) (ordinal int64, ok bool) {
 	if periods.Len() != 1 {
 		return 0, false
 	}
-	isStart := strings.Contains(text, ":") && printed.Lo == cal.Start(periods.Lo)
+	// SQL spells the start of a month or a year as a date.
+	isDate := printed.Len() > calendar.DaySeconds/2 && printed.Len() < 2*calendar.DaySeconds
+	isStart := (isDate || strings.Contains(text, ":")) && printed.Lo == cal.Start(periods.Lo)
 	if isStart || printed == cal.Instants(periods) {
 		return periods.Lo, true
 	}

@@ -26,6 +26,8 @@ func TestAProbeMustNameWholePartitions(t *testing.T) {
 		{"grain: week", "2024-03-04", "2024-03-04"},
 		{"grain: week", "2024-W10", "2024-03-04"},
 		{"grain: week", "2024-03-05", ""},
+		{"grain: month", "2024-03-01", "2024-03"},
+		{"grain: month", "2024-03-02", ""},
 		{"grain: 6h", "2024-03-05T06", "2024-03-05-06"},
 		{"grain: 6h", "2024-03-05-07", ""},
 		{"grain: hour", "2024-03-05 13:00", "2024-03-05-13"},
