@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"log"
@@ -10,11 +11,12 @@ import (
 	"time"
 
 	_ "github.com/duckdb/duckdb-go/v2"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/partita-dev/partita/internal/project"
 )
 
-var buildWorkloads = []workload{{"flat", flat}, {"commits", commits}, {"sql", weather}}
+var buildWorkloads = []workload{{"flat", flat}, {"commits", commits}, {"sql", weather}, {"checks", checks}}
 
 // flat compares the last fifth of a long build with its second.
 func flat() bool {
@@ -56,6 +58,7 @@ func residentMegabytes(pid int) float64 {
 // weather sets the example's build against its own queries, run one after another on one connection.
 func weather() bool {
 	shell("$P init --example weather")
+	write("partita.yaml", weatherWith(func(string) []any { return nil }))
 	p, err := project.Load(".", os.LookupEnv)
 	check(err)
 	began := time.Now()
@@ -69,6 +72,37 @@ func weather() bool {
 		contender{"partita", "$P build --json", "rm -rf out .partita", same},
 		contender{"partita -j1", "$P build -j1 --json", "rm -rf out .partita", same})
 	return within("to direct", f[0].seconds/direct, 1.5)
+}
+
+// weatherWith returns the example's project, with other checks.
+func weatherWith(checksOf func(dataset string) []any) string {
+	var p map[string]any
+	check(yaml.Unmarshal(shell("sed -E 's/^(start|end): ([0-9-]+)/\\1: \"\\2\"/' partita.yaml"), &p))
+	for name, d := range p["datasets"].(map[string]any) {
+		d.(map[string]any)["checks"] = checksOf(name)
+	}
+	text, err := yaml.Marshal(p)
+	check(err)
+	return string(text)
+}
+
+// checks sets the example's build with three built-in checks on every dataset against one with none.
+func checks() bool {
+	shell("$P init --example weather")
+	write("none.yaml", weatherWith(func(string) []any { return nil }))
+	write("three.yaml", weatherWith(func(dataset string) []any {
+		period := cmp.Or(map[string]string{"weather": "time", "monthly": "month", "report": "month"}[dataset], "day")
+		return []any{
+			map[string]any{"not_null": period},
+			map[string]any{"unique": []string{"airport", period}},
+			map[string]any{"values": map[string]any{"airport": []string{"EWR", "JFK", "LGA"}}},
+		}
+	}))
+	with := func(name string) contender {
+		return contender{name, "$P build --json", "rm -rf out .partita; cp " + name + ".yaml partita.yaml", counts("built", 3313)}
+	}
+	f := measure(with("none"), with("three"))
+	return within("three to none", f[1].seconds/f[0].seconds, 1.3)
 }
 
 func runDirectly(p *project.Project) {

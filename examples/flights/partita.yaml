@@ -12,6 +12,10 @@ datasets:
     file: data/old_feed.csv
     time_column: date
     empty: ok # a carrier may have no flights on a day
+    checks: &feed
+      - {rows: {max: 1}} # a day that was sent twice would count twice
+      - {not_null: [flights, cancelled]}
+      - {values: {airport: [EWR]}}
 
   new_feed:
     grain: day
@@ -20,6 +24,7 @@ datasets:
     file: data/new_feed.csv
     time_column: date
     empty: ok
+    checks: *feed
 
   # The feeds ran side by side for a month. The marks hand over on July 1, so no flight counts twice.
   departures:
@@ -50,6 +55,8 @@ datasets:
         from weather
       )
       select {{start}}::date as day, * from flown, sky
+    checks:
+      - {name: most flights leave, sql: "select * from delays where cancelled > flights / 2", severity: warn}
 
   by_carrier:
     grain: month

@@ -10,6 +10,9 @@ datasets:
     keys: &airports {airport: [EWR, JFK, LGA]}
     file: data/weather.csv
     time_column: time
+    checks:
+      # A reading that came twice would double its hour's rain.
+      - {rows: {max: 1}}
 
   daily:
     grain: day
@@ -24,6 +27,8 @@ datasets:
              min(temp_f) as low_f, max(temp_f) as high_f,
              round(sum(precip_in), 2) as precip_in
       from weather
+    checks:
+      - {not_null: [low_f, high_f, precip_in]}
 
   trend:
     description: The seven days that end with this one.
@@ -58,6 +63,9 @@ datasets:
              sum(readings)::int as readings, round(sum(sum_f) / sum(readings), 2) as mean_f,
              min(low_f) as low_f, max(high_f) as high_f, round(sum(precip_in), 2) as precip_in
       from daily
+    checks:
+      - name: New York's weather, in Fahrenheit
+        sql: select * from monthly where low_f < -20 or high_f > 110 or mean_f < 20
 
   report:
     description: Every month at every airport, in one file.
@@ -69,3 +77,5 @@ datasets:
       select month, airport, readings, mean_f, low_f, high_f, precip_in
       from monthly
       order by month, airport
+    checks:
+      - {unique: [month, airport]}

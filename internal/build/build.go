@@ -4,7 +4,7 @@
 // lies under a claim in the ledger, and whatever lies under a dead build's claim is stale.
 //
 //  1. Ready partitions are claimed, durably.
-//  2. The job stages its output under a name unique to the attempt.
+//  2. The job stages its output under a name unique to the attempt, and there it is checked.
 //  3. Its inputs are looked at again, and altered content that it would replace is set aside.
 //  4. The output is published, each partition whole.
 //  5. The data is synced, and then the results are committed and the claim ended, in groups.
@@ -16,9 +16,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"runtime"
 	"sync/atomic"
 	"time"
 
+	"github.com/partita-dev/partita/internal/check"
+	"github.com/partita-dev/partita/internal/gate"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/ledger"
@@ -53,7 +56,8 @@ type Options struct {
 	// Command is how the build appears in history.
 	Command string
 	// Background is for a scheduler. The build leaves alone paused datasets, what has used up its retries,
-	// and what other builds have planned. Its newest partitions go first, and before those of other builds.
+	// what other builds have planned, and what needs a source that is yet to be checked.
+	// Its newest partitions go first, and before those of other builds.
 	Background bool
 	// Drain, once closed, stops the build from starting tasks. Running ones finish.
 	Drain <-chan struct{}
@@ -61,6 +65,8 @@ type Options struct {
 	Confirm func(tasks int64) error
 	// Progress, if set, is called after each commit, on one goroutine.
 	Progress func(Progress)
+	// Found, if set, is told of each check that a partition does not pass, on one goroutine.
+	Found func(check.Finding)
 	// Checkpoint, if set, is called at each step of the order of writes. If it fails, the build stops
 	// there and cleans nothing up, as a crash would.
 	Checkpoint func(step string) error
@@ -70,7 +76,7 @@ type Options struct {
 type Progress struct {
 	Build    int64
 	Datasets []DatasetProgress
-	// Failures are those since the last report.
+	// Failures are those since the last report, but for failed checks.
 	Failures []ledger.Task
 }
 
@@ -96,6 +102,8 @@ type Setup struct {
 	Targets []plan.Target
 	Reach   []partition.Set
 	Flags   plan.Options
+	// Checker checks the sources, and counts the rows of earlier outputs.
+	Checker gate.Checker
 	// Runner is called once, if there is anything to run.
 	Runner func() (Runner, error)
 	// Recover ends the claims of builds that have died, and reports whether there were any.
@@ -108,6 +116,10 @@ type Setup struct {
 type Result struct {
 	ID                                      int64 // 0 if there was nothing to run
 	Built, Failed, Blocked, Waiting, Absent []partition.Set
+	// Rejected is the sources' partitions that this build needed or checked, and that have failed a check.
+	Rejected []partition.Set
+	// Findings holds the first few.
+	Findings []check.Finding
 	// Disturbed was built while an input or a watched file changed, and is left stale.
 	Disturbed []partition.Set
 	// SetAside says where altered content went before it was replaced.
@@ -137,6 +149,7 @@ type builder struct {
 	world   *state.World
 	owner   string
 	result  *Result
+	gate    *gate.Gate
 	// datasets goes by Dataset.Index.
 	datasets []datasetState
 
@@ -181,8 +194,18 @@ func newBuilder(setup Setup, options Options) *builder {
 	sets := func() []partition.Set { return make([]partition.Set, n) }
 	b := &builder{
 		setup: setup, options: options, world: setup.Book.World, owner: rand.Text()[:16], datasets: make([]datasetState, n),
-		result: &Result{Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets(), Disturbed: sets()},
+		result: &Result{
+			Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets(), Rejected: sets(), Disturbed: sets(),
+		},
 	}
+	parallel := options.Pool.Size()
+	if setup.Project.Executor != nil { // the pool is then the workers', and sources are checked here
+		parallel = runtime.GOMAXPROCS(0)
+	}
+	b.gate = gate.New(gate.Setup{
+		Project: setup.Project, Book: setup.Book, Stores: setup.Stores, Checker: setup.Checker,
+		Owner: b.owner, Parallel: parallel, Records: true, Retries: !options.Background,
+	})
 	for i, d := range b.world.Graph.Datasets {
 		r := b.world.Record(d)
 		if r.Claimed("").Equal(r.Claimed(r.Author.Owner)) {
@@ -211,6 +234,13 @@ func (b *builder) rounds(ctx context.Context) error {
 		if err := b.world.Graph.Err(); err != nil {
 			return err
 		}
+		checked, err := b.checkSources(ctx)
+		if err != nil {
+			return err
+		}
+		if checked {
+			continue
+		}
 		if tasks == 0 || !progressed || b.result.Interrupted {
 			return nil
 		}
@@ -220,7 +250,6 @@ func (b *builder) rounds(ctx context.Context) error {
 			}
 		}
 		b.setup.Stores.Unpin(b.owner)
-		var err error
 		progressed, err = newRound(b).run(ctx)
 		if err != nil {
 			return err
@@ -240,6 +269,7 @@ func (b *builder) plan() (tasks int64) {
 		r.Blocked[i] = r.Blocked[i].Union(step.Blocked).Subtract(settled)
 		r.Waiting[i] = r.Waiting[i].Union(step.Waiting).Subtract(settled).Subtract(r.Blocked[i])
 		r.Absent[i] = r.Absent[i].Union(step.Absent)
+		r.Rejected[i] = r.Rejected[i].Union(step.Rejected).Intersect(b.world.Rejected(b.world.Graph.Datasets[i]))
 		if !step.Build.Empty() {
 			tasks += Tasks(step.Build, b.config(b.world.Graph.Datasets[i]))
 		}
@@ -252,8 +282,10 @@ func (b *builder) flags() plan.Options {
 	flags, n := b.setup.Flags, len(b.datasets)
 	flags.Done = b.result.Built
 	flags.Failed, flags.Leave, flags.Spare = make([]partition.Set, n), make([]partition.Set, n), make([]partition.Set, n)
+	flags.Unchecked = make([]partition.Set, n)
 	for i, d := range b.world.Graph.Datasets {
 		own := &b.datasets[i]
+		flags.Unchecked[i] = own.unchecked
 		flags.Failed[i] = b.result.Failed[i].Subtract(own.unreached)
 		flags.Leave[i] = b.leftAlone(d)
 		flags.Spare[i] = b.result.Disturbed[i].Union(own.overbuilt())

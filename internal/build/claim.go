@@ -11,7 +11,6 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // batchOf is the most partitions that one task of a dataset covers. A query's
@@ -141,10 +140,8 @@ func (r *round) hasRoom(l *backlog) bool {
 func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	d := l.Dataset
 	t := &task{backlog: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
-	t.Task = job.Task{Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods}}
-	for ordinal := range periods.Set().Values() {
-		t.Partitions = append(t.Partitions, describe(d, tuple, ordinal, r.world.Graph.Now))
-	}
+	t.Task = job.NewTask(d, tuple, periods, r.world.Graph.Now)
+	t.turn = l.nextTurn(tuple)
 	if r.options.Background {
 		t.priority = t.Partitions[len(t.Partitions)-1].RunAt
 	}
@@ -183,6 +180,9 @@ func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) er
 	reading := r.world.Claim(d, r.owner, claimed, l.job.Direct)
 	for _, t := range tasks {
 		t.reading = reading
+		if l.checks.LooksBack() > 0 {
+			t.accepted = r.world.Exists(d, partition.Run(t.tuple, span.Range{Lo: span.Min, Hi: t.Periods.Lo})).Time()
+		}
 	}
 	r.world.Lead(d, r.author(d))
 	l.ready = l.ready.Subtract(claimed)
@@ -191,16 +191,11 @@ func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) er
 
 func (r *round) giveInputs(t *task, contents func(*graph.Dataset) state.Contents) {
 	d := t.backlog.Dataset
-	for _, e := range d.Edges {
-		var own reads
-		state.ByReader(d, t.set, func(part partition.Set, early bool) {
-			own.add(r.world, e.In, r.world.Link(e, early).Needs(part), early, nil)
-		})
-		list := own.list()
-		t.Inputs = append(t.Inputs, job.Input{Alias: e.Alias, Reads: list})
-		for i, read := range own {
-			if read.dataset.Stored && !read.set.Empty() {
-				t.expected = append(t.expected, expect(list[i], read.set, contents(read.dataset), e.IgnoreChange))
+	t.Inputs = job.InputsOf(r.world, d, t.set)
+	for i, input := range t.Inputs {
+		for _, read := range input.Reads {
+			if in := r.world.Graph.Dataset(read.Dataset); in.Stored && !read.Set.Empty() {
+				t.expected = append(t.expected, expect(r.world, read, contents(in), d.Edges[i].IgnoreChange))
 			}
 		}
 	}

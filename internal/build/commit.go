@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -113,6 +114,9 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
 			continue
 		}
 		r.outdated = true
+		for _, f := range t.findings {
+			r.tellFinding(f)
+		}
 		entry := r.entryOf(t)
 		switch {
 		case t.err == nil:
@@ -163,14 +167,16 @@ func (r *round) noteFailure(t *task, entry ledger.Task) {
 		t.backlog.state.noteUnreached(t)
 		return
 	}
-	r.failures = append(r.failures, entry)
+	if !t.failedCheck() { // its findings have told of it
+		r.failures = append(r.failures, entry)
+	}
 	if len(r.result.Failures) < keptFailures {
 		r.result.Failures = append(r.result.Failures, entry)
 	}
 }
 
 func (t *task) jobFailed() bool {
-	return t.err != nil && !t.stopped && fault.KindOf(t.err) == fault.Unmet
+	return t.err != nil && !t.stopped && fault.KindOf(t.err) == fault.Unmet && !errors.Is(t.err, errUnchecked)
 }
 
 // setOf returns the partitions of those of some tasks that pass a test.

@@ -33,6 +33,8 @@ type datasetState struct {
 
 	// unreached is the partitions whose tasks a store or a worker failed. That is not held against them.
 	unreached partition.Set
+	// examined is the partitions of a source that the build has set out to check, and unchecked those that it could not.
+	examined, unchecked partition.Set
 	// These count such failures since the last task that had none.
 	failuresInARow int
 	failingFor     time.Duration

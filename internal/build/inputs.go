@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -20,6 +21,8 @@ type expectation struct {
 	tally
 	// ignored is set for `on_change: ignore`, where only a partition's going matters.
 	ignored bool
+	// gated is set for a source with checks, and unchecked if the ledger says that they have not passed all of it.
+	gated, unchecked bool
 	// activity is that of its files as the attempt began.
 	activity store.Activity
 }
@@ -35,19 +38,28 @@ func (t *tally) add(slice int, ordinal int64, signature uint64) {
 	t.sum += state.Mix(state.Mix(uint64(slice), uint64(ordinal)), signature)
 }
 
-// expect returns the expectation of a read, whose slices are the runs of set.
-func expect(read job.Read, set partition.Set, contents state.Contents, ignored bool) *expectation {
-	e := &expectation{Read: read, ignored: ignored}
+func expect(w *state.World, read job.Read, contents state.Contents, ignored bool) *expectation {
+	d := w.Graph.Dataset(read.Dataset)
+	e := &expectation{Read: read, ignored: ignored, gated: w.Gated(d)}
 	slice := 0
-	for tuple, periods := range set.Runs() {
+	for tuple, periods := range read.Set.Runs() {
 		for _, c := range contents.Of(partition.Run(tuple, periods)) {
 			if c.Signature > state.EmptySignature {
 				e.add(slice, c.Ordinal, c.Signature)
 			}
+			e.unchecked = e.unchecked || !w.Admits(d, c)
 		}
 		slice++
 	}
 	return e
+}
+
+// errUnchecked keeps a task from using what no check has passed. It is not held against the task's partitions.
+var errUnchecked = errors.New("has changed since it was checked")
+
+func (e *expectation) refuse(t *task) error {
+	return fault.New(fault.Unmet, "%s %s was not built, because a partition of %s %w", t.Dataset, t.Partitions[0].ID, e.Dataset, errUnchecked).
+		WithFix("build again, to check it as it is now")
 }
 
 // finding is what a look at a task's inputs found.
@@ -58,9 +70,12 @@ type finding struct {
 }
 
 // lookBefore looks at a task's inputs as an attempt begins. It fails the task if one has gone.
-// A store that is slow to ask is asked only where an output is at stake.
+// A store that is slow to ask is asked only where an output or a check is at stake.
 func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err error) {
 	for _, e := range t.expected {
+		if e.unchecked {
+			return found, e.refuse(t)
+		}
 		place, err := b.setup.Stores.Store(e.Dataset)
 		if err != nil {
 			return found, err
@@ -69,7 +84,7 @@ func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err e
 		if watched {
 			e.activity, err = watcher.Activity(ctx, b.selection(e))
 		}
-		if err == nil && (watched || t.replaces) {
+		if err == nil && (watched || t.replaces || e.gated) {
 			err = b.compare(ctx, t, place, e, &found)
 		}
 		if err != nil {
@@ -100,7 +115,11 @@ func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error 
 			}
 			// Files that were written and have the sizes that they had may have changed and changed back.
 			// Where they have grown or been linked to, the signatures tell whether these partitions changed.
-			found.changed = found.changed || activity.Sizes == e.activity.Sizes && !e.ignored
+			rewritten := activity.Sizes == e.activity.Sizes
+			if rewritten && e.gated {
+				return e.refuse(t)
+			}
+			found.changed = found.changed || rewritten && !e.ignored
 		}
 		if err := b.compare(ctx, t, place, e, found); err != nil {
 			return err
@@ -149,6 +168,8 @@ func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *ex
 	}
 	if now.count < e.count {
 		found.vanished = e.Dataset
+	} else if now != e.tally && e.gated {
+		return e.refuse(t)
 	}
 	found.changed = found.changed || now != e.tally && !e.ignored
 	return nil

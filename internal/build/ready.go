@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/project"
@@ -13,9 +14,12 @@ import (
 // backlog is one dataset's part in a round.
 type backlog struct {
 	*graph.Dataset
-	job   *project.Job
-	batch int64
-	state *datasetState
+	job    *project.Job
+	batch  int64
+	state  *datasetState
+	checks check.Suite
+	// turns is set where tasks are judged oldest first, and has the last one's turn for each tuple.
+	turns map[int64]turn
 
 	unfinished partition.Set // planned, and neither built nor found fresh; what failed stays here
 	pending    partition.Set // some of its inputs are unfinished
@@ -104,10 +108,14 @@ func (r *round) promote(l *backlog, own partition.Set) partition.Set {
 	}
 	unfinished := func(in *graph.Dataset) partition.Set { return r.backlogs[in.Index].unfinished }
 	candidates := l.pending
-	if r.begun {
+	if r.begun && l.turns == nil {
 		candidates = r.readersOf(l, l.pending, finished)
 	}
-	candidates = candidates.Subtract(r.readersOf(l, candidates, unfinished))
+	held := r.readersOf(l, candidates, unfinished)
+	if l.turns != nil {
+		held = withLater(held)
+	}
+	candidates = candidates.Subtract(held)
 	l.pending = l.pending.Subtract(candidates)
 	l.ready = l.ready.Union(candidates)
 	return candidates

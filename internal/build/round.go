@@ -60,9 +60,12 @@ func newRound(b *builder) *round {
 			irreplaceable = irreplaceable.Subtract(step.Unlocked)
 		}
 		r.backlogs[i] = backlog{
-			Dataset: d, job: config.Job, batch: batchOf(config), state: own,
+			Dataset: d, job: config.Job, batch: batchOf(config), state: own, checks: config.Checks,
 			unfinished: step.Build, pending: step.Build,
 			forced: step.Forced, unlocked: step.Unlocked, irreplaceable: irreplaceable,
+		}
+		if config.Checks.LooksBack() > 0 && !b.options.NewestFirst {
+			r.backlogs[i].turns = map[int64]turn{}
 		}
 		r.active = append(r.active, &r.backlogs[i])
 		own.counts.Name = d.Name

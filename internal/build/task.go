@@ -2,12 +2,15 @@ package build
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -33,6 +36,9 @@ type task struct {
 	// replaces is set when any of its partitions is there already.
 	replaces bool
 	old      []oldContent
+	// accepted is the earlier periods of its keys that existed when it was claimed, if a check looks back on them.
+	accepted span.Set
+	turn     turn
 
 	attempts int
 	started  time.Time
@@ -40,6 +46,7 @@ type task struct {
 	log      job.Tail
 	written  []store.Written
 	copies   []Copy
+	findings []check.Finding
 	err      error
 	// ran is set once its job has been started.
 	ran bool
@@ -57,6 +64,7 @@ type task struct {
 func (b *builder) perform(running, starting context.Context, t *task, place *ticket) {
 	j, pool := t.backlog.job, b.options.Pool
 	pause := j.RetryDelay
+	defer t.turn.end()
 	for {
 		t.stopped = !pool.wait(starting, place)
 		if t.stopped {
@@ -64,7 +72,8 @@ func (b *builder) perform(running, starting context.Context, t *task, place *tic
 		}
 		b.timedAttempt(running, t)
 		pool.leave(place)
-		if t.err == nil || t.stopped || t.attempts > j.Retries {
+		t.turn.end()
+		if t.err == nil || t.stopped || t.attempts > j.Retries || t.failedCheck() || errors.Is(t.err, errUnchecked) {
 			return
 		}
 		message, _ := fault.Split(t.err)
@@ -123,11 +132,16 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 		return err
 	}
 	// The work is done, so an interruption may as well keep it.
-	ctx = context.WithoutCancel(ctx)
-	if err := b.publish(ctx, t, staged, found); err != nil {
-		_ = b.runner.Discard(ctx, t.Task, staged) // the first error is the one to tell
+	lasting := context.WithoutCancel(ctx)
+	err = b.judge(ctx, t, staged.Checked)
+	if err == nil {
+		err = b.publish(lasting, t, staged, found)
+	}
+	if err != nil {
+		_ = b.runner.Discard(lasting, t.Task, staged) // the first error is the one to tell
 		return err
 	}
+	b.noteSizes(t, staged.Checked)
 	return b.checkpoint("published")
 }
 

@@ -55,6 +55,7 @@ func (a *app) buildCommand() *cobra.Command {
 			}
 			progress := &progress{app: a, began: time.Now(), live: isTerminal(a.stderr)}
 			options.Command, options.Progress = shellLine(a.args), progress.report
+			options.Found = a.findingTeller(e).tell
 			built, err := e.Build(ctx, req, options)
 			if progress.clear(); built == nil || err != nil && built.ID == 0 {
 				return err
@@ -117,6 +118,8 @@ func (a *app) printBuilt(b *engine.Built, req engine.Request, took time.Duration
 	}
 	if len(b.Failures) > 0 {
 		a.next("fix the job, then %s", a.again("build", req))
+	} else if rejected := inOrder(b.Rejected); len(rejected) > 0 {
+		a.next("%s", a.command("why", rejected[0].Dataset.Name, firstID(rejected[0])))
 	} else if !a.nextForLeftovers(b.Blocked, b.Waiting) && len(b.Built) > 0 {
 		a.next("%s", a.again("status", req))
 	}

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,17 +13,31 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "check", Short: "Check the project, and point out likely mistakes", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+	var data bool
+	cmd := &cobra.Command{
+		Use: "check", Short: "Check the project and its SQL, and point out likely mistakes", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := a.load()
 			if err != nil {
 				return err
 			}
 			warnings := []string{}
+			warn := func(warning string) {
+				warnings = append(warnings, warning)
+				a.warn(warning)
+			}
 			for _, warning := range p.Warnings() {
-				warnings = append(warnings, warning.Error())
-				a.warn(warning.Error())
+				warn(warning.Error())
+			}
+			review, err := engine.ReviewQueries(cmd.Context(), p, data, warn)
+			if err != nil {
+				return err
+			}
+			if data && review.Unbound != nil {
+				warn("not tried on data, as what they read has none yet: " + strings.Join(review.Unbound, ", "))
+			}
+			if review.Errors != nil {
+				return errors.Join(review.Errors...)
 			}
 			return a.show(map[string]any{"datasets": len(p.Datasets), "warnings": warnings}, func() {
 				a.printf("%s, no errors, %s\n", plural(int64(len(p.Datasets)), "dataset"), plural(int64(len(warnings)), "warning"))
@@ -29,6 +45,8 @@ func (a *app) checkCommand() *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&data, "data", false, "also try each query and check on the columns that the stores hold")
+	return cmd
 }
 
 func (a *app) schemaCommand() *cobra.Command {

@@ -61,6 +61,7 @@ func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	add("stale", s.Stale, "")
 	add("kept", s.Kept, "stale, but not to be overwritten")
 	add("missing", s.MissingOutright, "")
+	add("rejected", s.Rejected, "failed a check")
 	add("unavailable", s.Unavailable, plan.NotServed)
 	for _, gap := range s.Gaps {
 		add("", gap.Lacks, "lacked by its member "+gap.Member)
@@ -84,13 +85,16 @@ func (a *app) printStatus(status *engine.Status, req engine.Request) {
 	var rows [][]string
 	var suggestions []string
 	var buildable bool
-	var gap *engine.Set
+	var gap, rejected *engine.Set
 	for _, s := range status.Order {
 		rows, suggestions = append(rows, statusRows(s, req.Grain)...), append(suggestions, s.Suggestions...)
 		missing := s.MissingOutright
 		buildable = buildable || s.Dataset.HasJob && missing.Count()+s.Stale.Count() > 0
 		if gap == nil && !missing.Empty() {
 			gap = &missing
+		}
+		if rejected == nil && !s.Rejected.Empty() {
+			rejected = &s.Rejected
 		}
 	}
 	a.table(rows)
@@ -101,7 +105,9 @@ func (a *app) printStatus(status *engine.Status, req engine.Request) {
 		}
 		a.printf("hint: %s\n", printable(suggestion))
 	}
-	if buildable {
+	if rejected != nil {
+		a.next("%s", a.command("why", rejected.Dataset.Name, firstID(*rejected)))
+	} else if buildable {
 		a.next("%s", a.again("plan", req))
 	} else if gap != nil && gap.Dataset.Composite() {
 		a.next("%s", a.command("why", gap.Dataset.Name, firstID(*gap)))
@@ -146,9 +152,10 @@ func (a *app) waitCommand() *cobra.Command {
 // await looks again and again, less and less often. It returns what it was still waiting for when time ran out.
 func (a *app) await(ctx context.Context, e *engine.Engine, req engine.Request, limit time.Duration) (string, error) {
 	began, first, told := time.Now(), req.Now, ""
+	findings := a.findingTeller(e)
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
 		// With --now, time runs on from there. The spec keeps the meaning that it had at the start.
-		awaited, err := e.Arrived(ctx, req, first+int64(time.Since(began).Seconds()))
+		awaited, err := e.Arrived(ctx, req, first+int64(time.Since(began).Seconds()), findings.tell)
 		left := limit - time.Since(began)
 		if err != nil || awaited == "" || left <= 0 {
 			return awaited, err

@@ -30,9 +30,9 @@ func styleOf(state string) string {
 	switch state {
 	case "fresh", "built", "succeeded", "build":
 		return green
-	case "stale", "waiting", "unavailable", "incomplete", "interrupted":
+	case "stale", "warned", "waiting", "unavailable", "incomplete", "interrupted":
 		return yellow
-	case "missing", "absent", "blocked", "failed", "late", "died":
+	case "missing", "absent", "blocked", "rejected", "failed", "late", "died":
 		return red
 	case "kept":
 		return magenta

@@ -68,6 +68,9 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 		a.next("deliver %s %s; or, if it is not expected then, give it a `start` or an `end`", root.Dataset, printable(root.Partition))
 	case root.State == plan.Absent:
 		a.next("deliver %s %s, or let its reader do without it with `allow_missing`", root.Dataset, printable(root.Partition))
+	case root.State == plan.Rejected:
+		a.next("to see what is wrong, %s\n      then deliver it again; or, to accept it as it is, %s",
+			a.command("audit", root.Dataset, root.Partition), a.command("mark", root.Dataset, root.Partition))
 	case root.State == plan.Unavailable:
 		a.next("%s", a.command("wait", root.Dataset, root.Partition))
 	case c.Guard == plan.Lossy:

@@ -23,6 +23,7 @@ func TestCluster(t *testing.T) {
 		"another source file":        testAnotherSourceFile,
 		"unshared storage":           testUnsharedStorage,
 		"a table":                    testTable,
+		"checks":                     testChecks,
 		"secrets":                    testSecrets,
 		"TLS":                        testTLS,
 		"two builds":                 testTwoBuilds,
@@ -180,6 +181,38 @@ func testTable(t *testing.T, s *servers) {
 		ASSERT (SELECT sum(n) FROM %s.totals) = 4;
 		ASSERT NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%[1]s' AND tablename LIKE 'partita_staged%%');
 	END $$`, p.queue))
+}
+
+// testChecks has a worker check outputs in S3 and in a table. The second day fails there, and the third on the coordinator.
+func testChecks(t *testing.T, s *servers) {
+	const query = `sql: "select case when d = 2 then 1 else i end as id ` +
+		`from generate_series(1, 10) r(i), (select extract(day from {{start}}) as d) t where d <> 3 or i < 3"`
+	const checks = `checks: [{unique: [id]}, {rows: {min: 50%}}, {run: 'echo $PARTITA_OUT >> checked'}]`
+	for _, store := range [][]string{
+		{"path: s3://" + testserver.S3Bucket + "/checked/{date}.parquet"},
+		{"table: checked", "connection: db", "time_column: day"},
+	} {
+		project := "connections: {db: {url: '${DATABASE_URL}'}}\n" + days(4, append(store, query, checks, "retries: 2")...)
+		p := s.newSite(t, project)
+		elsewhere := p.clone()
+		elsewhere.worker()
+		build := p.run(1, "build", "--json").untilSaid("10 rows share their id").untilSaid("fewer than 50% of 10")
+		if build.count("built") != 2 || build.count("failed") != 2 || elsewhere.lines("checked") != 4 || p.lines("checked") != 0 {
+			t.Errorf("%s: built %d, and the worker checked:\n%s", store[0], build.count("built"), elsewhere.read("checked"))
+		}
+		p.run(0, "query", "from out").untilSaid("1990-01-02/1990-01-03 is missing")
+		p.run(0, "audit")
+
+		// A worker with other checks would let through what the coordinator's stop.
+		p.define(strings.Replace(project, "unique", "not_null", 1))
+		p.run(3, "build").untilSaid("the checks of out")
+		s.postgres.Exec(fmt.Sprintf(`DO $$ BEGIN
+			ASSERT NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%s' AND tablename LIKE 'partita_staged%%');
+		END $$`, p.queue))
+	}
+	if keys := s.s3.Keys("checked/"); len(keys) != 2 {
+		t.Errorf("two partitions left %v", keys)
+	}
 }
 
 func testTwoBuilds(t *testing.T, s *servers) {

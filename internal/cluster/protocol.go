@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/store"
@@ -115,8 +116,9 @@ type outcome struct {
 	Worker string
 	// Try counts from 1. The tries before it were lost with their workers.
 	Try     int64
-	Log     []byte   `json:",omitempty"`
-	Content []uint64 `json:",omitempty"`
+	Log     []byte       `json:",omitempty"`
+	Content []uint64     `json:",omitempty"`
+	Checked check.Report `json:",omitzero"`
 	// Signature is that of the staged output, or 0 if the job stages nothing.
 	Signature uint64   `json:",omitempty"`
 	Failure   *failure `json:",omitempty"`

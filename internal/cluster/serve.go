@@ -64,7 +64,7 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 	began := time.Now()
 	staged, err := e.run(ctx, task, &log)
 	if err == nil {
-		out.Content = staged.Content
+		out.Content, out.Checked = staged.Content, staged.Checked
 		out.Signature, err = e.runner.Inspect(ctx, task)
 	}
 	if ctx.Err() == nil && heart.sinceConfirmed() > heartTick {
@@ -85,6 +85,9 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 
 	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
 	out.Log = []byte(log.End(redact))
+	for i, f := range out.Checked.Findings {
+		out.Checked.Findings[i].Message, out.Checked.Findings[i].Output = shorten(redact(f.Message)), redact(f.Output)
+	}
 	if err != nil {
 		message, fix := fault.Split(err)
 		out.Failure = &failure{Kind: fault.KindOf(err), Message: shorten(redact(message)), Fix: shorten(redact(fix))}

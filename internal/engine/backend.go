@@ -7,6 +7,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/cluster"
+	"github.com/partita-dev/partita/internal/gate"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/store"
@@ -17,6 +18,9 @@ type backend interface {
 	build.Stores
 	// Runner is called at most once.
 	Runner(ctx context.Context) (build.Runner, error)
+	Checker() gate.Checker
+	// Local is for looking at rows, which only real stores have.
+	Local() *job.Runner
 	Close() error
 }
 
@@ -24,21 +28,25 @@ type realBackend struct {
 	*store.Set
 	project *project.Project
 	warn    func(string)
+	local   *job.Runner
 	closers []func() error
 }
 
 func connect(p *project.Project, warn func(string)) backend {
 	stores := store.NewSet(p, warn)
-	return &realBackend{Set: stores, project: p, warn: warn, closers: []func() error{stores.Close}}
+	local := job.NewRunner(p, stores)
+	return &realBackend{Set: stores, project: p, warn: warn, local: local, closers: []func() error{stores.Close, local.Close}}
 }
 
+func (b *realBackend) Checker() gate.Checker { return b.local }
+
+func (b *realBackend) Local() *job.Runner { return b.local }
+
 func (b *realBackend) Runner(ctx context.Context) (build.Runner, error) {
-	local := job.NewRunner(b.project, b.Set)
-	b.closers = append(b.closers, local.Close)
 	if b.project.Executor == nil {
-		return local, nil
+		return b.local, nil
 	}
-	remote, err := cluster.Dial(ctx, b.project, local, b.warn)
+	remote, err := cluster.Dial(ctx, b.project, b.local, b.warn)
 	if err != nil {
 		return nil, err
 	}

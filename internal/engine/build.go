@@ -21,6 +21,10 @@ type Built struct {
 	Blocked Sets  `json:"blocked"`
 	Waiting Sets  `json:"waiting"`
 	Absent  Sets  `json:"absent"`
+	// Rejected is the sources' partitions that were needed or checked, and have failed a check.
+	Rejected Sets `json:"rejected"`
+	// Checks holds the first few checks that were not passed, warnings too.
+	Checks []Finding `json:"checks,omitempty"`
 	// Trusted counts the partitions that were already there when first seen, and count as fresh.
 	Trusted int64 `json:"trusted"`
 	// Disturbed was built while an input or a watched file changed, and is stale.
@@ -41,7 +45,10 @@ type Built struct {
 func (e *Engine) Build(ctx context.Context, req Request, options build.Options) (answer *Built, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	s.unreadable = &unreadable{}
+	s.unreadable, s.looksBack = &unreadable{}, true
+	if req.Target == "" && req.Datasets == nil && !options.Background {
+		s.watched = e.gatedSources()
+	}
 	if err := s.aim(ctx, true); err != nil {
 		return nil, err
 	}
@@ -60,7 +67,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 			"    if one is not, `partita restate DATASET SPEC` lets the next build overwrite it", trusted))
 	}
 	result, err := build.Run(ctx, build.Setup{
-		Project: e.Project, Loaded: e.loaded, Ledger: e.ledger, Book: s.book, Stores: s.backend,
+		Project: e.Project, Loaded: e.loaded, Ledger: e.ledger, Book: s.book, Stores: s.backend, Checker: s.backend.Checker(),
 		Targets: s.targets, Reach: s.reach, Flags: s.flags(),
 		Runner:  func() (build.Runner, error) { return s.backend.Runner(ctx) },
 		Recover: s.recoverOthers, Warn: e.warn,
@@ -77,6 +84,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 	answer = &Built{
 		ID: result.ID, Built: sets(result.Built), Failed: sets(result.Failed), Blocked: sets(result.Blocked),
 		Waiting: sets(result.Waiting), Absent: sets(result.Absent), Disturbed: sets(result.Disturbed),
+		Rejected: sets(result.Rejected), Checks: result.Findings,
 		Trusted: trusted, SetAside: result.SetAside, Failures: result.Failures, Reasons: leftOver(reasonsOf(result.Plan)),
 		Interrupted: result.Interrupted, OK: err == nil && result.OK(),
 	}

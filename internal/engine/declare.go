@@ -45,6 +45,9 @@ func (e *Engine) Mark(ctx context.Context, req Request) (answer *Declared, err e
 		if err == nil && d.HasJob {
 			err = s.acceptContents(ctx, d, marked)
 		}
+		if err == nil {
+			err = s.vouch(ctx, d, marked)
+		}
 		s.world.Mark(d, marked)
 		return err
 	})

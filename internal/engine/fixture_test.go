@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/partita-dev/partita/internal/build"
+	"github.com/partita-dev/partita/internal/gate"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/job/fake"
 	"github.com/partita-dev/partita/internal/ledger"
@@ -70,7 +71,11 @@ type memoryBackend struct {
 }
 
 func (b memoryBackend) Runner(context.Context) (build.Runner, error) {
-	return &fake.Runner{Stores: b.Stores, Job: b.site.job, Published: b.site.published}, nil
+	return &fake.Runner{Stores: b.Stores, Job: b.site.job, Passes: passes, Published: b.site.published}, nil
 }
+
+func (b memoryBackend) Checker() gate.Checker { return &fake.Runner{Stores: b.Stores, Passes: passes} }
+
+func (memoryBackend) Local() *job.Runner { return nil }
 
 func (memoryBackend) Close() error { return nil }

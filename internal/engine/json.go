@@ -142,3 +142,10 @@ func intervals(zone *calendar.Zone, instants span.Set) []string {
 	}
 	return texts
 }
+
+// add adds some partitions, if there are any.
+func (sets Sets) add(d *graph.Dataset, more partition.Set) {
+	if !more.Empty() {
+		sets[d.Name] = Set{d, sets[d.Name].Union(more)}
+	}
+}

@@ -39,6 +39,7 @@ type dataset struct {
 	keys      []string // nil for none
 	start     int
 	retention int // in days, or 0
+	refuses   int // its check fails the multiples of this; with 0 it has none
 
 	// Of a source.
 	discover, inFile bool
@@ -167,6 +168,7 @@ func (p design) yaml(folders []string) string {
 		if i >= firstJob {
 			add(true, "run: 'job %d $PARTITA_INPUT_%s', inputs: {%s}", d.version, strings.ToUpper(p.aliasOf(d.inputs[0])), p.inputsText(d))
 		}
+		add(d.refuses > 0, "checks: [{run: 'refuse %d'}]", d.refuses)
 		add(d.direct, "writes: direct")
 		add(d.protect, "protect: true")
 		add(d.forward, "on_job_change: forward")

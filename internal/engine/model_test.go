@@ -63,7 +63,9 @@ type model struct {
 	failing map[int]bool
 	// everRestated is the source partitions whose version is no longer their content.
 	everRestated map[part]bool
-	diary        []string
+	// vouched has each content of a source that mark has accepted.
+	vouched map[part][]string
+	diary   []string
 
 	// These last for one build.
 	wish     wish
@@ -76,7 +78,7 @@ type model struct {
 func newModel(t *testing.T, seed uint64) *model {
 	m := &model{
 		site: newSite(t), random: rand.New(rand.NewPCG(seed, 12)), engines: map[string]*Engine{},
-		backups: map[part][]string{}, failing: map[int]bool{}, everRestated: map[part]bool{},
+		backups: map[part][]string{}, failing: map[int]bool{}, everRestated: map[part]bool{}, vouched: map[part][]string{},
 		facts: facts{
 			today: 5, content: map[part]string{}, made: map[part]*made{},
 			incomplete: map[part]bool{}, corrected: map[part]bool{}, seen: map[part]bool{},
@@ -261,6 +263,11 @@ func (m *model) runJob(_ context.Context, task job.Task, reads []fake.Read) (str
 		if !maps.Equal(given, m.running.reads[i]) {
 			m.Errorf("%v was given %v, want %v", p, given, m.running.reads[i])
 		}
+		for q, content := range given {
+			if !o.isJob(q) && m.design[q.dataset].fails(content) && !slices.Contains(m.vouched[q], content) {
+				m.Errorf("%v reads %v, whose %s fails its check", p, q, content)
+			}
+		}
 	}
 	if o.exists(p) && o.guarded(p, m.wish) {
 		m.Errorf("%v is overwritten, although it is guarded", p)
@@ -293,6 +300,9 @@ func (m *model) needless(o *oracle, p part) bool {
 func (m *model) notePublished(task job.Task) {
 	p, o := m.partOf(task.Dataset, task.Keys, task.Periods.Lo), m.oracle()
 	m.note("  %v is built", p)
+	if m.design[p.dataset].fails(m.running.wrote) {
+		m.Errorf("%v is published, although its %s fails its check", p, m.running.wrote)
+	}
 	if was := m.content[p]; o.stored(p) && m.made[p] != nil && !m.made[p].interrupted && o.altered(p) && !slices.Contains(m.disk.SetAside(), was) {
 		m.Errorf("%v was altered, and is not set aside", p)
 	}
@@ -353,6 +363,7 @@ func (m *model) buildUntil(w wish, step string, n int) *Built {
 		return built
 	}
 	m.must(err)
+	m.wantRejectedToFail(built.Rejected)
 	if built.Failed.Count() == 0 && !w.force && !w.allowLoss {
 		m.wantNothingToBuild(w)
 	}
@@ -450,7 +461,8 @@ func (m *model) check() {
 				}
 				return losing
 			},
-			"gone": func() partition.Set { return s.world.Record(d).Gone },
+			"rejected": func() partition.Set { return s.world.Rejected(d) },
+			"gone":     func() partition.Set { return s.world.Record(d).Gone },
 		}
 		return slices.Contains(m.partsIn(d, answers[question]()), q)
 	}
@@ -478,7 +490,7 @@ func (m *model) heal() {
 	m.design = m.design.clone()
 	for i := range m.design {
 		d := &m.design[i]
-		d.retention, d.protect, d.forward = 0, false, false
+		d.retention, d.protect, d.forward, d.refuses = 0, false, false, 0
 		for n := range d.inputs {
 			d.inputs[n].ignore = false
 		}

@@ -44,7 +44,7 @@ func (s *session) observe(ctx context.Context) error {
 	if err := s.book.Refresh(ctx); err != nil {
 		return err
 	}
-	if err := o.apply(ctx); err != nil || s.graph.Err() != nil || s.request.Columns != nil {
+	if err := o.apply(ctx); err != nil || s.graph.Err() != nil || s.request.Columns != nil || s.leavesNoTrace {
 		return err
 	}
 	s.saveMemos(ctx)
@@ -159,6 +159,9 @@ func (o *observer) scanEach(ctx context.Context, choose func(*graph.Dataset) par
 // wanted returns the partitions of a dataset to look for.
 func (o *observer) wanted(d *graph.Dataset) partition.Set {
 	wanted := o.reach[d.Index].Union(d.Begun().During(o.listings[d.Name].within))
+	if o.looksBack && o.Project.Datasets[d.Name].Checks.LooksBack() > 0 && !wanted.Empty() {
+		wanted = wanted.Union(d.Begun().Before(wanted.Bounds().Hi).WithKeys(wanted.Keys()))
+	}
 	read := o.read[d.Index]
 	// A file's rows of a value that is not declared are left out, which is not to say that they have gone.
 	if o.Project.Datasets[d.Name].Store.Kind.OmitsUndeclared && !d.Discovers() {

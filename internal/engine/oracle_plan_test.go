@@ -145,7 +145,11 @@ func (pl *planner) holds(p part, i int, in input) verdict {
 	}
 	had := func(q part) bool { return pl.exists(q) || pl.verdictOn(q) == toBuild || waits(q) }
 	hasNone := pl.early(p) && !in.selective() && !excused && len(needs) > in.allow && !slices.ContainsFunc(needs, had)
+	// When a source is checked depends on the commands that have run, so the model checks that apart.
+	rejected := func(q part) bool { return pl.either("rejected", q) && pl.begun(q) && (pl.due(q) || pl.early(p)) }
 	switch {
+	case slices.ContainsFunc(needs, anyLeaf(rejected)):
+		return blocked
 	case len(lacking) > in.allow, hasNone, in.mustFind() && needs == nil:
 		return blocked
 	case slices.ContainsFunc(needs, staleAndBlocked), slices.ContainsFunc(lacking, wouldLose):

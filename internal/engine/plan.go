@@ -16,6 +16,8 @@ type Plan struct {
 	Blocked Sets `json:"blocked"`
 	Waiting Sets `json:"waiting"`
 	Absent  Sets `json:"absent"`
+	// Rejected is the sources' partitions that are needed, and have failed a check.
+	Rejected Sets `json:"rejected"`
 	// Overwrites is the part of Build that is protected, or cannot be made again, and that the spec has named.
 	Overwrites Sets `json:"overwrites"`
 	// Reasons parts the sets above by cause, and adds what is unavailable or kept.
@@ -42,11 +44,12 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 	s.warnOfFailedRuns(func(i int) partition.Set { return p.Steps[i].Build })
 	steps := p.Steps
 	answer = &Plan{
-		Build:   setsOf(s.graph, func(i int) partition.Set { return steps[i].Build }),
-		Blocked: setsOf(s.graph, func(i int) partition.Set { return steps[i].Blocked }),
-		Waiting: setsOf(s.graph, func(i int) partition.Set { return steps[i].Waiting }),
-		Absent:  setsOf(s.graph, func(i int) partition.Set { return steps[i].Absent }),
-		Reasons: reasonsOf(p),
+		Build:    setsOf(s.graph, func(i int) partition.Set { return steps[i].Build }),
+		Blocked:  setsOf(s.graph, func(i int) partition.Set { return steps[i].Blocked }),
+		Waiting:  setsOf(s.graph, func(i int) partition.Set { return steps[i].Waiting }),
+		Absent:   setsOf(s.graph, func(i int) partition.Set { return steps[i].Absent }),
+		Rejected: setsOf(s.graph, func(i int) partition.Set { return steps[i].Rejected }),
+		Reasons:  reasonsOf(p),
 	}
 	answer.Overwrites = setsOf(s.graph, func(i int) partition.Set {
 		return steps[i].Build.Intersect(p.Health[i].Protected.Union(p.Health[i].Lossy))

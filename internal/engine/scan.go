@@ -32,10 +32,10 @@ type scan struct {
 	contents state.Contents
 }
 
-// signed returns those of some partitions whose content matters. No change to a source that nothing reads can make
-// anything stale. What the ledger holds of its contents is then left as it is, so a checkout that does read it still notices.
+// signed returns those of some partitions whose content matters. No change to a source that nothing reads or checks
+// can matter. What the ledger holds of its contents is then left as it is, so a checkout that does read it still notices.
 func (o *observer) signed(d *graph.Dataset, s partition.Set) partition.Set {
-	if !d.HasJob && !d.HasReaders {
+	if !d.HasJob && !d.HasReaders && !o.world.HasChecks(d) {
 		return nil
 	}
 	return s
@@ -64,7 +64,9 @@ func (o *observer) list(ctx context.Context, d *graph.Dataset, seen *scan) error
 	unsigned := o.signed(d, seen.looked).Empty()
 	groups := listed.groups
 	if groups == nil || !seen.looked.During(listed.within).Equal(seen.looked) {
-		groups, err = o.scan(ctx, o.Project.Datasets[d.Name], queryOf(space, seen.looked, unsigned))
+		query := store.QueryOf(space, seen.looked)
+		query.Unsigned = unsigned
+		groups, err = o.scan(ctx, o.Project.Datasets[d.Name], query)
 		if err != nil {
 			return err
 		}
@@ -155,16 +157,6 @@ func (o *observer) takeDigests(ctx context.Context, d *graph.Dataset, digester s
 		o.budget.Add(-size)
 		return err
 	})
-}
-
-func queryOf(space *partition.Space, s partition.Set, unsigned bool) store.Query {
-	query := store.Query{Unsigned: unsigned, Periods: s.Time(), Keys: make([][]string, len(space.Names))}
-	for key := range query.Keys {
-		for _, digits := range space.Project(key, s.Keys()) {
-			query.Keys[key] = append(query.Keys[key], space.Values[key][digits.Lo:digits.Hi]...)
-		}
-	}
-	return query
 }
 
 // scan asks a store. A `file:` is given its note from the last time, which spares it parsing files that are the same.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/partita-dev/partita/internal/fingerprint"
@@ -40,6 +41,12 @@ type session struct {
 	strays map[string][][]string
 	// existenceOnly is set when reach leaves out what its partitions read, so that nothing can be taken on trust.
 	existenceOnly bool
+	// looksBack is set when checks are to run, some of which compare a partition with those before it.
+	looksBack bool
+	// watched names sources that are to be in reach, whether or not a target needs them.
+	watched []string
+	// leavesNoTrace is set when what is noticed is not to be saved.
+	leavesNoTrace bool
 	// unreadable, if set, collects the failures of stores, which otherwise end the command.
 	unreadable *unreadable
 }
@@ -109,6 +116,7 @@ func (s *session) load(ctx context.Context) (err error) {
 			ID:            entries[i].ID,
 			Stamp:         fingerprint.Stamp(s.Project, d, origins),
 			Upgrade:       fingerprint.Upgrade(s.Project, d, origins),
+			Checks:        s.Project.Datasets[d.Name].Checks.Hash,
 			FormerAliases: fingerprint.FormerAliases(d, origins),
 		}
 	}
@@ -134,13 +142,17 @@ func (s *session) aim(ctx context.Context, jobsOnly bool) error {
 	if s.request.Datasets != nil {
 		names = s.request.Datasets
 	}
-	if err := s.bind(ctx, names); err != nil {
+	if err := s.bind(ctx, slices.Concat(names, s.watched)); err != nil {
 		return err
 	}
 	if s.targets, err = selectTargets(s.graph, names, s.request); err != nil {
 		return err
 	}
 	s.reach = plan.Reach(s.graph, s.targets)
+	for _, name := range s.watched {
+		d := s.graph.Dataset(name)
+		s.reach[d.Index] = s.reach[d.Index].Union(d.Due().From(d.RetainedFrom()))
+	}
 	return s.load(ctx)
 }
 

@@ -25,6 +25,7 @@ type DatasetStatus struct {
 	Kept               Set            `json:"kept"`
 	Missing            Set            `json:"missing"`
 	Unavailable        Set            `json:"unavailable"` // the part of Missing that its store holds, and cannot serve just now
+	Rejected           Set            `json:"rejected"`    // the part of Missing that has failed a check
 	AvailableIntervals []string       `json:"available_intervals"`
 	MissingIntervals   []string       `json:"missing_intervals"`
 	// Late, Running and Failed cut across the four states.
@@ -100,7 +101,8 @@ func describeStatus(s plan.Status, grain calendar.Grain) *DatasetStatus {
 	status := &DatasetStatus{
 		Dataset: d, Paused: s.Paused, MissingOutright: Set{d, s.MissingOutright()},
 		Fresh: Set{d, s.Fresh}, Stale: Set{d, s.Stale}, Kept: Set{d, s.Kept}, Missing: Set{d, s.Missing},
-		Unavailable: Set{d, s.Unavailable}, Late: Set{d, s.Late}, Running: Set{d, s.Running}, Failed: Set{d, s.Failed},
+		Unavailable: Set{d, s.Unavailable}, Rejected: Set{d, s.Rejected},
+		Late: Set{d, s.Late}, Running: Set{d, s.Running}, Failed: Set{d, s.Failed},
 		AvailableIntervals: intervals(d.Frame.Zone, available), MissingIntervals: intervals(d.Frame.Zone, missing),
 	}
 	for _, gap := range s.Gaps {
@@ -119,8 +121,8 @@ func describeStatus(s plan.Status, grain calendar.Grain) *DatasetStatus {
 }
 
 // Arrived reports whether all that a spec names is due, there and fresh, or else what it is waiting for.
-// The spec is read at req.Now, so that `today` stays the same day, and judged at now.
-func (e *Engine) Arrived(ctx context.Context, req Request, now int64) (awaited string, err error) {
+// The spec is read at req.Now, so that `today` stays the same day, and judged at now. It checks a source, and tells what fails.
+func (e *Engine) Arrived(ctx context.Context, req Request, now int64, tell func(Finding)) (awaited string, err error) {
 	asked := req.Now
 	req.Now = now
 	s := e.newSession(req)
@@ -152,7 +154,8 @@ func (e *Engine) Arrived(ctx context.Context, req Request, now int64) (awaited s
 	if err := s.load(ctx); err != nil {
 		return "", err
 	}
-	if err := s.observe(ctx); err != nil {
+	_, unsteady, err := s.observeAndAdmit(ctx, target, true, tell)
+	if err != nil {
 		return "", err
 	}
 	status := plan.StatusOf(s.world, s.world.Assess(s.reach), target)
@@ -161,6 +164,10 @@ func (e *Engine) Arrived(ctx context.Context, req Request, now int64) (awaited s
 		return Describe(d, unsettled) + " is not due", nil
 	case !status.MissingOutright().Empty():
 		return Describe(d, status.MissingOutright()) + " is missing", nil
+	case len(unsteady) > 0:
+		return Describe(d, selected) + " is still changing", nil
+	case !status.Rejected.Empty():
+		return Describe(d, status.Rejected) + " is rejected", nil
 	case !status.Unavailable.Empty():
 		return Describe(d, status.Unavailable) + " is unavailable", nil
 	case !status.Stale.Empty():

@@ -56,8 +56,7 @@ func (e *Engine) Recall(ctx context.Context, now int64, unavailable map[string]s
 		s.world.Fold(d)
 		s.world.NoteUnavailable(d, nil, partition.Of(d.Grid.Space.All().Set(), unavailable[d.Name]))
 	}
-	use(s.asScheduled())
-	return nil
+	return s.asScheduled(ctx, use)
 }
 
 // BuildLog returns some finished tasks of a build with their output, failures first.
@@ -110,15 +109,19 @@ func (e *Engine) Survey(ctx context.Context, now int64, use func(*plan.Plan)) (e
 	if err := s.observe(ctx); err != nil {
 		return err
 	}
-	use(s.asScheduled())
-	return nil
+	return s.asScheduled(ctx, use)
 }
 
-// asScheduled plans without what a scheduler leaves alone: the readers of what failed are blocked, and those of what
-// is paused are waiting.
-func (s *session) asScheduled() *plan.Plan {
+// asScheduled plans without what a scheduler's builds leave alone: the readers of what failed are blocked, and those
+// of what is paused or is yet to be checked are waiting.
+func (s *session) asScheduled(ctx context.Context, use func(*plan.Plan)) error {
 	p := plan.New(s.world, s.targets, s.reach, plan.Options{})
-	options := plan.Options{Failed: make([]partition.Set, len(p.Steps)), Leave: make([]partition.Set, len(p.Steps))}
+	unchecked, err := s.leftToCheck(ctx, p)
+	if err != nil {
+		return err
+	}
+	n := len(p.Steps)
+	options := plan.Options{Failed: make([]partition.Set, n), Leave: make([]partition.Set, n), Unchecked: unchecked}
 	leavesAny := false
 	for i, d := range s.graph.Datasets {
 		record := s.world.Record(d)
@@ -126,10 +129,11 @@ func (s *session) asScheduled() *plan.Plan {
 		if record.Paused {
 			options.Leave[i] = p.Steps[i].Build
 		}
-		leavesAny = leavesAny || !options.Failed[i].Empty() || !options.Leave[i].Empty()
+		leavesAny = leavesAny || !partition.Union(options.Failed[i], options.Leave[i], unchecked[i]).Empty()
 	}
-	if !leavesAny {
-		return p
+	if leavesAny {
+		p = plan.New(s.world, s.targets, s.reach, options)
 	}
-	return plan.New(s.world, s.targets, s.reach, options)
+	use(p)
+	return nil
 }

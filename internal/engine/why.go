@@ -32,7 +32,7 @@ func (e *Engine) Why(ctx context.Context, req Request) (answer *plan.Cause, err 
 	health := s.world.Assess(s.reach)[d.Index]
 	target.Named, target.Unlocked = target.Selected.Subtract(health.Exists), nil
 	p := plan.New(s.world, []plan.Target{target}, s.reach, plan.Options{})
-	troubled := target.Selected.Subtract(health.Exists.Subtract(partition.Union(health.Stale, health.Kept, health.Unavailable)))
+	troubled := target.Selected.Subtract(health.Exists.Subtract(partition.Union(health.Stale, health.Kept, health.Withheld())))
 	if troubled.Empty() {
 		troubled = target.Selected
 	}
@@ -77,6 +77,12 @@ func (h *pastChanges) Changes(d *graph.Dataset) []state.Change {
 		h.logs[d], h.err = log, cmp.Or(h.err, err)
 	}
 	return h.logs[d]
+}
+
+func (h *pastChanges) Findings(d *graph.Dataset, id string) string {
+	remark, err := h.book.Remark(h.ctx, d, id)
+	h.err = cmp.Or(h.err, err)
+	return remark
 }
 
 func (h *pastChanges) Builds(d *graph.Dataset, tuple, ordinal int64) (last, previous int64) {

@@ -23,33 +23,50 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 			return content, err
 		}
 	}
-	zone := a.project.ZoneOf(a.dataset)
-	session, err := a.stores.Duck().Session(ctx, zone.Name())
+	session, err := a.stores.Duck().Session(ctx, a.project.ZoneOf(a.dataset).Name())
 	if err != nil {
 		return nil, err
 	}
 	defer session.Release()
-	query, err := a.queryText(func(at int64) string { return table.Instant(zone, at) })
-	if err != nil {
-		return nil, err
-	}
 	if a.hasStatements() {
-		return nil, a.runStatements(ctx, session, query)
-	}
-	views, err := a.views(ctx, session)
-	if err != nil {
-		return nil, err
+		return nil, a.runStatements(ctx, session)
 	}
 	write, err := a.sink(ctx, session)
 	if err != nil {
 		return nil, err
 	}
+	var content []uint64
+	err = a.withQuery(ctx, session, nil, func(query string) (err error) {
+		content, err = write(query)
+		return err
+	})
+	return content, err
+}
+
+// withQuery calls use with the script under its inputs' views and some more, in the embedded DuckDB.
+// It does so again whenever a failure has told of a column that an empty view should have.
+func (a *attempt) withQuery(ctx context.Context, session *duck.Session, more []view, use func(query string) error) error {
+	query, err := a.duckText()
+	if err != nil {
+		return err
+	}
+	views, err := a.views(ctx, session)
+	if err != nil {
+		return err
+	}
+	views = append(views, more...)
 	for {
-		content, err := write(withViews(views, query))
+		err := use(withViews(views, query))
 		if err == nil || !guessColumns(views, query, err) {
-			return content, a.queryFailure(err)
+			return a.queryFailure(err)
 		}
 	}
+}
+
+// duckText is queryText for the embedded DuckDB.
+func (a *attempt) duckText() (string, error) {
+	zone := a.project.ZoneOf(a.dataset)
+	return a.queryText(func(at int64) string { return table.Instant(zone, at) })
 }
 
 // home returns the output's connection if it holds all that the query reads,
@@ -100,7 +117,7 @@ func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]ui
 		}
 		return withViews(views, query), nil
 	}
-	if writer, ok := a.output.(store.TableWriter); ok {
+	if writer, ok := a.output.(store.TableWriter); ok && connection.Holds(a.output) { // a preview's is elsewhere
 		return writer.StageQuery(ctx, a.target(), compose)
 	}
 	if a.output == nil {
@@ -147,11 +164,7 @@ func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query s
 	}
 	file := newResultFile(outputs[0], a.dataset.Store.Format)
 	return func(query string) ([]uint64, error) {
-		query, err := a.fitResult(ctx, session, stager, file.format, query)
-		if err != nil {
-			return nil, err
-		}
-		content, err := file.write(ctx, session, query)
+		content, err := a.writeResult(ctx, session, file, query)
 		return []uint64{content}, err
 	}, nil
 }

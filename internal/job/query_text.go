@@ -10,20 +10,32 @@ import (
 	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
-// queryText returns the job's SQL with its macros filled in. instant spells a time for the database that will run it.
+// script is the SQL that an attempt runs: its job's, a check's, or a question's.
+type script struct {
+	text string
+	// tables is project.Job.Tables.
+	tables map[string][]string
+	// readsOwn is set where the dataset's own name stands for the partition in hand.
+	readsOwn bool
+}
+
+// queryText returns the script with its macros filled in. instant spells a time for the database that will run it.
 func (a *attempt) queryText(instant func(int64) string) (string, error) {
-	prepared, ok := a.queries.Load(a.Dataset)
+	prepared, ok := a.queries.Load([2]string{a.Dataset, a.script.text})
 	if !ok {
 		query, err := a.redirectTables()
 		if err != nil {
 			return "", err
 		}
 		var aliases []string
-		for _, input := range a.dataset.Inputs {
+		for _, input := range a.Inputs {
 			aliases = append(aliases, input.Alias)
 		}
+		if a.script.readsOwn {
+			aliases = append(aliases, a.Dataset)
+		}
 		prepared = prepareQuery(query, aliases)
-		a.queries.Store(a.Dataset, prepared)
+		a.queries.Store([2]string{a.Dataset, a.script.text}, prepared)
 	}
 	whole := a.whole()
 	times := map[string]int64{"start": whole.Span.Lo, "end": whole.Span.Hi, "dstart": whole.Window.Lo, "dend": whole.Window.Hi}
@@ -42,22 +54,22 @@ func (a *attempt) queryText(instant func(int64) string) (string, error) {
 	return text, nil
 }
 
-// redirectTables makes the job's SQL read the views of the inputs that it names only by their tables.
+// redirectTables makes the script read the views of the inputs that it names only by their tables.
 func (a *attempt) redirectTables() (string, error) {
 	views := map[string]string{}
-	for table, aliases := range a.dataset.Job.Tables {
+	for table, aliases := range a.script.tables {
 		if len(aliases) > 1 {
 			return "", fault.New(fault.Unmet, "the query reads %s, which is the table of several inputs: %s",
 				table, strings.Join(aliases, ", ")).WithFix("name the one that you mean in place of the table")
 		}
 		views[table] = duck.Name(a.viewName(aliases[0]))
 	}
-	return sqlscan.Redirect(a.dataset.Job.SQL, views), nil
+	return sqlscan.Redirect(a.script.text, views), nil
 }
 
 // isNamedByTable reports whether the query knows an input only by its table's name.
 func (a *attempt) isNamedByTable(alias string) bool {
-	for _, aliases := range a.dataset.Job.Tables {
+	for _, aliases := range a.script.tables {
 		if slices.Contains(aliases, alias) {
 			return true
 		}
@@ -153,7 +165,7 @@ func guessColumns(views []view, query string, err error) (changed bool) {
 
 func missedColumns(query string, err error) (names []string) {
 	message, _, _ := strings.Cut(err.Error(), "\n")
-	if m := regexp.MustCompile(`(?:Referenced column|a column named|Error: Column) "(.+?)"`).FindStringSubmatch(message); m != nil {
+	if m := unknownColumn.FindStringSubmatch(message); m != nil {
 		return m[1:]
 	}
 	// In a subquery, DuckDB blames t for the missing t.total.
@@ -165,8 +177,8 @@ func missedColumns(query string, err error) (names []string) {
 	return names
 }
 
-// reads reports whether the job's query names an input.
+// reads reports whether the script names an input.
 func (a *attempt) reads(alias string) bool {
 	isAlias := func(name string) bool { return strings.EqualFold(name, alias) }
-	return a.isNamedByTable(alias) || slices.ContainsFunc(sqlscan.Tables(a.dataset.Job.SQL, sqlscan.Standard), isAlias)
+	return a.isNamedByTable(alias) || slices.ContainsFunc(sqlscan.Tables(a.script.text, sqlscan.Standard), isAlias)
 }

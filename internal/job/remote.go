@@ -36,6 +36,9 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 	}
 	if d := r.project.Datasets[task.Dataset]; d != nil && d.Job != nil {
 		add("the job of "+d.Name, d.Job.Hash, d.Job.Direct, d.Job.Timeout)
+		if !d.Checks.Empty() {
+			add("the checks of "+d.Name, d.Checks.Hash)
+		}
 		if d.Job.Assets != "" && d.LegacyZone() != nil && d.LegacyZone() != r.project.ZoneOf(d) {
 			add("the location of the window of "+d.Name, d.LegacyZone().Name())
 		}

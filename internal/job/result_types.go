@@ -1,10 +1,10 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
@@ -12,37 +12,100 @@ import (
 	"github.com/partita-dev/partita/internal/store"
 )
 
-// fitResult returns a query whose rows a file of some format holds without loss. It warns of a column that
-// disagrees with the file's path.
-func (a *attempt) fitResult(ctx context.Context, s *duck.Session, to store.Stager, format, query string) (string, error) {
-	columns, err := duck.Describe(ctx, s.Conn, "FROM ("+query+")")
-	if err != nil {
-		return "", err
-	}
-	shared := slices.DeleteFunc(slices.Clone(columns), func(c duck.Column) bool { return !to.HasFolderColumn(c.Name) })
-	if len(shared) > 0 {
-		rows := s.TemporaryTable()
-		if err := s.Exec(ctx, "CREATE TABLE "+rows.String()+" AS "+query); err != nil {
-			return "", err
+// A query's result must be fitted to its file, which takes its columns' types. To ask for those costs a small task as
+// much as its query does. So a task assumes those of the last one, and its statement fails if it was wrong.
+
+// These start the errors of a statement whose assumptions do not hold.
+const (
+	otherTypes    = "partita: other types"
+	suspectResult = "partita: a row may fail a check"
+	disagreement  = "partita: disagrees "
+)
+
+// fit is what a dataset's last result was like.
+type fit struct {
+	// rowType is the type of a whole row, which spells all its columns.
+	rowType string
+	columns []duck.Column
+	// disagrees is set once a column has been found to differ from the path, which is told only once.
+	disagrees bool
+	// screens is set while the results are one row each, and pass their checks.
+	screens bool
+}
+
+// writeResult runs a query into a file without loss, and returns a digest of its rows.
+// It warns of a column that disagrees with the file's path.
+func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultFile, query string) (digest uint64, err error) {
+	last, isAssumed := a.fits.Load(a.Dataset)
+	f, _ := last.(fit)
+	if !isAssumed {
+		if f, err = (fit{screens: true}).learn(ctx, s, query); err != nil {
+			return 0, err
 		}
-		for _, c := range shared {
-			if err := to.CheckResult(ctx, s, a.target(), rows, c.Name); err != nil {
-				return "", err
+	}
+	defer func() { a.fits.Store(a.Dataset, f) }()
+	for {
+		// The first result is not screened, since it may be large and slow to make again.
+		suspect := ""
+		if isAssumed {
+			suspect = a.suspectRow(f, file.format)
+		}
+		digest, rows, err := file.write(ctx, s, a.fitted(f, file.format, query, suspect))
+		message, _, _ := strings.Cut(fmt.Sprint(err), "\n")
+		_, warning, disagrees := strings.Cut(message, disagreement)
+		// With no row, nothing has tested the assumption.
+		isDoubtful := err == nil && rows == 0 || strings.Contains(message, otherTypes) || strings.HasPrefix(message, "Binder Error")
+		switch {
+		case disagrees && !f.disagrees:
+			a.warn("disagrees", "%s, and readers may see either; filter the query, or rename the column", warning)
+			f.disagrees = true
+		case suspect != "" && strings.Contains(message, suspectResult):
+			f.screens = false
+		case isAssumed && isDoubtful:
+			learnt, failure := f.learn(ctx, s, query)
+			if failure != nil || learnt.rowType == f.rowType {
+				return digest, cmp.Or(failure, err)
 			}
+			f, isAssumed = learnt, false
+		default:
+			f.screens = f.screens && rows <= 1
+			a.passedAsWritten = suspect != "" && rows == 1
+			return digest, err
 		}
-		query = "FROM " + rows.String()
 	}
+}
+
+func (f fit) learn(ctx context.Context, s *duck.Session, query string) (fit, error) {
+	columns, err := duck.Describe(ctx, s.Conn, "SELECT partita_row, * FROM ("+query+") AS partita_row")
+	if err != nil {
+		return f, err
+	}
+	f.rowType, f.columns = columns[0].Type, columns[1:]
+	return f, nil
+}
+
+// fitted returns a query whose rows a file of some format holds without loss. suspect is from suspectRow.
+func (a *attempt) fitted(f fit, format, query, suspect string) string {
+	guards := fmt.Sprintf("WHEN typeof(partita_row) <> %s THEN error(%s)", duck.Text(f.rowType), duck.Text(otherTypes))
 	var replaced []string
-	for _, c := range columns {
-		value := forParquet(c)
-		if value != "" && format == reader.Parquet {
+	for _, c := range f.columns {
+		if value := forParquet(c); value != "" && format == reader.Parquet {
 			replaced = append(replaced, value+" AS "+duck.Name(c.Name))
 		}
+		if differs, folder := a.output.(store.Stager).Disagreement(a.target(), c.Name); differs != "" && !f.disagrees {
+			after := fmt.Sprintf(`" in its column %s, but its path says %q`, c.Name, folder)
+			guards += fmt.Sprintf(" WHEN %s THEN error(%s || CAST(%s AS VARCHAR) || %s)",
+				differs, duck.Text(disagreement+`the result has "`), duck.Name(c.Name), duck.Text(after))
+		}
 	}
-	if len(replaced) == 0 {
-		return query, nil
+	if suspect != "" {
+		guards += fmt.Sprintf(" WHEN %s THEN error(%s)", suspect, duck.Text(suspectResult))
 	}
-	return fmt.Sprintf("SELECT * REPLACE (%s) FROM (%s)", strings.Join(replaced, ", "), query), nil
+	selected := "*"
+	if replaced != nil {
+		selected += " REPLACE (" + strings.Join(replaced, ", ") + ")"
+	}
+	return fmt.Sprintf("SELECT %s FROM (%s) AS partita_row WHERE CASE %s ELSE true END", selected, query, guards)
 }
 
 // forParquet returns an expression for a column that DuckDB would write to Parquet with loss, and otherwise "".

@@ -6,7 +6,9 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/proc"
 	"github.com/partita-dev/partita/internal/project"
@@ -21,7 +23,8 @@ type Runner struct {
 	environ  func() []string
 	contexts *scratch.Dir
 	assets   *scratch.Dir
-	queries  sync.Map // from a dataset's name to its SQL, as prepareQuery leaves it
+	queries  sync.Map // from a dataset's name and some SQL to that SQL as prepareQuery leaves it
+	fits     sync.Map // from a dataset's name to the fit of its last result
 
 	unclearedMu sync.Mutex
 	uncleared   []Task // whose staged output could not be removed
@@ -41,23 +44,40 @@ type attempt struct {
 	Task
 	dataset *project.Dataset
 	output  store.Store // nil if the dataset has none
+	script  script
+	// passedAsWritten is set if its result is one row, which is known to pass the checks on columns.
+	passedAsWritten bool
 	// suspects are what its inputs' stores would blame if its query fails.
 	suspects []string
 }
 
-func (r *Runner) attempt(task Task) (*attempt, error) {
+// about returns an attempt that has no script, and so serves for a source too.
+func (r *Runner) about(task Task) (*attempt, error) {
 	output, err := r.stores.Store(task.Dataset)
+	return &attempt{Runner: r, Task: task, dataset: r.project.Datasets[task.Dataset], output: output}, err
+}
+
+func (r *Runner) attempt(task Task) (*attempt, error) {
+	a, err := r.about(task)
 	if err != nil {
 		return nil, err
 	}
-	dataset := r.project.Datasets[task.Dataset]
-	if dataset.Job == nil {
+	job := a.dataset.Job
+	if job == nil {
 		return nil, fault.Usagef("%s has no job", task.Dataset)
 	}
-	return &attempt{Runner: r, Task: task, dataset: dataset, output: output}, nil
+	a.script = script{text: job.SQL, tables: job.Tables}
+	return a, nil
 }
 
 func (a *attempt) target() store.Target { return store.Target{Slice: a.Slice, Attempt: a.Attempt} }
+
+// warn tells the dataset's first warning about each topic.
+func (a *attempt) warn(topic, format string, args ...any) { a.base().Warn(topic, format, args...) }
+
+func (a *attempt) base() store.Base {
+	return store.Base{Set: a.stores, Dataset: &store.Dataset{Definition: a.dataset.Definition}}
+}
 
 // writer returns nil unless Partita itself replaces the dataset's partitions.
 func (a *attempt) writer() store.Writer {
@@ -67,10 +87,11 @@ func (a *attempt) writer() store.Writer {
 	return nil
 }
 
-// Run makes one attempt at a task and stages its output, writing what the job
+// Run makes one attempt at a task, stages its output and checks it, writing what the job
 // prints to log. It enforces the job's timeout, and ends the job's whole process
 // group when ctx ends. On failure nothing staged is left, and the error is a
 // *fault.Error: Unmet when only this task is at fault, Storage when a store is down.
+// A check that fails is no error but a finding, and leaves nothing staged either.
 func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Staged, err error) {
 	a, err := r.attempt(task)
 	if err != nil {
@@ -79,33 +100,56 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 	if err := a.checkKeys(); err != nil {
 		return staged, err
 	}
-	job, limited := a.dataset.Job, ctx
-	if job.Timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, job.Timeout)
-		defer cancel()
+	staged, err = a.stage(ctx, log)
+	stopped := check.AnyStops(staged.Checked.Findings)
+	if stager, ok := a.writer().(store.Stager); ok && err == nil && !stopped {
+		err = stager.Seal(ctx, a.target()) // an upload is no part of the job's time
 	}
+	if err != nil || stopped {
+		_ = r.Discard(ctx, task, staged) // why matters more, and readers see nothing that is left
+	}
+	if err != nil {
+		return Staged{}, explain(ctx, err)
+	}
+	return staged, nil
+}
+
+// stage runs the job, and then the checks.
+func (a *attempt) stage(ctx context.Context, log io.Writer) (staged Staged, err error) {
+	job := a.dataset.Job
+	limited, cancel := withTimeout(ctx, job.Timeout)
+	defer cancel()
 	if job.SQL != "" {
 		staged.Content, err = a.runQuery(limited)
 	} else {
 		err = a.runShell(limited, log)
 	}
-	if stager, ok := a.writer().(store.Stager); ok && err == nil {
-		limited = ctx // an upload is no part of the job's time
-		err = stager.Seal(ctx, a.target())
-	}
-	switch {
-	case err == nil:
-		return staged, nil
-	case ctx.Err() != nil:
-		err = fault.New(fault.Unmet, "the job was stopped: %w", ctx.Err())
-	case limited.Err() != nil:
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fault.New(fault.Unmet, "the job timed out after %s", job.Timeout).WithFix("if it is only slow, raise its timeout")
-	case !errors.As(err, new(*fault.Error)):
-		err = fault.Storagef("cannot prepare the job: %w", err)
 	}
-	_ = r.Discard(ctx, task, staged) // the job's own error matters more, and readers see nothing that is left
-	return Staged{}, err
+	if err == nil && !a.dataset.Checks.Empty() {
+		staged.Checked, err = a.checkOutput(ctx)
+	}
+	return staged, err
+}
+
+// withTimeout takes 0 for none.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+// explain makes a *fault.Error of an attempt's failure.
+func explain(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return fault.New(fault.Unmet, "the job was stopped: %w", ctx.Err())
+	case !errors.As(err, new(*fault.Error)):
+		return fault.Storagef("cannot prepare the job: %w", err)
+	}
+	return err
 }
 
 // Publish makes the staged output the task's partitions, and returns one Written

@@ -47,13 +47,14 @@ type batchMember struct {
 }
 
 func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
-	c, err := a.describe(ctx)
+	c, err := a.describe(ctx, a.outs)
 	if err != nil {
 		return err
 	}
+	command := a.dataset.Job.Run
 	window := a.whole().Window
 	if !a.dataset.Job.EachDay || window.Len() <= calendar.DaySeconds {
-		return a.runCommand(ctx, *c, window, log)
+		return a.runCommand(ctx, command, *c, window, log)
 	}
 	// As in Optimus, each day has 24 hours, even the last.
 	zone := a.project.ZoneOf(a.dataset)
@@ -61,22 +62,23 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 		day := span.Range{Lo: start, Hi: start + calendar.DaySeconds}
 		c.DStart, c.DEnd = zone.Format(day.Lo), zone.Format(day.Hi)
 		_, _ = fmt.Fprintf(log, "partita: the day from %s\n", c.DStart) // a log that fails does not fail the task
-		if err := a.runCommand(ctx, *c, day, log); err != nil {
+		if err := a.runCommand(ctx, command, *c, day, log); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *attempt) runCommand(ctx context.Context, c taskContext, window span.Range, log io.Writer) (err error) {
-	if a.dataset.Job.Assets != "" {
+func (a *attempt) runCommand(ctx context.Context, command string, c taskContext, window span.Range, log io.Writer) (err error) {
+	job := a.dataset.Job // nil where a source is checked
+	if job != nil && job.Assets != "" {
 		if c.Assets, err = a.assets.NewPath(""); err != nil {
 			return err
 		}
 		defer os.RemoveAll(c.Assets) //nolint:errcheck // Close removes what is left
 		err := a.renderAssets(c.Assets, window)
 		if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
-			return fault.New(fault.Unmet, "cannot read the assets in %s: %w", a.dataset.Job.Assets, err)
+			return fault.New(fault.Unmet, "cannot read the assets in %s: %w", job.Assets, err)
 		}
 		if err != nil {
 			return err
@@ -114,13 +116,18 @@ func (a *attempt) runCommand(ctx context.Context, c taskContext, window span.Ran
 		return err
 	}
 
-	cmd := proc.Shell(ctx, a.project.Root, a.dataset.Job.Run)
+	cmd := proc.Shell(ctx, a.project.Root, command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
-	if a.dataset.Job.Direct { // what it wrote after its build had died would pass for the next build's work
+	if job != nil && job.Direct { // what it wrote after its build had died would pass for the next build's work
 		return commandError(proc.RunGuarded(cmd))
 	}
 	return commandError(proc.Run(cmd))
 }
+
+// exitStatus is that of a command which ran to its end.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("status ", int(s)) }
 
 func commandError(err error) error {
 	var exit *exec.ExitError
@@ -132,7 +139,7 @@ func commandError(err error) error {
 	case !exit.Exited():
 		return fault.New(fault.Unmet, "the job was ended by a %v", err)
 	}
-	failure := fault.New(fault.Unmet, "the job exited with status %d", exit.ExitCode())
+	failure := fault.New(fault.Unmet, "the job exited with %w", exitStatus(exit.ExitCode()))
 	switch exit.ExitCode() {
 	case 126:
 		failure.Fix = "the shell gives 126 for a file that it may not run; try chmod +x"
@@ -171,7 +178,8 @@ func (a *attempt) whole() Partition {
 	return whole
 }
 
-func (a *attempt) describe(ctx context.Context) (*taskContext, error) {
+// describe asks locate for each partition's PARTITA_OUT.
+func (a *attempt) describe(ctx context.Context, locate func() ([]string, error)) (*taskContext, error) {
 	c := &taskContext{Dataset: a.Dataset, Keys: map[string]string{}, Inputs: map[string][]string{}}
 	for i, k := range a.dataset.Keys {
 		c.Keys[k.Name] = a.Keys[i]
@@ -187,7 +195,7 @@ func (a *attempt) describe(ctx context.Context) (*taskContext, error) {
 		}
 		c.Inputs[input.Alias] = locations
 	}
-	outs, err := a.outs()
+	outs, err := locate()
 	if err != nil {
 		return nil, err
 	}

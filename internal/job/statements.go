@@ -10,11 +10,15 @@ import (
 )
 
 // hasStatements reports whether the job's SQL may do more than read, and so must run where no other task does.
-func (a *attempt) hasStatements() bool { return a.output == nil && !sqlscan.IsQuery(a.dataset.Job.SQL) }
+func (a *attempt) hasStatements() bool { return a.output == nil && !sqlscan.IsQuery(a.script.text) }
 
 // runStatements runs SQL on a DuckDB of its own. The inputs still come through the
 // shared one, so that they are the rows that the build's other tasks see.
-func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, statements string) error {
+func (a *attempt) runStatements(ctx context.Context, shared *duck.Session) error {
+	statements, err := a.duckText()
+	if err != nil {
+		return err
+	}
 	var setUp strings.Builder
 	views, err := a.views(ctx, shared)
 	if err != nil {
@@ -51,7 +55,7 @@ func (a *attempt) runStatements(ctx context.Context, shared *duck.Session, state
 
 // mentions is a looser test than reads, which does not know every statement.
 func (a *attempt) mentions(alias string) bool {
-	return strings.Contains(strings.ToLower(a.dataset.Job.SQL), strings.ToLower(alias)) || a.reads(alias)
+	return strings.Contains(strings.ToLower(a.script.text), strings.ToLower(alias)) || a.reads(alias)
 }
 
 // createViews spells views that last for a session, all on one line, so that the database's line numbers hold.

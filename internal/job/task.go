@@ -2,6 +2,8 @@
 package job
 
 import (
+	"github.com/partita-dev/partita/internal/check"
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -46,12 +48,16 @@ type Read struct {
 	Slices  []store.Slice // by key values, then time
 	// Clip, for a composite's member, is the instants to which rows are cut. It is nil for no cut.
 	Clip span.Set
+	// Set is the slices as the coordinator numbers them. It does not travel.
+	Set partition.Set `json:"-"`
 }
 
 // Staged is a finished job's output that is not yet published. It is a plain value, like Task.
 type Staged struct {
 	// Content has, for each partition, a digest of a query's rows; it is empty for a shell job.
 	Content []uint64
+	// Checked is what the dataset's checks made of it. Whoever publishes it must heed that.
+	Checked check.Report
 	// Attempt is the name under which a worker staged it. It is zero for a task that ran here.
 	Attempt store.Attempt
 }

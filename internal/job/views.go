@@ -8,6 +8,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
@@ -16,13 +17,13 @@ import (
 
 func (a *attempt) selection(read Read) store.Selection {
 	sel := store.Selection{Slices: read.Slices, Clip: read.Clip, Owner: a.Attempt.Owner}
-	if query := a.dataset.Job.SQL; query != "" {
+	if query := a.script.text; query != "" {
 		sel.Words, sel.Zone, sel.Suspect = sqlscan.WordsOf(query), a.project.ZoneOf(a.dataset), a.suspect
 	}
 	return sel
 }
 
-// views returns one view, in the embedded DuckDB, for each input that the job's SQL mentions and that has rows to read.
+// views returns one view, in the embedded DuckDB, for each input that the script mentions and that has rows to read.
 func (a *attempt) views(ctx context.Context, session *duck.Session) ([]view, error) {
 	var views []view
 	for _, input := range a.Inputs {
@@ -64,10 +65,18 @@ func (a *attempt) readable(alias, dataset string) (store.Readable, error) {
 	s, err := a.stores.Store(dataset)
 	source, ok := s.(store.Readable)
 	if err == nil && !ok && a.reads(alias) {
-		err = fault.New(fault.Unmet, "the query reads %s, but the rows of %s are out of its reach", alias, dataset).
-			WithFix("a query can read a path:, a file: or a table:; read other stores with a run: command")
+		err = outOfReach(alias, a.project.Datasets[dataset])
 	}
 	return source, err
+}
+
+func outOfReach(alias string, d *project.Dataset) error {
+	if !d.Stored {
+		return fault.New(fault.Unmet, "the query reads %s, but %s stores nothing", alias, d.Name).
+			WithFix("give %s a path:, a file: or a table:", d.Name)
+	}
+	return fault.New(fault.Unmet, "the query reads %s, but the rows of %s are out of its reach", alias, d.Name).
+		WithFix("a query can read a path:, a file: or a table:; read other stores with a run: command")
 }
 
 // member is the rows that an input has of one dataset.
@@ -98,8 +107,7 @@ func (a *attempt) unite(ctx context.Context, session *duck.Session, alias string
 	if err != nil {
 		return "", fault.New(fault.Unmet, "among the members of %s, %w", alias, err)
 	}
-	reading := store.Base{Set: a.stores, Dataset: a.project.StoreDataset(a.Dataset)}
-	reading.Review(a.selection(Read{})).Gaps(united)
+	a.base().Review(a.selection(Read{})).Gaps(united)
 	return united.Select(), nil
 }
 

@@ -180,13 +180,15 @@ func each(ctx context.Context, q querier, query string, args, fields []any, visi
 // Note returns a value that was kept under a name, or nil.
 func (l *Ledger) Note(ctx context.Context, name string) (value []byte, err error) {
 	err = l.ask(ctx, func(q querier) error {
-		const query = "SELECT value FROM partita_notes WHERE name = $1"
-		return each(ctx, q, query, []any{name}, []any{&value}, func() error { return nil })
+		return each(ctx, q, getNote, []any{name}, []any{&value}, func() error { return nil })
 	})
 	return value, err
 }
 
-const setNote = "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+const (
+	getNote = "SELECT value FROM partita_notes WHERE name = $1"
+	setNote = "INSERT INTO partita_notes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+)
 
 // SetNote keeps a value under a name.
 func (l *Ledger) SetNote(ctx context.Context, name string, value []byte) error {

@@ -11,6 +11,7 @@ type obstacle struct {
 	lacking   partition.Set // absent or blocked: allow_missing may excuse them
 	staleHeld partition.Set // stale and blocked: nothing excuses them
 	waiting   partition.Set
+	rejected  partition.Set // nothing excuses them either
 }
 
 // decide is one step of the sweep downstream: it parts what is wanted into built, blocked and waiting.
@@ -29,8 +30,11 @@ func (p *Plan) decide(d *graph.Dataset) {
 	default:
 		exists := p.Health[d.Index].Exists
 		asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
-		s.Absent = s.needed[0].Union(s.needed[1]).Before(d.DueBefore).Union(asked).Subtract(exists)
-		p.hinder(d, s.Absent, s.Unavailable)
+		s.Absent = s.anyNeeded().Before(d.DueBefore).Union(asked).Subtract(exists)
+		p.hinder(d, s.Absent, s.Unavailable.Union(p.Unchecked(d)))
+		s.Rejected = s.anyNeeded().Union(asked).Intersect(p.Health[d.Index].Rejected)
+		// A due reader waits for what is not due, and may yet be completed.
+		s.obstacles[0].rejected, s.obstacles[1].rejected = p.World.Serves(d, s.Rejected), s.Rejected
 	}
 }
 
@@ -42,6 +46,7 @@ func (p *Plan) decideComposite(d *graph.Dataset) {
 			link, member := p.Link(e, early), p.Steps[e.In.Index].obstacles[reader(early)]
 			own.lacking = own.lacking.Union(link.Affects(member.lacking, needed))
 			own.staleHeld = own.staleHeld.Union(link.Affects(member.staleHeld, needed))
+			own.rejected = own.rejected.Union(link.Affects(member.rejected, needed))
 			own.waiting = own.waiting.Union(link.Affects(member.waiting, needed))
 		}
 	}
@@ -61,8 +66,8 @@ func (p *Plan) obstaclesOf(d *graph.Dataset, unmet, waiting partition.Set) [2]ob
 	staleHeld := unmet.Intersect(h.Stale)
 	lacking := unmet.Subtract(staleHeld).Before(d.DueBefore)
 	return [2]obstacle{
-		{lacking, staleHeld.Before(d.DueBefore), waiting},
-		{lacking, staleHeld, waiting.Before(d.DueBefore).Union(waiting.Intersect(h.Exists))},
+		{lacking: lacking, staleHeld: staleHeld.Before(d.DueBefore), waiting: waiting},
+		{lacking: lacking, staleHeld: staleHeld, waiting: waiting.Before(d.DueBefore).Union(waiting.Intersect(h.Exists))},
 	}
 }
 
@@ -71,7 +76,7 @@ func (p *Plan) decideJob(d *graph.Dataset) {
 	left := at(p.options.Leave, d).Intersect(d.Begun().Subtract(h.Exists).Union(h.Stale)).Union(s.Unavailable)
 	// Beside what is blocked, readers cannot have what failed, or what --only leaves missing or half built.
 	undone := h.Stale.Intersect(p.World.Record(d).Made(state.BuiltEarly)).Union(d.Due().Subtract(h.Exists))
-	unmet := s.needed[0].Union(s.needed[1]).Intersect(undone).Subtract(s.wanted).Subtract(left)
+	unmet := s.anyNeeded().Intersect(undone).Subtract(s.wanted).Subtract(left)
 	unmet = unmet.Subtract(at(p.options.Spare, d)).Union(at(p.options.Failed, d))
 
 	for _, e := range d.Edges {
@@ -99,6 +104,7 @@ func (p *Plan) hold(e *graph.Edge, obstacles [2]obstacle) {
 	state.ByReader(e.Out, s.wanted, func(part partition.Set, early bool) {
 		link, h := p.Link(e, early), obstacles[reader(early)]
 		holds := []Hold{
+			{e, Refused, link.Affects(h.rejected, part), h.rejected},
 			{e, Lacks, p.lacks(link, h.lacking, part), h.lacking},
 			{e, StaleHeld, link.Affects(h.staleHeld, part), h.staleHeld},
 			{e, Waits, link.Affects(h.waiting, part), h.waiting},

@@ -22,6 +22,8 @@ type Options struct {
 	Failed []partition.Set // failed in this build: blocked to their readers
 	Leave  []partition.Set // someone else's to build: waiting to their readers
 	Spare  []partition.Set // stale, but left as they are by this build: there for their readers
+	// Unchecked is sources' partitions that someone else is to check: waiting to their readers.
+	Unchecked []partition.Set
 }
 
 // Plan is what a build would do. Steps go by Dataset.Index.
@@ -36,11 +38,13 @@ type Plan struct {
 // Step is a plan's verdict on one dataset's partitions.
 type Step struct {
 	Build   partition.Set
-	Blocked partition.Set // needs an absent or blocked partition, beyond allow_missing
+	Blocked partition.Set // needs a rejected partition, or an absent or blocked one beyond allow_missing
 	Waiting partition.Set // needs one that is unavailable, or neither due nor there
 	Absent  partition.Set // of a source: needed, due and not there
 	// Unavailable is asked for or needed, and its store cannot serve it just now. It is never built.
 	Unavailable partition.Set
+	// Rejected is a source's that is asked for or needed, and has failed a check.
+	Rejected partition.Set
 	// Forced is the part of Build that runs even if it is fresh when its turn comes.
 	Forced partition.Set
 	// Unlocked may be rebuilt although it is protected, and with --allow-loss although it is lossy.
@@ -71,11 +75,15 @@ type HoldKind int8
 const (
 	Lacks     HoldKind = iota // absent or blocked, beyond allow_missing
 	StaleHeld                 // exists, but is stale and blocked
+	Refused                   // has failed a check
 	FindsNone                 // latest or as_of has nothing to pick
 	HasNone                   // an early output can have nothing of what it needs
 	WouldLose                 // was read when the output was made, and cannot be had now
 	Waits
 )
+
+// anyNeeded returns what due and early readers need between them.
+func (s *Step) anyNeeded() partition.Set { return s.needed[0].Union(s.needed[1]) }
 
 func reader(early bool) int {
 	if early {
@@ -119,6 +127,15 @@ func New(w *state.World, targets []Target, reach []partition.Set, options Option
 	}
 	return p
 }
+
+// Read returns what the plan's tasks would read of a dataset as it is now, those that are held back too.
+func (p *Plan) Read(d *graph.Dataset) partition.Set {
+	s := &p.Steps[d.Index]
+	return p.World.Visible(d, s.needed[0], false).Union(p.World.Visible(d, s.needed[1], true))
+}
+
+// Unchecked returns what the plan was told of a source's partitions.
+func (p *Plan) Unchecked(d *graph.Dataset) partition.Set { return at(p.options.Unchecked, d) }
 
 // Link returns an edge as a due or an early reader will see it once the plan is carried out.
 func (p *Plan) Link(e *graph.Edge, early bool) graph.Link {
@@ -239,11 +256,11 @@ func (p *Plan) Unmet() bool {
 		s := &p.Steps[t.Dataset.Index]
 		// What this build has written is done, although its store may still be loading it.
 		unavailable := s.Unavailable.Subtract(at(p.options.Done, t.Dataset))
-		blocked, waiting := s.Blocked.Union(s.Absent), s.Waiting.Union(unavailable)
+		blocked, waiting := partition.Union(s.Blocked, s.Absent, s.Rejected), s.Waiting.Union(unavailable)
 		if t.Dataset.Composite() {
 			state.ByReader(t.Dataset, t.Selected, func(part partition.Set, early bool) {
 				h := s.obstacles[reader(early)]
-				blocked, waiting = blocked.Union(part.Intersect(h.lacking.Union(h.staleHeld))), waiting.Union(part.Intersect(h.waiting))
+				blocked, waiting = blocked.Union(part.Intersect(partition.Union(h.lacking, h.staleHeld, h.rejected))), waiting.Union(part.Intersect(h.waiting))
 			})
 		}
 		asked := t.Selected.From(t.Dataset.RetainedFrom()).Union(t.Named)

@@ -7,7 +7,7 @@ import (
 )
 
 // Verdicts lists what Reasons can say of a partition, in the order in which it is told.
-var Verdicts = [...]State{ToBuild, Blocked, Waiting, Absent, Unavailable, Kept}
+var Verdicts = [...]State{ToBuild, Blocked, Waiting, Absent, Rejected, Unavailable, Kept}
 
 // Reason is why some partitions have their verdict.
 type Reason struct {
@@ -26,6 +26,7 @@ type Ground int8
 // The grounds.
 const (
 	Undelivered Ground = iota
+	FailedCheck
 	NotLoaded
 	NotThere
 	OverwritesLossy
@@ -80,6 +81,9 @@ func (p *Plan) Reasons(d *graph.Dataset) (reasons []Reason) {
 
 	verdict, left = Absent, step.Absent
 	give(left, Reason{Ground: Undelivered})
+
+	verdict, left = Rejected, step.Rejected
+	give(left, Reason{Ground: FailedCheck})
 
 	verdict, left = Unavailable, step.Unavailable
 	give(left, Reason{Ground: NotLoaded})

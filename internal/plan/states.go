@@ -12,6 +12,7 @@ const (
 	Kept        State = "kept" // stale, but not to be overwritten
 	Missing     State = "missing"
 	Unavailable State = "unavailable" // its store holds it, and cannot serve it just now
+	Rejected    State = "rejected"    // a source's that has failed a check
 	NotDue      State = "not due"
 	NotExpected State = "not expected" // outside the marks, skipped, or gone past its retention
 )
@@ -31,7 +32,7 @@ const (
 )
 
 // States lists those among which Classify parts the expected partitions, the most pressing first.
-var States = [...]State{Running, Failed, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
+var States = [...]State{Running, Failed, Rejected, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
 
 // Classify returns the partitions in each of States. Each is in one. status must be that of one of the plan's targets.
 func (p *Plan) Classify(status Status) (sets [len(States)]partition.Set) {
@@ -40,6 +41,7 @@ func (p *Plan) Classify(status Status) (sets [len(States)]partition.Set) {
 	overlapping := map[State]partition.Set{
 		Running:     p.World.Record(d).Claimed(""),
 		Failed:      status.Failed.Subtract(status.Fresh),
+		Rejected:    status.Rejected,
 		Blocked:     step.Blocked,
 		Missing:     status.MissingOutright().Subtract(step.Waiting),
 		Unavailable: status.Unavailable,

@@ -15,13 +15,17 @@ type Status struct {
 	Late, Running, Failed       partition.Set
 	// Unavailable is the part of Missing that its store holds, and cannot serve just now.
 	Unavailable partition.Set
+	// Rejected is the part of Missing that has failed a check, or stands for a member's partition that has.
+	Rejected partition.Set
 	// Gaps names, for a composite, the members behind what is missing.
 	Gaps   []Gap
 	Paused bool
 }
 
 // MissingOutright returns the missing partitions that no store holds.
-func (s Status) MissingOutright() partition.Set { return s.Missing.Subtract(s.Unavailable) }
+func (s Status) MissingOutright() partition.Set {
+	return s.Missing.Subtract(s.Unavailable).Subtract(s.Rejected)
+}
 
 // Gap is what one member lacks, and the partitions of the composite that are missing for it.
 type Gap struct {
@@ -34,11 +38,12 @@ func StatusOf(w *state.World, health []state.Health, t Target) Status {
 	d := t.Dataset
 	h, r := health[d.Index], w.Record(d)
 	s := Status{Dataset: d, Paused: r.Paused, Unavailable: t.Selected.Intersect(h.Unavailable)}
-	there := t.Selected.Intersect(h.Exists).Subtract(s.Unavailable)
+	s.Rejected = t.Selected.Intersect(h.Rejected)
+	there := t.Selected.Intersect(h.Exists).Subtract(s.Unavailable).Subtract(s.Rejected)
 	s.Stale, s.Kept = there.Intersect(h.Stale), there.Intersect(h.Kept)
 	s.Fresh = there.Subtract(s.Stale).Subtract(s.Kept)
 	s.Missing = t.Selected.From(d.RetainedFrom()).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
-	s.Missing = s.Missing.Union(s.Unavailable)
+	s.Missing = partition.Union(s.Missing, s.Unavailable, s.Rejected)
 	s.Late = s.Missing.Before(d.LateBefore())
 	s.Running = t.Selected.Intersect(r.Claimed(""))
 	s.Failed = w.Failed(d, t.Selected).Subtract(s.Running)
@@ -52,7 +57,7 @@ func gapsOf(w *state.World, health []state.Health, d *graph.Dataset, missing par
 	for _, e := range d.Edges {
 		link := w.Link(e, false)
 		owed := link.Needs(missing)
-		lacks := owed.Subtract(w.Exists(e.In, owed).Subtract(health[e.In.Index].Unavailable))
+		lacks := owed.Subtract(w.Exists(e.In, owed).Subtract(health[e.In.Index].Withheld()))
 		switch {
 		case lacks.Empty():
 		case e.In.Composite():
@@ -98,7 +103,7 @@ const lateStartPeriods = 7
 // LateStarts finds the members and key values of a source whose data begins well after their marks.
 func (s Status) LateStarts() (starts []LateStart) {
 	d := s.Dataset
-	if d.Calendar == nil || d.HasJob || s.Missing.Empty() || !s.Unavailable.Empty() {
+	if d.Calendar == nil || d.HasJob || s.Missing.Empty() || !s.Unavailable.Empty() || !s.Rejected.Empty() {
 		return nil
 	}
 	// begins returns the end of an unbroken stretch of missing time from the first that is expected.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
@@ -72,6 +73,8 @@ type History interface {
 	Changes(d *graph.Dataset) []state.Change
 	// Builds returns the sequence numbers at which a partition's last two successful tasks began, or 0.
 	Builds(d *graph.Dataset, tuple, ordinal int64) (last, previous int64)
+	// Findings returns what checks last found of a source's partition, or "".
+	Findings(d *graph.Dataset, partition string) string
 }
 
 // A chain through many inputs is cut after so many links.
@@ -111,6 +114,11 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		if !d.Composite() {
 			c.Reason = NotServed
 		}
+	case in(h.Rejected):
+		c.State = Rejected
+		if !d.Composite() {
+			c.Reason = cmp.Or(x.history.Findings(d, c.Partition), groundWords[FailedCheck])
+		}
 	case in(step.Blocked):
 		c.State = Blocked
 	case in(step.Waiting):
@@ -127,6 +135,9 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		c.State, c.Reason = NotDue, "it falls due at "+d.Frame.Zone.Format(d.DueAt(ordinal))
 	case in(h.Exists):
 		c.State = Fresh
+		if x.World.Gated(d) {
+			c.Reason = x.whyAdmitted(d, one, c.Partition)
+		}
 	case !d.HasJob && !d.Composite():
 		c.State, c.Reason = Absent, "it is due, and no one has delivered it"
 		c.Gone = in(r.Gone)
@@ -142,6 +153,14 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		x.addCauses(c, d, one)
 	}
 	return c
+}
+
+// whyAdmitted is what there is to say of a source's partition that no check has stopped.
+func (x *explainer) whyAdmitted(d *graph.Dataset, one partition.Set, id string) string {
+	if !one.Intersect(x.World.Unjudged(d)).Empty() {
+		return "it has yet to be checked"
+	}
+	return x.history.Findings(d, id)
 }
 
 func (x *explainer) whyMissing(d *graph.Dataset, one partition.Set) string {
@@ -212,7 +231,7 @@ func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
 			if d.HasJob {
 				reads = reads.Intersect(x.Steps[e.In.Index].Build)
 			}
-			served := x.World.Serves(e.In, reads).Subtract(x.Health[e.In.Index].Unavailable)
+			served := x.World.Serves(e.In, reads).Subtract(x.Health[e.In.Index].Withheld())
 			x.follow(c, e, one, reads.Subtract(served).Union(x.Steps[e.In.Index].Blocked))
 		}
 	}

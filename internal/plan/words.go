@@ -13,6 +13,7 @@ const NotServed = "its store holds it, but has not loaded it"
 
 var groundWords = map[Ground]string{
 	Undelivered:         "due, and not there",
+	FailedCheck:         "it failed a check",
 	NotLoaded:           NotServed,
 	NotThere:            "missing",
 	OverwritesLossy:     "overwrites what cannot be made again",
@@ -62,8 +63,12 @@ func (p *Plan) sayHold(h Hold, outputs partition.Set) string {
 		return fmt.Sprintf("%s has nothing yet of %s", e.Alias, what)
 	case h.Kind == WouldLose:
 		return fmt.Sprintf("%s lacks %s, which it was made from", e.Alias, what)
+	case h.Kind == Waits && held.Subtract(p.Unchecked(e.In)).Empty():
+		return fmt.Sprintf("waits for the checks of %s %s", e.Alias, what)
 	case h.Kind == Waits:
 		return fmt.Sprintf("waits for %s %s", e.Alias, what)
+	case h.Kind == Refused:
+		return fmt.Sprintf("%s is rejected at %s", e.Alias, what)
 	case h.Kind == StaleHeld:
 		return fmt.Sprintf("%s is stale and blocked at %s", e.Alias, what)
 	case e.AllowMissing.Percent > 0:

@@ -15,7 +15,7 @@ var datasetKeys = appendNew([]string{
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
-	"each_day", "execution_time",
+	"each_day", "execution_time", "checks",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.
@@ -29,6 +29,7 @@ type entry struct {
 	place         field    // the key that names its store, if that could be read
 	autoWatch     field    // the word auto under watch
 	unknownTables []string // what the query reads that is no dataset
+	checkFields   []field  // the key and value that each check is written with
 
 	badShape   bool     // its time or its keys could not be read
 	badEdges   []string // the inputs and members whose rules could not be read
@@ -55,6 +56,7 @@ func (e *entry) readDataset() {
 	e.readStore()
 	e.readJob()
 	e.readAltered()
+	e.readChecks()
 }
 
 // readLabels takes a mapping, or a list of tags.

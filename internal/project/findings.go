@@ -63,6 +63,11 @@ func (r reader) finding(at *yaml.Node, message, fix string) finding {
 	return finding{r.file, r.rank, yamldoc.Problem{Line: at.Line, Column: at.Column, Message: message, Fix: fix}}
 }
 
+// where names a node's place, for a message that is given later.
+func (r reader) where(at *yaml.Node) string {
+	return fmt.Sprintf("%s:%d:%d", r.file, at.Line, at.Column)
+}
+
 func (r reader) fail(at *yaml.Node, message, fix string) {
 	r.errors = append(r.errors, r.finding(at, message, fix))
 }

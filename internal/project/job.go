@@ -26,6 +26,7 @@ func (e *entry) readJob() {
 		job.RetryDelay = delay
 	}
 	job.Timeout, _ = parse(e.reader, s.get("timeout"), calendar.ParseElapsed)
+	e.dataset.Checks.Timeout = job.Timeout
 	job.Queue, _ = e.text(s.get("queue"))
 	job.Assets, _ = e.text(s.get("assets"))
 	job.EachDay = e.flag(s.get("each_day"), false)
@@ -43,6 +44,9 @@ func (e *entry) readJob() {
 		e.query, job.SQL = work, text
 		if work.name() == "sql_file" && text != "" {
 			job.SQL = e.readText(work, text)
+			e.dataset.noteOrigin(job.SQL, origin{text, 1, 1})
+		} else {
+			e.noteOrigin(text, work.node)
 		}
 		e.checkQuery(&job)
 	}
@@ -97,7 +101,11 @@ func (e *entry) checkQuery(job *Job) {
 	if job.SQL != "" && sqlscan.Normalize(job.SQL) == "" {
 		e.fail(e.query.node, "the query is empty", "write a SELECT statement")
 	}
-	_, err := sqlscan.Fill(job.SQL, func(macro string) (string, bool) {
+	e.checkMacros(e.query, job.SQL)
+}
+
+func (e *entry) checkMacros(f field, query string) {
+	_, err := sqlscan.Fill(query, func(macro string) (string, bool) {
 		known := slices.Contains([]string{"dstart", "dend", "start", "end"}, strings.ToLower(macro))
 		for _, key := range e.dataset.Keys {
 			known = known || strings.EqualFold(key.Name, macro)
@@ -105,7 +113,7 @@ func (e *entry) checkQuery(job *Job) {
 		return "", known
 	})
 	if err != nil {
-		e.failWith(e.query.node, err)
+		e.failWith(f.node, err)
 	}
 }
 

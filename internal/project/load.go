@@ -57,6 +57,7 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 		}
 		l.watchNamedFiles()
 		l.findQueryInputs()
+		l.finishChecks()
 		l.compile()
 		l.checkPlaces()
 	}

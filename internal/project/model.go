@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/store"
@@ -60,6 +61,9 @@ type Dataset struct {
 	Labels      map[string]string
 	Store       store.Settings
 	Job         *Job // nil for a source or a composite
+	Checks      check.Suite
+
+	origins map[string]origin // of its queries, by their text
 }
 
 // Job is how a dataset is built. Exactly one of Run and SQL is set.

@@ -22,7 +22,7 @@ func (l *loader) watchNamedFiles() {
 			continue
 		}
 		job := e.dataset.Job
-		for _, name := range e.namedFiles(isData) {
+		for _, name := range e.namedFiles(job.Run, job.SQL, isData) {
 			e.addFile(job, e.autoWatch, "watch "+name, name)
 		}
 		job.Hash = job.hash(nil)
@@ -42,7 +42,7 @@ func (l *loader) warnOfUnwatchedFiles() {
 		if work.absent() {
 			work = e.settings.get("run")
 		}
-		names := slices.DeleteFunc(e.namedFiles(isData), func(name string) bool {
+		names := slices.DeleteFunc(e.namedFiles(job.Run, job.SQL, isData), func(name string) bool {
 			return slices.ContainsFunc(job.Files, func(f JobFile) bool { return f.Path == e.absolute(name) })
 		})
 		for _, name := range names[:min(len(names), mostWarnings)] {
@@ -66,11 +66,10 @@ func (l *loader) dataTest() func(name string) bool {
 	}
 }
 
-// namedFiles returns the scripts that a job's command names, or the files that its query reads, in order.
-func (e *entry) namedFiles(isData func(name string) bool) []string {
-	job := e.dataset.Job
-	names := findScripts(e.project, job.Run)
-	for _, pattern := range sqlscan.Files(job.SQL) {
+// namedFiles returns the scripts that a command names and the files that a query reads, in order.
+func (e *entry) namedFiles(command, query string, isData func(name string) bool) []string {
+	names := findScripts(e.project, command)
+	for _, pattern := range sqlscan.Files(query) {
 		names = append(names, e.existingFiles(pattern)...)
 	}
 	slices.Sort(names)

@@ -72,9 +72,9 @@ func sizeOf(parts ...any) (slices int64) {
 				slices += sizeOf(d.Fresh, d.Stale, d.Kept, d.Missing, d.Late)
 			}
 		case *engine.Plan:
-			slices += sizeOf(part.Build, part.Blocked, part.Waiting, part.Absent)
+			slices += sizeOf(part.Build, part.Blocked, part.Waiting, part.Absent, part.Rejected)
 		case *engine.Built:
-			slices += sizeOf(part.Built, part.Failed, part.Blocked, part.Waiting, part.Absent)
+			slices += sizeOf(part.Built, part.Failed, part.Blocked, part.Waiting, part.Absent, part.Rejected)
 		case *engine.Deps:
 			slices += sizeOf(engine.Sets(part.Inputs), part.Partitions)
 		case *engine.Impact:

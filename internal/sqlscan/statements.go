@@ -38,6 +38,13 @@ func IsQuery(sql string) bool {
 	return !slices.ContainsFunc(ts, writes)
 }
 
+// IsPivot reports whether SQL is one statement that only reads, and pivots. DuckDB makes several of such a one.
+func IsPivot(sql string) bool {
+	all := statements(sql)
+	pivots := func(t token) bool { return t.isWord("pivot", "pivot_wider") }
+	return len(all) == 1 && slices.ContainsFunc(all[0], pivots) && (pivots(all[0][0]) || IsQuery(sql))
+}
+
 // Attached returns the files that ATTACH statements name.
 func Attached(sql string) (files []string) {
 	for _, ts := range statements(sql) {

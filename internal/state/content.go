@@ -27,7 +27,7 @@ type Content struct {
 	Basis uint64
 	// Mended is set when it holds an alteration that the user has accepted.
 	Mended bool
-	// Checked stands for the checks that this version has passed. Nothing sets it yet, but the ledger keeps it.
+	// Checked stands for a source's checks and their verdict on this version, as checks.go says.
 	Checked uint64
 }
 

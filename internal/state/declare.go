@@ -52,6 +52,7 @@ func (w *World) Restate(d *graph.Dataset, s partition.Set, allowLoss bool) Resta
 	r.Corrected = r.Corrected.Union(done.Gone)
 	if !d.HasJob {
 		w.log(d, Declared, done.Existing)
+		w.reopen(d, done.Existing)
 		return done
 	}
 	r.Restated = r.Restated.Union(s.Intersect(r.Present))

@@ -12,6 +12,8 @@ type Health struct {
 	Exists partition.Set
 	// Unavailable can be neither read nor built just now. It is in the other sets as if it could.
 	Unavailable partition.Set
+	// Rejected has failed a check, and nothing may read it. It too is in the other sets as if it had not.
+	Rejected partition.Set
 	// Stale is not kept. Of a composite, it includes partitions in progress, which only an early reader sees.
 	Stale partition.Set
 	Kept  partition.Set // stale, but fresh to its readers
@@ -24,6 +26,9 @@ type Health struct {
 	unbuildable partition.Set
 }
 
+// Withheld returns the partitions that a store holds, and that no task may read just now.
+func (h Health) Withheld() partition.Set { return h.Unavailable.Union(h.Rejected) }
+
 // Assess works out the health of some partitions of each dataset. They must include all that they read.
 func (w *World) Assess(reach []partition.Set) []Health {
 	health := make([]Health, len(reach))
@@ -34,6 +39,7 @@ func (w *World) Assess(reach []partition.Set) []Health {
 		h := &health[d.Index]
 		h.Exists = w.Exists(d, reach[d.Index])
 		h.Unavailable = w.unavailableOf(d, reach[d.Index], health)
+		h.Rejected = w.rejectedOf(d, reach[d.Index], health)
 		switch {
 		case d.Composite():
 			h.Stale = w.staleUpstream(d, w.Visible(d, reach[d.Index], true), health)

@@ -64,6 +64,7 @@ func (w *World) Observe(d *graph.Dataset, s Observation) {
 		r.Expired = r.Expired.Union(w.Expired(d, r.Gone.Intersect(s.Looked)))
 	}
 	if !d.HasJob {
+		w.reopen(d, news.Union(s.Changed))
 		return
 	}
 	r.Altered = r.Altered.Subtract(s.Intact).Union(s.Altered)

@@ -35,6 +35,11 @@ type Record struct {
 
 	Marked partition.Set // named by `mark` before it was due
 
+	// What checks have made of a source's partitions. These hold of a content, so they outlast its going.
+
+	Unjudged partition.Set // arrived or changed while the dataset had checks, and has yet to be checked
+	Rejected partition.Set // failed one
+
 	// What has befallen a job's partitions since they were made.
 
 	Incomplete  partition.Set // a job that writes directly began on it, and has not succeeded
@@ -94,7 +99,7 @@ func (r *Record) Sets() []NamedSet {
 		{"corrected", &r.Corrected}, {"lapsed", &r.Lapsed}, {"expired", &r.Expired}, {"marked", &r.Marked},
 		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
 		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
-		{"unchecked", &r.Unchecked},
+		{"unchecked", &r.Unchecked}, {"unjudged", &r.Unjudged}, {"rejected", &r.Rejected},
 	}
 }
 

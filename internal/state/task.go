@@ -99,7 +99,7 @@ func (w *World) Finish(d *graph.Dataset, owner string, reading *Reading, o Outco
 	r.Layers = w.relayer(d, r.Layers, o.Built, built...)
 	w.bound(d)
 	if failed != nil {
-		r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(l Layer) bool { return l.Stamp != w.Stamp(d) })
+		r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(l Layer) bool { return l.Stamp != w.failureStamp(d) })
 	}
 	r.Failures = w.relayer(d, r.Failures, o.Built.Union(o.Failed), failed...)
 	r.setClaim(owner, r.claimOf(owner).Subtract(o.Ended))
@@ -142,7 +142,7 @@ func (w *World) stillFailing(d *graph.Dataset, l Layer) Layer {
 		retried = retried.Union(w.changedReaders(e, l))
 	}
 	l = w.without(d, l, retried)
-	l.Way, l.Cursor = Built, w.Seq
+	l.Way, l.Cursor, l.Stamp = Built, w.Seq, w.failureStamp(d)
 	return l
 }
 

@@ -13,6 +13,9 @@ func (w *World) NoteUnavailable(d *graph.Dataset, among, unavailable partition.S
 	w.unavailable[d.Index] = w.unavailable[d.Index].Subtract(among).Union(unavailable)
 }
 
+// Unavailable returns the partitions that a dataset's own store has called so.
+func (w *World) Unavailable(d *graph.Dataset) partition.Set { return w.unavailable[d.Index] }
+
 // unavailableOf returns those of some partitions that are unavailable. Of a composite, they lack nothing else.
 func (w *World) unavailableOf(d *graph.Dataset, among partition.Set, health []Health) partition.Set {
 	if !d.Composite() {

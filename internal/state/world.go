@@ -28,6 +28,8 @@ type Identity struct {
 	ID      int64
 	Stamp   Stamp
 	Upgrade Upgrade
+	// Checks is a hash of the dataset's checks, or 0 if it has none. It is no part of the stamp.
+	Checks uint64
 	// FormerAliases maps the inputs that have been renamed to the aliases that its layers know them by.
 	FormerAliases map[string]string
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -16,6 +17,17 @@ func (s Slice) Query() Query {
 		q.Keys[i] = []string{value}
 	}
 	return q
+}
+
+// QueryOf selects at least some partitions of a space.
+func QueryOf(space *partition.Space, s partition.Set) Query {
+	query := Query{Periods: s.Time(), Keys: make([][]string, len(space.Names))}
+	for key := range query.Keys {
+		for _, digits := range space.Project(key, s.Keys()) {
+			query.Keys[key] = append(query.Keys[key], space.Values[key][digits.Lo:digits.Hi]...)
+		}
+	}
+	return query
 }
 
 // Admits reports whether a key may have a value.

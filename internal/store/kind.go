@@ -39,6 +39,8 @@ type Kind struct {
 	Commands Delivery
 	// TakesQueries is true when a query's result can replace a partition.
 	TakesQueries bool
+	// Queryable is true when its stores are Readable.
+	Queryable bool
 	// SetsAside is true when its stores are Keepers.
 	SetsAside bool
 	// AbsenceFix is the advice for a direct job whose partition does not show. Without it, the job is told the place.

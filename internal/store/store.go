@@ -176,6 +176,14 @@ type Writer interface {
 	Recover(ctx context.Context, owner string) error
 }
 
+// Previewer is a Writer that can show one of the partitions that this process has staged, and not yet sealed.
+type Previewer interface {
+	// LocateStaged is Locate for it. It fails if the job has left nothing there.
+	LocateStaged(t Target, ordinal int64) (string, error)
+	// StagedRows is Readable.Rows for it, with the columns that readers will see. The selection's slices do not count.
+	StagedRows(ctx context.Context, s *duck.Session, t Target, ordinal int64, sel Selection) (string, error)
+}
+
 // Output is a local file or folder for a job to fill.
 type Output struct {
 	Path string
@@ -192,10 +200,9 @@ type Stager interface {
 	Seal(ctx context.Context, t Target) error
 	// Direct returns where a job that stages nothing is to write a partition.
 	Direct(keys []string, ordinal int64) (string, error)
-	// HasFolderColumn reports whether the partitions' paths hold a column too.
-	HasFolderColumn(name string) bool
-	// CheckResult warns if such a column of a query's result disagrees with its path.
-	CheckResult(ctx context.Context, s *duck.Session, t Target, rows duck.Table, column string) error
+	// Disagreement returns the value that the target's path gives a column, and the condition, for the embedded
+	// DuckDB, of a row that has another. Both are "" if the path does not hold that column.
+	Disagreement(t Target, column string) (condition, value string)
 }
 
 // TableWriter is a Writer whose partitions are a query's rows.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/memory"
@@ -24,6 +25,8 @@ type Runner struct {
 	Stores memory.Stores
 	// Job returns what each partition of a task is to hold.
 	Job func(ctx context.Context, task job.Task, reads []Read) (string, error)
+	// Passes is each check of a project that has any.
+	Passes func(c check.Check, content string) bool
 	// Published, if set, is called once a task's partitions have been written.
 	Published func(task job.Task)
 
@@ -44,10 +47,44 @@ func (r *Runner) Run(ctx context.Context, task job.Task, _ io.Writer) (job.Stage
 		}
 	}
 	content, err := r.Job(ctx, task, reads)
-	if err == nil {
-		r.staged.Store(task.Attempt, content)
+	if err != nil {
+		return job.Staged{}, err
 	}
-	return job.Staged{}, err
+	// What fails a check stays staged, so that a build which published it would be found out.
+	r.staged.Store(task.Attempt, content)
+	return job.Staged{Checked: r.check(task, func(int64) string { return content })}, nil
+}
+
+// Check checks what the store holds.
+func (r *Runner) Check(_ context.Context, task job.Task) (check.Report, error) {
+	return r.check(task, func(ordinal int64) string {
+		content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset), task.Keys, ordinal)
+		return content
+	}), nil
+}
+
+// Count takes each byte for a row.
+func (r *Runner) Count(_ context.Context, task job.Task) (int64, error) {
+	content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset), task.Keys, task.Periods.Lo)
+	return int64(len(content)), nil
+}
+
+func (r *Runner) check(task job.Task, contentOf func(ordinal int64) string) (report check.Report) {
+	suite := r.Stores.Project.Datasets[task.Dataset].Checks
+	for i, p := range task.Partitions {
+		ordinal := task.Periods.Lo + int64(i)
+		if suite.Has(check.Rows) {
+			report.Rows = append(report.Rows, int64(len(contentOf(ordinal))))
+		}
+		for _, c := range suite.Checks {
+			if c.Kind != check.Rows && !r.Passes(c, contentOf(ordinal)) {
+				f := c.Failed("it is wrong")
+				f.Dataset, f.Partition, f.Ordinal = task.Dataset, p.ID, ordinal
+				report.Findings = append(report.Findings, f)
+			}
+		}
+	}
+	return report
 }
 
 func (r *Runner) placeOf(dataset string) string {

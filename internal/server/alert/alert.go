@@ -1,4 +1,4 @@
-// Package alert tells webhooks of each failure and lateness once, and once more when it is over.
+// Package alert tells webhooks of each failure, rejection and lateness once, and once more when it is over.
 package alert
 
 import (
@@ -26,6 +26,7 @@ type Event string
 // The events.
 const (
 	Failed    Event = "failed"
+	Rejected  Event = "rejected"
 	Late      Event = "late"
 	Recovered Event = "recovered"
 )
@@ -115,6 +116,9 @@ func (t *teller) tellAll(ctx context.Context, s *survey.Survey) error {
 		if err := t.tellTrouble(ctx, d, Failed, d.In(plan.Failed)); err != nil {
 			return err
 		}
+		if err := t.tellTrouble(ctx, d, Rejected, d.In(plan.Rejected)); err != nil {
+			return err
+		}
 		if err := t.tellTrouble(ctx, d, Late, d.Late); err != nil {
 			return err
 		}
@@ -143,11 +147,11 @@ func (t *teller) tellRecovery(ctx context.Context, d *survey.Dataset) error {
 	if len(t.open[d.Name]) == 0 {
 		return nil
 	}
-	// What is late is there once it is not late, but what failed must also be fresh, and a partition that was both recovers once.
+	// What is late is there once it is not late, but what failed must also be fresh, and checked. A partition that was both recovers once.
 	unwell := d.Late
 	for _, i := range t.open[d.Name] {
-		if i.Event == Failed {
-			unwell = unwell.Union(i.partitions(d).Intersect(d.Gaps()))
+		if i.Event != Late {
+			unwell = unwell.Union(i.partitions(d).Intersect(d.Gaps().Union(d.Unchecked)))
 		}
 	}
 	var over, lasting partition.Set
@@ -188,10 +192,11 @@ func mergeOldest(d *survey.Dataset, open []incident) []incident {
 	if len(open) <= maxIncidents {
 		return open
 	}
-	// Of any three incidents, two are of one event.
-	first, second := 0, slices.IndexFunc(open[1:3], func(i incident) bool { return i.Event == open[0].Event })+1
-	if second == 0 {
-		first, second = 1, 2
+	// There are so few events that two incidents are soon found to share one.
+	first, second := 0, 0
+	for first == second {
+		second++
+		first = slices.IndexFunc(open, func(i incident) bool { return i.Event == open[second].Event })
 	}
 	open[first].Specs = specsOf(d, open[first].partitions(d).Union(open[second].partitions(d)))
 	return slices.Delete(open, second, second+1)

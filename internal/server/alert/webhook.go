@@ -46,7 +46,7 @@ func newMessage(event Event, d *survey.Dataset, set partition.Set, cause string,
 	if m.Count > 1 {
 		text += fmt.Sprintf(" (%d partitions)", m.Count)
 	}
-	text += map[Event]string{Failed: " failed", Late: " is late", Recovered: " has recovered"}[event]
+	text += map[Event]string{Failed: " failed", Rejected: " is rejected", Late: " is late", Recovered: " has recovered"}[event]
 	if cause != "" {
 		text += ": " + cause
 	}

@@ -50,6 +50,9 @@ func rootCause(ctx context.Context, e *engine.Engine, req engine.Request) string
 		if failure := failureOf(ctx, e, cause, req.Now); failure != "" {
 			return fmt.Sprintf("the job of %s %s failed: %s", cause.Dataset, cause.Partition, failure)
 		}
+		if len(cause.Causes) == 0 && cause.State == plan.Rejected && cause.Dataset == req.Target {
+			return cause.Reason
+		}
 		if len(cause.Causes) == 0 {
 			return strings.TrimSuffix(fmt.Sprintf("%s %s is %s: %s", cause.Dataset, cause.Partition, cause.State, cause.Reason), ": ")
 		}

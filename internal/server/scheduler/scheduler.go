@@ -70,6 +70,7 @@ const (
 	LedgerDown  Trouble = "The ledger cannot be used"
 	NoLease     Trouble = "This server cannot take the lease to schedule"
 	CannotBuild Trouble = "The last scheduled build could not go on"
+	CannotCheck Trouble = "The checks of a source could not go on"
 	AlertsStuck Trouble = "Alerts cannot be delivered; they will be sent when they can"
 )
 
@@ -88,6 +89,7 @@ type Scheduler struct {
 	alerted    signal
 	scheduling lease
 	builds     builds
+	checks     checks
 	// loaded is the stamp of the project's files when the scheduler opened.
 	loaded uint64
 }
@@ -134,6 +136,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	for _, loop := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
 		loops.Go(func() { loop(ctx) })
 	}
+	defer s.checks.running.Wait()
 	defer s.stopBuilds()
 	s.act(ctx)
 	for ctx.Err() == nil {
@@ -161,10 +164,13 @@ func (s *Scheduler) untilNextRound() time.Duration {
 	return s.Poll
 }
 
-// act starts a build for whatever no other build is seeing to, and has the alerts sent.
+// act has new data checked, starts a build for whatever no other build is seeing to, and has the alerts sent.
 func (s *Scheduler) act(ctx context.Context) {
 	s.alerted.send()
 	state := s.State()
+	if state.Role == Scheduling && ctx.Err() == nil {
+		s.checkSources(ctx, state)
+	}
 	if state.Role != Scheduling || !state.Survey.HasWork() || ctx.Err() != nil {
 		s.report(CannotBuild, nil)
 		return

@@ -48,6 +48,7 @@ func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Requ
 	begun := make(chan answer, 1)
 	var once sync.Once
 	options.Pool, options.Drain = s.Pool, starting.Done()
+	options.Found = s.logFinding
 	options.Progress = func(p build.Progress) {
 		s.builds.progress(r, p)
 		// Only this goroutine writes r.Build, so it may read it without the lock.

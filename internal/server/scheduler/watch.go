@@ -93,7 +93,7 @@ func sameProject(a, b *project.Project) bool {
 func keepsDatasets(before, after *project.Project) bool {
 	for name, old := range before.Datasets {
 		d := after.Datasets[name]
-		if d == nil || !reflect.DeepEqual([]any{old.Definition, old.Store, old.Job}, []any{d.Definition, d.Store, d.Job}) {
+		if d == nil || !reflect.DeepEqual([]any{old.Definition, old.Store, old.Job, old.Checks.Hash}, []any{d.Definition, d.Store, d.Job, d.Checks.Hash}) {
 			return false
 		}
 	}

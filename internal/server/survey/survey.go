@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/state"
 )
 
 // Survey is the state of a whole project.
@@ -29,6 +30,9 @@ type Dataset struct {
 	Paused   bool
 	// Late overlaps the states: it is what is not there although its deadline has passed.
 	Late partition.Set
+
+	// Unchecked overlaps them too: it is what is yet to be checked, or stands for a member's partition that is.
+	Unchecked partition.Set
 
 	hasWork bool
 	sets    [len(plan.States)]partition.Set
@@ -53,6 +57,7 @@ func New(p *plan.Plan, declared *project.Project) *Survey {
 func newDataset(p *plan.Plan, target plan.Target) *Dataset {
 	status := plan.StatusOf(p.World, p.Health, target)
 	d := &Dataset{Dataset: target.Dataset, Paused: status.Paused, Late: status.Late, sets: p.Classify(status)}
+	d.Unchecked = state.Lift(d.Dataset, p.Unchecked)
 	d.hasWork = !p.Steps[d.Index].Build.Subtract(d.In(plan.Running)).Empty()
 	d.whole = d.trackOf(d.Grid.Space.All().Set())
 	return d
@@ -99,7 +104,7 @@ func (d *Dataset) nextDeadline(now int64) int64 {
 	if d.Deadline == nil || d.Calendar == nil {
 		return span.Max
 	}
-	owed := d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Unavailable, plan.Waiting).From(d.LateBefore())
+	owed := d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Rejected, plan.Unavailable, plan.Waiting).From(d.LateBefore())
 	if owed.Empty() {
 		return span.Max
 	}
@@ -121,7 +126,7 @@ func (d *Dataset) In(states ...plan.State) (found partition.Set) {
 
 // Gaps returns the partitions that are due, and are neither fresh nor kept.
 func (d *Dataset) Gaps() partition.Set {
-	return d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Unavailable, plan.Stale, plan.Waiting)
+	return d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Rejected, plan.Unavailable, plan.Stale, plan.Waiting)
 }
 
 // worst returns the most pressing state among some partitions, and those of them that are in it.

@@ -1,6 +1,6 @@
 // The API's answers, as far as the page reads them. /openapi.json has them whole.
 
-type State = "fresh" | "kept" | "stale" | "waiting" | "unavailable" | "missing" | "blocked" | "failed" | "running" | "not due" | "not expected";
+type State = "fresh" | "kept" | "stale" | "waiting" | "unavailable" | "missing" | "blocked" | "rejected" | "failed" | "running" | "not due" | "not expected";
 
 /** A stretch of time in Unix seconds, half-open. */
 interface Span { from: number; to: number }
@@ -69,7 +69,7 @@ interface Slice { keys: Record<string, string>; first?: string; last?: string; s
 interface PartitionSet { count: number; slices: Slice[] }
 type Sets = Record<string, PartitionSet>;
 interface Deps { inputs: Sets }
-interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets; overwrites: Sets }
+interface Plan { build: Sets; blocked: Sets; waiting: Sets; absent: Sets; rejected: Sets; overwrites: Sets }
 
 interface Cause {
   dataset: string;

@@ -17,6 +17,7 @@ var Kind = &store.Kind{
 	Open:     newFileStore,
 
 	Commands:        store.DirectIfStated,
+	Queryable:       true,
 	AbsenceFix:      rowstore.AbsenceFix,
 	HoldsRows:       true,
 	DigestsRows:     true,

@@ -16,5 +16,6 @@ var Kind = &store.Kind{
 
 	Commands:     store.Staged,
 	TakesQueries: true,
+	Queryable:    true,
 	SetsAside:    true,
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
 	"github.com/partita-dev/partita/internal/store/pathstore"
@@ -41,6 +42,18 @@ func (f *folderStore) Seal(_ context.Context, t store.Target) error {
 		}
 	}
 	return f.SealIn(f.root, t)
+}
+
+// LocateStaged implements store.Previewer.
+func (f *folderStore) LocateStaged(t store.Target, ordinal int64) (string, error) {
+	return f.LocateStagedIn(f.root, t, ordinal)
+}
+
+// StagedRows implements store.Previewer.
+func (f *folderStore) StagedRows(
+	ctx context.Context, s *duck.Session, t store.Target, ordinal int64, sel store.Selection,
+) (string, error) {
+	return f.SelectStagedIn(ctx, s, f.root, t, ordinal, sel)
 }
 
 // checkNames refuses key values that make a name too long for a file system, or one that scans refuse.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/druid"
 	"github.com/partita-dev/partita/internal/store/file"
@@ -44,4 +45,15 @@ func Keys(test func(*store.Kind) bool) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// Draft returns the settings of a store at a local path, which holds a partition as the given one would.
+func Draft(s store.Settings, path string) store.Settings {
+	if s.Kind.IsTable() {
+		s.Kind, s.Connection, s.Location = table.Kind, "duckdb:"+path+".duckdb", duck.Name(s.Location)
+		return s
+	}
+	below := strings.NewReplacer("://", "/", "../", "up/").Replace(s.Location)
+	s.Kind, s.Location = folder.Kind, path+"/"+strings.TrimLeft(below, "/")
+	return s
 }

@@ -70,8 +70,7 @@ func (v *view) warnOfHiding(ctx context.Context, part reader.Part, at int, key s
 
 // disagreement returns a value that differs from a folder's, and that. Both are "" if there is none.
 func disagreement(ctx context.Context, s *duck.Session, from, value, folder, as string) (own, other string, err error) {
-	query := fmt.Sprintf("SELECT CAST(%[1]s AS VARCHAR), %[2]s FROM %[3]s WHERE CAST(%[1]s AS VARCHAR) != %[2]s "+
-		"AND coalesce(TRY_CAST(%[1]s AS %[4]s) != TRY_CAST(%[2]s AS %[4]s), true) LIMIT 1", value, folder, from, as)
+	query := fmt.Sprintf("SELECT CAST(%[1]s AS VARCHAR), %[2]s FROM %[3]s WHERE %[4]s LIMIT 1", value, folder, from, differs(value, folder, as))
 	err = s.QueryRowContext(ctx, query).Scan(&own, &other)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
@@ -79,26 +78,19 @@ func disagreement(ctx context.Context, s *duck.Session, from, value, folder, as 
 	return own, other, err
 }
 
-// HasFolderColumn implements store.Stager.
-func (p *Base) HasFolderColumn(name string) bool {
-	return slices.ContainsFunc(p.Template.Columns(), func(c layout.Column) bool { return strings.EqualFold(c.Name, name) })
-}
-
-// CheckResult implements store.Stager.
-func (p *Base) CheckResult(ctx context.Context, s *duck.Session, t store.Target, rows duck.Table, column string) error {
+// Disagreement implements store.Stager.
+func (p *Base) Disagreement(t store.Target, column string) (condition, value string) {
 	for _, c := range p.Template.Columns() {
-		if !strings.EqualFold(c.Name, column) {
-			continue
-		}
-		folder := duck.Text(p.Template.Value(c, t.Keys, t.Periods.Lo))
-		own, other, err := disagreement(ctx, s, rows.String(), duck.Name(column), folder, folderTypes[c.Kind])
-		if err != nil {
-			return err
-		}
-		if own != other {
-			p.Warn("disagrees "+column, "the result has %q in its column %s, but its path says %q, and readers may see either; "+
-				"filter the query, or rename the column", own, column, other)
+		if strings.EqualFold(c.Name, column) {
+			value = p.Template.Value(c, t.Keys, t.Periods.Lo)
+			return differs(duck.Name(column), duck.Text(value), folderTypes[c.Kind]), value
 		}
 	}
-	return nil
+	return "", ""
+}
+
+// differs is the condition of a value that is not a folder's, either as text or as some type.
+func differs(value, folder, as string) string {
+	return fmt.Sprintf("CAST(%[1]s AS VARCHAR) != %[2]s AND coalesce(TRY_CAST(%[1]s AS %[3]s) != TRY_CAST(%[2]s AS %[3]s), true)",
+		value, folder, as)
 }

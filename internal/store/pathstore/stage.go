@@ -1,9 +1,13 @@
 package pathstore
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
@@ -45,21 +49,47 @@ func (p *Base) StageIn(dir string, t store.Target) ([]store.Output, error) {
 // SealIn checks that a job wrote each place in dir, and adds the marker to folders that lack it.
 func (p *Base) SealIn(dir string, t store.Target) error {
 	for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
-		path := filepath.Join(dir, p.StagedName(t, ordinal))
-		found, err := localfs.Inspect(path, p.Rules, nil)
-		if err != nil {
-			return p.Failure("read the job's output", localfs.Confine(err))
-		}
-		if found.Files == 0 && !found.Success && !found.Marked {
-			return p.emptyOutput(t, ordinal)
-		}
-		if found.Folder && p.Marker != "" && !found.Marked {
-			if err := os.WriteFile(filepath.Join(path, p.Marker), nil, 0o666); err != nil {
-				return p.Failure("write the marker", localfs.Confine(err))
-			}
+		if _, err := p.LocateStagedIn(dir, t, ordinal); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// LocateStagedIn is SealIn for one partition, and returns its path.
+func (p *Base) LocateStagedIn(dir string, t store.Target, ordinal int64) (string, error) {
+	path := filepath.Join(dir, p.StagedName(t, ordinal))
+	found, err := localfs.Inspect(path, p.Rules, nil)
+	if err != nil {
+		return "", p.Failure("read the job's output", localfs.Confine(err))
+	}
+	if found.Files == 0 && !found.Success && !found.Marked {
+		return "", p.emptyOutput(t, ordinal)
+	}
+	if found.Folder && p.Marker != "" && !found.Marked {
+		err = os.WriteFile(filepath.Join(path, p.Marker), nil, 0o666)
+	}
+	return path, p.Failure("write the marker", localfs.Confine(err))
+}
+
+// SelectStagedIn returns a SELECT of a partition that is staged in dir.
+func (p *Base) SelectStagedIn(
+	ctx context.Context, s *duck.Session, dir string, t store.Target, ordinal int64, sel store.Selection,
+) (string, error) {
+	path := filepath.Join(dir, p.StagedName(t, ordinal))
+	v := view{Base: p, session: s, selection: sel, review: p.Review(sel)}
+	err := v.add(ctx, store.Single(t.Keys, ordinal), func(store.Slice) (places []PartitionFile, err error) {
+		files, _, err := localfs.DataFiles(path, p.Rules)
+		for _, file := range files {
+			origin := "the job's output" + strings.TrimPrefix(file.Path, path)
+			places = append(places, PartitionFile{DataFile: file, Origin: origin, Keys: t.Keys, Ordinal: ordinal})
+		}
+		return places, localfs.Confine(err)
+	})
+	if err != nil {
+		return "", err
+	}
+	return v.selectRows(ctx)
 }
 
 func (p *Base) emptyOutput(t store.Target, ordinal int64) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
@@ -46,6 +47,26 @@ func (s *bucketStore) checkKey(keys []string, ordinal int64) error {
 		return fault.New(fault.Unmet, "%q is not UTF-8, as a path in S3 must be", key)
 	}
 	return s.CheckNotTable(keys, ordinal)
+}
+
+// LocateStaged implements store.Previewer.
+func (s *bucketStore) LocateStaged(t store.Target, ordinal int64) (string, error) {
+	dir, err := s.outbox()
+	if err != nil {
+		return "", err
+	}
+	return s.LocateStagedIn(dir, t, ordinal)
+}
+
+// StagedRows implements store.Previewer.
+func (s *bucketStore) StagedRows(
+	ctx context.Context, session *duck.Session, t store.Target, ordinal int64, sel store.Selection,
+) (string, error) {
+	dir, err := s.outbox()
+	if err != nil {
+		return "", err
+	}
+	return s.SelectStagedIn(ctx, session, dir, t, ordinal, sel)
 }
 
 // Seal implements store.Stager.

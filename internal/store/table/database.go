@@ -175,6 +175,9 @@ func DatabaseFile(root, address string) string {
 	return key.place
 }
 
+// IsDuckDB reports whether a connection's address names a DuckDB file.
+func IsDuckDB(root, address string) bool { return parseAddress(root, address).driver == "duckdb" }
+
 // findDatabase opens nothing yet.
 func findDatabase(s *store.Set, address string) (database, error) {
 	key := parseAddress(s.Project().Folder(), address)

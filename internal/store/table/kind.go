@@ -21,6 +21,7 @@ var Kind = &store.Kind{
 
 	Commands:     store.Direct,
 	TakesQueries: true,
+	Queryable:    true,
 	SetsAside:    true,
 	AbsenceFix:   rowstore.AbsenceFix,
 	HoldsRows:    true,

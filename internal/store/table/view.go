@@ -13,27 +13,31 @@ import (
 
 // Rows implements store.Readable. It copies the rows into the session.
 func (t *tableStore) Rows(ctx context.Context, s *duck.Session, sel store.Selection) (rows string, err error) {
-	err = t.read(ctx, store.TransferFactor, func(ctx context.Context, o *openTable) error {
-		spellings, err := o.spellings(ctx)
-		if err != nil {
-			return err
-		}
-		query, err := o.selectRows(ctx, sel, spellings)
-		if err != nil {
-			return err
-		}
-		rows, err = t.db.fetch(ctx, o.conn, query, s)
-		if err != nil || o.Time < 0 {
-			return err
-		}
-		time := duck.Column{Name: o.columns[o.Time].name, Type: o.columns[o.Time].duckType}
-		if !o.typedTime() {
-			rows, time, err = o.WithTypedTime(ctx, s, rows, time, spellings)
-		}
-		rows = o.WithComparableTime(rows, time, sel)
+	err = t.read(ctx, store.TransferFactor, func(ctx context.Context, o *openTable) (err error) {
+		rows, err = o.copyRows(ctx, s, sel)
 		return err
 	})
 	return rows, err
+}
+
+func (o *openTable) copyRows(ctx context.Context, s *duck.Session, sel store.Selection) (string, error) {
+	spellings, err := o.spellings(ctx)
+	if err != nil {
+		return "", err
+	}
+	query, err := o.selectRows(ctx, sel, spellings)
+	if err != nil {
+		return "", err
+	}
+	rows, err := o.db.fetch(ctx, o.conn, query, s)
+	if err != nil || o.Time < 0 {
+		return rows, err
+	}
+	time := duck.Column{Name: o.columns[o.Time].name, Type: o.columns[o.Time].duckType}
+	if !o.typedTime() {
+		rows, time, err = o.WithTypedTime(ctx, s, rows, time, spellings)
+	}
+	return o.WithComparableTime(rows, time, sel), err
 }
 
 // view is a SELECT of a selection for a query on the table's own connection.

@@ -45,7 +45,7 @@ function planSection(dataset) {
   if (!plan) return undefined;
   const request = { target: dataset.name, spec: model.choice.spec };
   const count = countOf(plan.build);
-  const verdicts = /** @type {const} */ (["build", "blocked", "waiting", "absent"]);
+  const verdicts = /** @type {const} */ (["build", "blocked", "waiting", "absent", "rejected"]);
   const toggleForce = () => {
     force = !force;
     load();

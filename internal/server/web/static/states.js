@@ -3,12 +3,12 @@
 import { html } from "./dom.js";
 
 /** @type {State[]} In the order of painting: where several share a pixel, the last one shows. */
-export const paintOrder = ["not due", "fresh", "kept", "waiting", "stale", "unavailable", "missing", "blocked", "failed", "running"];
+export const paintOrder = ["not due", "fresh", "kept", "waiting", "stale", "unavailable", "missing", "blocked", "rejected", "failed", "running"];
 
 /** @type {Record<string, string>} */
 const glyphs = {
   fresh: "✓", succeeded: "✓", kept: "◆", stale: "↻", waiting: "…", missing: "○", absent: "○", blocked: "⊘",
-  unavailable: "◌", failed: "✕", running: "▸", build: "▸", late: "!",
+  unavailable: "◌", rejected: "≠", failed: "✕", running: "▸", build: "▸", late: "!",
   incomplete: "⊘", died: "✕", cancelled: "–", interrupted: "–", "not due": "·", "not expected": "–",
 };
 
@@ -29,6 +29,7 @@ const textures = {
   unavailable: { path: "M2 0V8M6 0V8", width: 1.4 },
   missing: { path: "M2 4a2 2 0 1 0 4 0a2 2 0 1 0 -4 0", width: 1.3 },
   blocked: { path: "M0 2H4M4 6H8", width: 4, alpha: 0.45 },
+  rejected: { path: "M4 1V7M1 4H7", width: 1.4 },
   failed: { path: "M0 0L8 8M8 0L0 8", width: 1.2 },
   running: { path: "M2 0L6 4L2 8", width: 1.6 },
 };

@@ -1,17 +1,44 @@
-package build
+package job
 
 import (
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/state"
 	"github.com/partita-dev/partita/internal/store"
 )
 
-func describe(d *graph.Dataset, tuple, ordinal, now int64) job.Partition {
+// NewTask returns the task of some adjacent partitions, as yet without inputs.
+func NewTask(d *graph.Dataset, tuple int64, periods span.Range, now int64) Task {
+	task := Task{Dataset: d.Name, Slice: store.Slice{Keys: d.Grid.Space.Tuple(tuple), Periods: periods}}
+	for ordinal := range periods.Set().Values() {
+		task.Partitions = append(task.Partitions, describe(d, tuple, ordinal, now))
+	}
+	return task
+}
+
+// InputsOf returns what some partitions read, in the order of the dataset's edges.
+func InputsOf(w *state.World, d *graph.Dataset, outputs partition.Set) (inputs []Input) {
+	for _, e := range d.Edges {
+		var own reads
+		state.ByReader(d, outputs, func(part partition.Set, early bool) {
+			own.add(w, e.In, w.Link(e, early).Needs(part), early, nil)
+		})
+		inputs = append(inputs, Input{Alias: e.Alias, Reads: own.list()})
+	}
+	return inputs
+}
+
+// InputOf returns an input that goes by its dataset's name, and has those of some partitions that are there so far.
+func InputOf(w *state.World, d *graph.Dataset, partitions partition.Set) Input {
+	var own reads
+	own.add(w, d, partitions, true, nil)
+	return Input{Alias: d.Name, Reads: own.list()}
+}
+
+func describe(d *graph.Dataset, tuple, ordinal, now int64) Partition {
 	instant := span.Range{Lo: now, Hi: now}
-	p := job.Partition{ID: d.Grid.ID(tuple, ordinal), Span: instant, Window: instant, RunAt: now}
+	p := Partition{ID: d.Grid.ID(tuple, ordinal), Span: instant, Window: instant, RunAt: now}
 	switch {
 	case d.Calendar != nil:
 		p.Span, p.Window = d.Calendar.Instants(span.Range{Lo: ordinal, Hi: ordinal + 1}), d.Window(ordinal)
@@ -64,10 +91,10 @@ func (r *reads) add(w *state.World, d *graph.Dataset, needs partition.Set, early
 	}
 }
 
-func (r reads) list() []job.Read {
-	list := make([]job.Read, len(r))
+func (r reads) list() []Read {
+	list := make([]Read, len(r))
 	for i, one := range r {
-		list[i] = job.Read{Dataset: one.dataset.Name, Clip: one.clip}
+		list[i] = Read{Dataset: one.dataset.Name, Clip: one.clip, Set: one.set}
 		for tuple, periods := range one.set.Runs() {
 			list[i].Slices = append(list[i].Slices, store.Slice{Keys: one.dataset.Grid.Space.Tuple(tuple), Periods: periods})
 		}

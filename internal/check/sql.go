@@ -1,0 +1,91 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
+)
+
+// This file spells the checks on columns for DuckDB. Each is given a SELECT of the rows to check.
+
+// column is qualified, or a misspelt name could be taken for a function or for the row.
+func column(name string) string { return "partita_row." + duck.Name(name) }
+
+// Screen returns a query that answers, in one pass, with the number of rows and whether all checks on columns pass.
+func (s Suite) Screen(rows string) string {
+	passes := []string{"true"}
+	for _, c := range s.Checks {
+		switch c.Kind {
+		case NotNull, Values:
+			passes = append(passes, fmt.Sprintf("count(CASE WHEN %s THEN 1 END) = 0", c.Offends()))
+		case Unique:
+			passes = append(passes, fmt.Sprintf("count(%s) = count(DISTINCT %[1]s)", c.key()))
+		}
+	}
+	return fmt.Sprintf("SELECT count(*), %s FROM (%s) AS partita_row", strings.Join(passes, " AND "), rows)
+}
+
+// Offenders returns a query of the rows that fail a check on columns.
+func (c Check) Offenders(rows string) string {
+	all := "SELECT partita_row.* FROM (" + rows + ") AS partita_row"
+	if c.Kind != Unique {
+		return all + " WHERE " + c.Offends()
+	}
+	return fmt.Sprintf("%s WHERE %s IS NOT NULL QUALIFY count(*) OVER (PARTITION BY %[3]s) > 1 ORDER BY %[3]s",
+		all, c.key(), duck.List(c.Columns, column))
+}
+
+// key is what must be unique. It is null for a row that has none of the columns, which is for not_null to find.
+func (c Check) key() string {
+	if len(c.Columns) == 1 {
+		return column(c.Columns[0])
+	}
+	present := make([]string, len(c.Columns))
+	for i, name := range c.Columns {
+		present[i] = column(name) + " IS NOT NULL"
+	}
+	return fmt.Sprintf("(CASE WHEN %s THEN row(%s) END)", strings.Join(present, " OR "), duck.List(c.Columns, column))
+}
+
+var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,18})(\.\d{1,18})?$`)
+
+// Offends is the condition of a partita_row that fails NotNull or Values. Text must match to the letter, but 1.0 is 1.
+func (c Check) Offends() string {
+	value := column(c.Columns[0])
+	if c.Kind == NotNull {
+		return value + " IS NULL"
+	}
+	var numbers, truths []string
+	for _, allowed := range c.Allowed {
+		if plainNumber.MatchString(allowed) {
+			numbers = append(numbers, allowed)
+		}
+		if lower := strings.ToLower(allowed); lower == "true" || lower == "false" {
+			truths = append(truths, lower)
+		}
+	}
+	text := "CAST(" + value + " AS VARCHAR)"
+	matches := []string{fmt.Sprintf("%s IN (%s)", text, duck.List(c.Allowed, duck.Text))}
+	if numbers != nil {
+		matches = append(matches, fmt.Sprintf("typeof(%s) <> 'VARCHAR' AND TRY_CAST(%s AS DECIMAL(38, 18)) IN (%s)",
+			value, text, duck.List(numbers, func(n string) string { return duck.Text(n) + "::DECIMAL(38, 18)" })))
+	}
+	if truths != nil {
+		matches = append(matches, fmt.Sprintf("typeof(%s) = 'BOOLEAN' AND %s IN (%s)", value, text, duck.List(truths, duck.Text)))
+	}
+	return fmt.Sprintf("%s IS NOT NULL AND (%s) IS NOT TRUE", value, strings.Join(matches, " OR "))
+}
+
+// Mentions returns text that has every name that the checks read, for a store that goes by a query's words.
+func (s Suite) Mentions() string {
+	var b strings.Builder
+	for _, c := range s.Checks {
+		if c.Kind == Query {
+			b.WriteString(c.Text)
+		}
+		b.WriteString(duck.List(c.Columns, duck.Name) + "\n;\n")
+	}
+	return b.String()
+}

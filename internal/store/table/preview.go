@@ -1,0 +1,64 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/rowstore"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// LocateStaged implements store.Previewer. One table holds the whole of a batch.
+func (t *tableStore) LocateStaged(target store.Target, _ int64) (string, error) {
+	return strings.Join(t.stagingName(target.Attempt), "."), nil
+}
+
+// StagedRows implements store.Previewer.
+func (t *tableStore) StagedRows(
+	ctx context.Context, s *duck.Session, target store.Target, ordinal int64, sel store.Selection,
+) (rows string, err error) {
+	staging := &tableStore{Base: t.Base, db: t.db, name: t.stagingName(target.Attempt)}
+	o := &openTable{tableStore: staging, quoted: t.staging(target.Attempt), PartitionColumns: rowstore.PartitionColumns{Time: -1}}
+	sel.Slices = []store.Slice{store.Single(nil, ordinal)} // all its rows have the target's keys
+	err = t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
+		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error {
+			return transact(ctx, conn, t.db.begin(""), func() (err error) {
+				o.conn = conn
+				if o.columns, err = t.db.describe(ctx, conn, "SELECT * FROM "+o.quoted); err != nil {
+					return err
+				}
+				if at, found := tabular.Find(columnNames(o.columns), t.Dataset.Store.TimeColumn); found && t.Dataset.Calendar != nil {
+					o.Time = at
+				}
+				rows, err = o.copyRows(ctx, s, sel)
+				return err
+			})
+		})
+	})
+	if err != nil {
+		return "", t.Failure("read the rows staged for the table "+t.Dataset.Store.Location, err)
+	}
+	return o.withFilled(rows, target.Keys, ordinal), nil
+}
+
+// withFilled adds to staged rows the partition columns that Publish will fill in.
+func (o *openTable) withFilled(rows string, keys []string, ordinal int64) string {
+	selected := []string{"*"}
+	if cal := o.Dataset.Calendar; cal != nil && o.Time < 0 {
+		start := Instant(cal.Zone(), cal.Start(ordinal))
+		if o.naturalTime() == tabular.Date {
+			start = "DATE " + duck.Text(cal.Date(ordinal).Format("2006-01-02"))
+		}
+		selected = append(selected, start+" AS "+duck.Name(o.Dataset.Store.TimeColumn))
+	}
+	for i, name := range o.KeyNames() {
+		if _, found := tabular.Find(columnNames(o.columns), name); !found {
+			selected = append(selected, duck.Text(keys[i])+" AS "+duck.Name(name))
+		}
+	}
+	return fmt.Sprintf("SELECT %s FROM (%s)", strings.Join(selected, ", "), rows)
+}
