@@ -3,9 +3,11 @@ package check
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // This file spells the checks on columns for DuckDB. Each is given a SELECT of the rows to check.
@@ -49,7 +51,10 @@ func (c Check) key() string {
 	return fmt.Sprintf("(CASE WHEN %s THEN row(%s) END)", strings.Join(present, " OR "), duck.List(c.Columns, column))
 }
 
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,18})(\.\d{1,18})?$`)
+var (
+	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,18})(\.\d{1,18})?$`)
+	clock       = regexp.MustCompile(`^\d\d:\d\d$`)
+)
 
 // Offends is the condition of a partita_row that fails NotNull or Values. Text must match to the letter, but 1.0 is 1.
 func (c Check) Offends() string {
@@ -57,13 +62,16 @@ func (c Check) Offends() string {
 	if c.Kind == NotNull {
 		return value + " IS NULL"
 	}
-	var numbers, truths []string
+	var numbers, truths, clocks []string
 	for _, allowed := range c.Allowed {
 		if plainNumber.MatchString(allowed) {
 			numbers = append(numbers, allowed)
 		}
 		if lower := strings.ToLower(allowed); lower == "true" || lower == "false" {
 			truths = append(truths, lower)
+		}
+		if clock.MatchString(allowed) {
+			clocks = append(clocks, allowed+":00")
 		}
 	}
 	text := "CAST(" + value + " AS VARCHAR)"
@@ -75,17 +83,37 @@ func (c Check) Offends() string {
 	if truths != nil {
 		matches = append(matches, fmt.Sprintf("typeof(%s) = 'BOOLEAN' AND %s IN (%s)", value, text, duck.List(truths, duck.Text)))
 	}
+	if clocks != nil {
+		matches = append(matches, fmt.Sprintf("typeof(%s) = 'TIME' AND %s IN (%s)", value, text, duck.List(clocks, duck.Text)))
+	}
+	inJSON := duck.List(c.Allowed, func(allowed string) string { return duck.Text(`"` + allowed + `"`) })
+	matches = append(matches, fmt.Sprintf("typeof(%s) = 'JSON' AND %s IN (%s)", value, text, inJSON))
 	return fmt.Sprintf("%s IS NOT NULL AND (%s) IS NOT TRUE", value, strings.Join(matches, " OR "))
 }
 
 // Mentions returns text that has every name that the checks read, for a store that goes by a query's words.
+// A column that has only the likes of NA is null to a query that sums it, and so it is to a check, unless that lists them.
 func (s Suite) Mentions() string {
 	var b strings.Builder
 	for _, c := range s.Checks {
-		if c.Kind == Query {
+		switch {
+		case c.Kind == Query:
 			b.WriteString(c.Text)
+		case c.Kind == Unique:
+			b.WriteString(duck.List(c.Columns, duck.Name))
+		case c.OnColumns() && s.listsNoValue(c.Columns[0]):
+			b.WriteString(duck.Name(c.Columns[0]))
+		case c.OnColumns():
+			b.WriteString("sum(" + duck.Name(c.Columns[0]) + ")")
 		}
-		b.WriteString(duck.List(c.Columns, duck.Name) + "\n;\n")
+		b.WriteString("\n;\n")
 	}
 	return b.String()
+}
+
+// listsNoValue reports whether a Values check allows a column some text that elsewhere stands for null.
+func (s Suite) listsNoValue(column string) bool {
+	return slices.ContainsFunc(s.Checks, func(c Check) bool {
+		return c.Kind == Values && strings.EqualFold(c.Columns[0], column) && slices.ContainsFunc(c.Allowed, tabular.IsPlaceholder)
+	})
 }

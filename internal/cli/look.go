@@ -157,5 +157,6 @@ func (a *app) warnOfLacks(lacks *engine.Lacks) {
 	tell(absent, "is missing, so the answer lacks it")
 	tell(lacks.Rejected, "is rejected, so the answer lacks it")
 	tell(lacks.Stale, "is stale")
+	tell(lacks.Unchecked, "has yet to be checked; --complete would check it")
 	tell(lacks.NotDue, "is not due, so it may not be whole")
 }

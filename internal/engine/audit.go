@@ -11,7 +11,6 @@ import (
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
-	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
@@ -50,21 +49,19 @@ func (e *Engine) Audit(ctx context.Context, req Request) (answer *Audit, err err
 	if err := s.observe(ctx); err != nil {
 		return nil, err
 	}
-	selected := make([]partition.Set, len(s.graph.Datasets))
-	for _, t := range s.targets {
-		s.checkedBehind(t.Dataset, t.Selected, selected)
-	}
+	selected := s.checkedOfTargets()
 	g := s.newGate(false, false)
 	for i, d := range s.graph.Datasets {
 		steady := s.world.Exists(d, selected[i]).Subtract(s.world.Unavailable(d)).Subtract(s.world.Record(d).Claimed(""))
-		for verdict, err := range g.Audit(ctx, d, steady) {
+		for verdict, err := range g.Audit(ctx, d, g.WithMeasures(d, steady)) {
 			if err != nil {
 				return nil, err
 			}
-			answer.Checked.add(d, verdict.Checked)
-			answer.Failed.add(d, verdict.Failed)
-			answer.Warned.add(d, verdict.Warned)
-			for _, f := range verdict.Findings() {
+			asked := verdict.Checked.Intersect(steady)
+			answer.Checked.add(d, asked)
+			answer.Failed.add(d, asked.Intersect(verdict.Failed))
+			answer.Warned.add(d, asked.Intersect(verdict.Warned))
+			for _, f := range verdict.Findings(asked) {
 				if len(answer.Checks) >= detailedFindings {
 					f.Sample, f.Output = nil, ""
 				}

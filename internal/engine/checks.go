@@ -36,6 +36,15 @@ func (e *Engine) gatedSources() []string {
 	})
 }
 
+// checkedOfTargets returns, by Dataset.Index, the partitions with checks that the targets are or stand for.
+func (s *session) checkedOfTargets() []partition.Set {
+	found := make([]partition.Set, len(s.graph.Datasets))
+	for _, t := range s.targets {
+		s.checkedBehind(t.Dataset, t.Selected, found)
+	}
+	return found
+}
+
 // checkedBehind adds, by Dataset.Index, the partitions with checks that some partitions are or stand for.
 func (s *session) checkedBehind(d *graph.Dataset, partitions partition.Set, found []partition.Set) {
 	if d.Composite() {
@@ -94,8 +103,8 @@ func (s *session) observeAndAdmit(ctx context.Context, t plan.Target, retries bo
 }
 
 // CheckSource is for a scheduler, whose builds check no source. It checks some periods of one, and reports whether
-// it has judged any.
-func (e *Engine) CheckSource(ctx context.Context, name string, periods span.Set, now int64, tell func(Finding)) (judgedAny bool, err error) {
+// it has judged some and left none.
+func (e *Engine) CheckSource(ctx context.Context, name string, periods span.Set, now int64, tell func(Finding)) (settled bool, err error) {
 	s := e.newSession(Request{Target: name, Now: now})
 	defer s.close(&err)
 	if err := s.bind(ctx, []string{name}); err != nil {
@@ -107,8 +116,8 @@ func (e *Engine) CheckSource(ctx context.Context, name string, periods span.Set,
 	if err := s.load(ctx); err != nil {
 		return false, err
 	}
-	judged, _, err := s.observeAndAdmit(ctx, target, false, tell)
-	return len(judged) > 0, err
+	judged, unsteady, err := s.observeAndAdmit(ctx, target, false, tell)
+	return len(judged) > 0 && len(unsteady) == 0, err
 }
 
 // leftToCheck returns what a scheduler has yet to check of each source, by Dataset.Index.
@@ -124,6 +133,10 @@ func (s *session) leftToCheck(ctx context.Context, p *plan.Plan) (pending []part
 
 // vouch accepts those of some partitions of a source that are rejected. It runs within an update of the book.
 func (s *session) vouch(ctx context.Context, d *graph.Dataset, marked partition.Set) error {
+	if unjudged := marked.Intersect(s.world.Unjudged(d)).Before(d.DueBefore); !unjudged.Empty() {
+		s.warn(d.Name + " " + Describe(d, unjudged) + " has yet to be checked, and `mark` does not spare it that\n" +
+			"    if the next build rejects it, mark it again")
+	}
 	rejected := marked.Intersect(s.world.Rejected(d))
 	if rejected.Empty() {
 		return nil

@@ -24,22 +24,29 @@ type Lacks struct {
 	Stale    Sets `json:"stale"`
 	// NotDue is in the answer as far as it has come.
 	NotDue Sets `json:"not_due"`
+	// Unchecked is in the answer, although it is a source's that has yet to be checked.
+	Unchecked Sets `json:"unchecked"`
 }
 
 // Any reports whether the answer is less than whole.
-func (l *Lacks) Any() bool { return len(l.Missing)+len(l.Stale)+len(l.NotDue) > 0 }
+func (l *Lacks) Any() bool { return len(l.Missing)+len(l.Stale)+len(l.NotDue)+len(l.Unchecked) > 0 }
 
 // Query passes to a sink the result of one SELECT, in which each dataset is a view of its partitions in the request's
-// spec. With complete, it runs only if they lack nothing. It changes and records nothing.
+// spec. With complete, it checks sources as a build would, and runs only if they lack nothing. It changes and records nothing.
 func (e *Engine) Query(ctx context.Context, req Request, sql string, complete bool, sink Sink) (lacks *Lacks, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	s.leavesNoTrace = true
-	lacks = &Lacks{MissingIntervals: map[string][]string{}, Missing: Sets{}, Rejected: Sets{}, Stale: Sets{}, NotDue: Sets{}}
+	s.leavesNoTrace, s.looksBack = true, complete
+	lacks = &Lacks{MissingIntervals: map[string][]string{}, Missing: Sets{}, Rejected: Sets{}, Stale: Sets{}, NotDue: Sets{}, Unchecked: Sets{}}
 	question := job.Question{SQL: sql, Zone: e.Project.Zone, Span: span.Range{Lo: req.Now, Hi: req.Now}}
 	if names := e.datasetsIn(sql); names != nil {
 		if err := s.aimQuery(ctx, names); err != nil {
 			return nil, err
+		}
+		if complete {
+			if _, _, err := s.admit(ctx, s.newGate(false, true), s.checkedOfTargets(), func(Finding) {}); err != nil {
+				return nil, err
+			}
 		}
 		s.giveViews(&question, lacks)
 	}
@@ -129,14 +136,12 @@ func (s *session) giveViews(q *job.Question, lacks *Lacks) {
 	health := s.world.Assess(s.reach)
 	var instants span.Set
 	var zones []*calendar.Zone
-	checked := make([]partition.Set, len(health))
 	for _, t := range s.targets {
 		d := t.Dataset
 		status := plan.StatusOf(s.world, health, t)
 		notDue := t.Selected.From(d.DueBefore)
 		readable := t.Selected.Subtract(health[d.Index].Withheld())
 		q.Inputs = append(q.Inputs, job.InputOf(s.world, d, readable))
-		s.checkedBehind(d, readable, checked)
 		lacks.Missing.add(d, status.Missing)
 		lacks.Rejected.add(d, status.Rejected)
 		lacks.Stale.add(d, status.Stale)
@@ -156,9 +161,8 @@ func (s *session) giveViews(q *job.Question, lacks *Lacks) {
 	if zones != nil && !slices.ContainsFunc(zones, func(z *calendar.Zone) bool { return z.Name() != zones[0].Name() }) {
 		q.Zone = zones[0]
 	}
-	for i, d := range s.graph.Datasets {
-		if unjudged := checked[i].Intersect(s.world.Unjudged(d)); !unjudged.Empty() {
-			s.warn(d.Name + " " + Describe(d, unjudged) + " has yet to be checked; `partita audit` would say whether it passes")
-		}
+	for i, checked := range s.checkedOfTargets() {
+		d := s.graph.Datasets[i]
+		lacks.Unchecked.add(d, checked.Intersect(s.world.Unjudged(d)))
 	}
 }

@@ -31,10 +31,8 @@ type Verdict struct {
 	findings map[[2]int64][]check.Finding
 }
 
-// Findings returns them all, in the order of their partitions.
-func (v Verdict) Findings() []check.Finding { return v.findingsOf(v.Checked) }
-
-func (v Verdict) findingsOf(s partition.Set) (findings []check.Finding) {
+// Findings returns those of some partitions, in their order.
+func (v Verdict) Findings(s partition.Set) (findings []check.Finding) {
 	if len(v.findings) == 0 {
 		return nil
 	}

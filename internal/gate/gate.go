@@ -78,10 +78,20 @@ func (g *Gate) Pending(ctx context.Context, d *graph.Dataset, read, watched part
 	}
 	pending := doubtful.Subtract(settled.Set())
 	if g.suite(d).LooksBack() > 0 && !pending.Empty() {
-		// Only what has been accepted is a measure, so what came before is judged first.
-		pending = pending.Union(unjudged.Before(pending.Bounds().Hi).WithKeys(pending.Keys()))
+		// What was rejected after a new content may have been so for the old one's count.
+		later := rejected.From(pending.Bounds().Lo).WithKeys(pending.Keys()).Intersect(read.Union(watched))
+		pending = g.WithMeasures(d, pending.Union(w.Exists(d, later)))
 	}
 	return pending.Subtract(w.Unavailable(d)), nil
+}
+
+// WithMeasures adds to some partitions the earlier ones that must be judged first, since only what has been
+// accepted is a measure of size.
+func (g *Gate) WithMeasures(d *graph.Dataset, s partition.Set) partition.Set {
+	if g.suite(d).LooksBack() == 0 || s.Empty() {
+		return s
+	}
+	return s.Union(g.world.Serves(d, g.world.Unjudged(d)).Before(s.Bounds().Hi).WithKeys(s.Keys()))
 }
 
 // Outcome is what came of checking a source.
@@ -112,7 +122,7 @@ func (g *Gate) Check(ctx context.Context, d *graph.Dataset, s partition.Set, tel
 			return o, err
 		}
 		o.Judged = o.Judged.Union(judged)
-		for _, f := range v.findingsOf(judged) {
+		for _, f := range v.Findings(judged) {
 			tell(f)
 		}
 	}

@@ -3,13 +3,16 @@ package job
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/span"
+	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/table"
 )
@@ -27,6 +30,8 @@ type subject struct {
 	session *duck.Session
 	rows    string
 	count   int64
+	// lacking has a file for each column that is in the rows only because other files have it.
+	lacking map[string]string
 }
 
 func (c *checking) subject(ordinal int64) (s *subject, err error) {
@@ -47,6 +52,8 @@ func (s *subject) open(ctx context.Context) (err error) {
 	}
 	s.script = script{text: s.dataset.Checks.Mentions()}
 	selection := s.selection(Read{Slices: []store.Slice{s.Slice}})
+	s.lacking = map[string]string{}
+	selection.Lacking = func(column, file string) { s.lacking[column] = file }
 	if s.staged != nil {
 		s.rows, err = s.staged.StagedRows(ctx, s.session, s.target, s.Periods.Lo, selection)
 	} else {
@@ -69,7 +76,7 @@ func (s *subject) screen(ctx context.Context) (passes bool) {
 		return true
 	}
 	err := s.session.QueryRowContext(ctx, s.dataset.Checks.Screen(s.rows)).Scan(&s.count, &passes)
-	return err == nil && passes
+	return err == nil && passes && len(s.lacking) == 0
 }
 
 func (s *subject) countRows(ctx context.Context) error {
@@ -101,7 +108,7 @@ func (s *subject) checkRows(ctx context.Context) (findings []check.Finding, err 
 		return []check.Finding{finding}, err
 	}
 	for _, c := range checks {
-		if c.Kind == check.Rows || c.OnColumns() && (passes || s.count == 0) {
+		if c.Kind == check.Rows || c.OnColumns() && passes {
 			continue
 		}
 		finding, err := s.runQueryCheck(ctx, c)
@@ -119,6 +126,12 @@ func (s *subject) checkRows(ctx context.Context) (findings []check.Finding, err 
 
 // runQueryCheck returns a zero finding if the check passes.
 func (s *subject) runQueryCheck(ctx context.Context, c check.Check) (finding check.Finding, err error) {
+	words := sqlscan.WordsOf(check.Suite{Checks: []check.Check{c}}.Mentions())
+	for _, column := range slices.Sorted(maps.Keys(s.lacking)) {
+		if (reader.Review{Words: words}).Names(column) {
+			return finding, fault.New(fault.Unmet, "%s has no column %s, as other files do", s.lacking[column], column)
+		}
+	}
 	err = s.withOffenders(ctx, c, func(query string) error {
 		count, sample, err := sampleOf(ctx, s.session, query)
 		if count > 0 {

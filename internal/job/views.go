@@ -123,18 +123,21 @@ func (a *attempt) suspect(cause string) {
 func (a *attempt) queryFailure(err error) error {
 	err = table.QueryFailure(err)
 	failure, ok := errors.AsType[*fault.Error](err)
-	if !ok || failure.Kind != fault.Unmet || len(a.suspects) == 0 {
+	if !ok || failure.Kind != fault.Unmet {
 		return err
 	}
 	message, _ := fault.Split(err)
+	// DuckDB's list of the functions that it has instead would bury the cause.
+	cause, _, _ := strings.Cut(message, "\n")
+	if strings.Contains(cause, `"NULL"`) {
+		return fault.New(fault.Unmet, "%s", cause).WithFix("a column that has no value here has no type either; declare it under schema:")
+	}
 	aboutText := slices.ContainsFunc([]string{"VARCHAR", "JSON", "Conversion Error"}, func(word string) bool {
 		return strings.Contains(message, word)
 	})
-	if !aboutText {
+	if !aboutText || len(a.suspects) == 0 {
 		return err
 	}
-	// DuckDB's list of the functions that it has instead would bury the cause.
-	cause, _, _ := strings.Cut(message, "\n")
 	return fault.New(fault.Unmet, "%s\n%s", cause, strings.Join(a.suspects, "\n")).
 		WithFix("correct the file, or declare the column's type under schema:, or convert it in the query with try_cast")
 }

@@ -200,6 +200,9 @@ func (l *loader) finishChecks() {
 				c.Kind, c.Warns, c.Columns, c.Allowed, c.Size.Min, c.Size.Max, c.Size.Of, text)
 		}
 		if recipe != nil {
+			// The same bytes give other rows where they are read in another way.
+			d := e.dataset
+			recipe = fmt.Appendf(recipe, "%s %q", d.Store.Reading(), d.Store.TimeColumn)
 			suite.Hash = max(xxh3.Hash(recipe), 1)
 		}
 	}

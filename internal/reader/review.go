@@ -16,6 +16,8 @@ type Review struct {
 	Warn func(topic, format string, args ...any)
 	// Suspect is told of each cell that made a column text, in case the query fails.
 	Suspect func(cause string)
+	// Lacking, unless nil, is told of each gap, in place of Warn.
+	Lacking func(column, file string)
 }
 
 // Names reports whether the query names a column, in either of its spellings.
@@ -126,7 +128,11 @@ func (v Review) Gaps(t *Table) {
 			_, found := p.Find(c.Name)
 			return !found && p.From != ""
 		}
-		if i := slices.IndexFunc(t.Parts, lacks); i >= 0 {
+		switch i := slices.IndexFunc(t.Parts, lacks); {
+		case i < 0:
+		case v.Lacking != nil:
+			v.Lacking(c.Name, t.Parts[i].Name)
+		default:
 			v.Warn("gap in "+tabular.Fold(c.Name), "%s has no column %s, as other partitions do, so it is null there; it has %s",
 				t.Parts[i].Name, c.Name, strings.Join(namesOf(t.Parts[i].Columns), ", "))
 		}

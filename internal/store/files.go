@@ -37,7 +37,7 @@ func (b Base) TimeFormat() string {
 
 // Review returns what tells of the surprises in a selection's columns.
 func (b Base) Review(sel Selection) reader.Review {
-	v := reader.Review{Words: sel.Words, Warn: b.Warn, Suspect: sel.Suspect}
+	v := reader.Review{Words: sel.Words, Warn: b.Warn, Suspect: sel.Suspect, Lacking: sel.Lacking}
 	if v.Suspect == nil {
 		v.Suspect = func(string) {}
 	}

@@ -227,6 +227,8 @@ type Selection struct {
 	Zone  *calendar.Zone
 	// Suspect, unless nil, is told what may be to blame if the query fails.
 	Suspect func(cause string)
+	// Lacking, unless nil, is told of each column that the query names, and that is null for want of it in some file.
+	Lacking func(column, file string)
 }
 
 // Lister is a store whose partitions a shell job can open.

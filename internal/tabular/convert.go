@@ -149,7 +149,7 @@ func (c *Converter) appendRow(line []byte, row *Row, names []string, integers []
 func (c *Converter) appendField(to []byte, row *Row, i int) ([]byte, error) {
 	field, form, t := row.Fields[i], row.form(i), &c.as[i]
 	isNull := form == absent || form == loose && field == ""
-	standsForNull := (form == loose || form == quoted && !c.file.Exact) && isPlaceholder(field)
+	standsForNull := (form == loose || form == quoted && !c.file.Exact) && IsPlaceholder(field)
 	switch {
 	case c.isKey[i] || c.isText[i] && !isNull:
 		return c.appendText(to, field), nil

@@ -127,7 +127,7 @@ func (e *evidence) add(cell Cell, f form) error {
 		e.count(words, cell)
 	case f == loose && e.role == anyRole && e.numbers.addPlain(text):
 		e.count(numbers, cell)
-	case f != printed && f != literal && e.spellings == anySpelling && isPlaceholder(text):
+	case f != printed && f != literal && e.spellings == anySpelling && IsPlaceholder(text):
 		e.placeholders.count++
 		e.placeholders.first.note(cell)
 	case e.role == timeRole:
@@ -253,8 +253,8 @@ func (e *evidence) merge(other *evidence) {
 	e.notYears = e.notYears || other.notYears
 }
 
-// isPlaceholder knows what people and programs write for "no value".
-func isPlaceholder(s string) bool {
+// IsPlaceholder knows what people and programs write for "no value".
+func IsPlaceholder(s string) bool {
 	switch s {
 	case "", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "-", `\N`:
 		return true

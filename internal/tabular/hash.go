@@ -19,7 +19,7 @@ func (c *Converter) Hash(row *Row, i int, seed uint64) uint64 {
 		if strings.IndexByte(field, '\r') >= 0 {
 			field = strings.ReplaceAll(field, "\r\n", "\n")
 		}
-	case isPlaceholder(field):
+	case IsPlaceholder(field):
 		return 0
 	case t.Kind == Boolean:
 		field = strings.ToLower(field)

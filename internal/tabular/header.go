@@ -140,7 +140,7 @@ func (l *layout) namesValues(i int) bool {
 	}
 	below := l.rows[i+1].Fields
 	for column, name := range l.rows[i].Fields {
-		if !isPlaceholder(name) && column < len(below) && isValue(below[column]) {
+		if !IsPlaceholder(name) && column < len(below) && isValue(below[column]) {
 			return true
 		}
 	}

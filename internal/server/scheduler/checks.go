@@ -31,12 +31,13 @@ func (s *Scheduler) checkSources(ctx context.Context, state *State) {
 			continue
 		}
 		s.checks.running.Go(func() {
-			judgedAny, err := state.readable.CheckSource(ctx, d.Name, d.Unchecked.Time(), state.Survey.Now, s.logFinding)
+			settled, err := state.readable.CheckSource(ctx, d.Name, d.Unchecked.Time(), state.Survey.Now, s.logFinding)
 			s.checks.busy.Delete(d.Name)
 			if ctx.Err() == nil {
 				s.editCheckFailures(func(failures map[string]error) { failures[d.Name] = err })
 			}
-			if judgedAny {
+			// For a source that keeps changing, the next poll is soon enough.
+			if settled {
 				s.wake.send()
 			}
 		})

@@ -34,6 +34,9 @@ func (t *tableStore) StagedRows(
 				if at, found := tabular.Find(columnNames(o.columns), t.Dataset.Store.TimeColumn); found && t.Dataset.Calendar != nil {
 					o.Time = at
 				}
+				if o.selected, err = t.asPublished(ctx, o); err != nil {
+					return err
+				}
 				rows, err = o.copyRows(ctx, s, sel)
 				return err
 			})
@@ -43,6 +46,41 @@ func (t *tableStore) StagedRows(
 		return "", t.Failure("read the rows staged for the table "+t.Dataset.Store.Location, err)
 	}
 	return o.withFilled(rows, target.Keys, ordinal), nil
+}
+
+// asPublished selects staged columns as the table's types will hold them, which may round or respell a value.
+// It is "" where they stay as they are.
+func (t *tableStore) asPublished(ctx context.Context, staged *openTable) (string, error) {
+	_, isSQLite := t.db.(*sqliteFile) // whose types change no value
+	exists, err := t.db.exists(ctx, staged.conn, t.name)
+	if isSQLite || !exists {
+		return "", err
+	}
+	result, err := t.db.columnTypes(ctx, staged.conn, staged.name)
+	if err != nil {
+		return "", err
+	}
+	own, err := t.db.columnTypes(ctx, staged.conn, t.name)
+	if err != nil {
+		return "", err
+	}
+	selected := make([]string, len(result))
+	for i, c := range result {
+		selected[i] = duck.Name(c.name)
+		to, found := findColumn(own, c.name)
+		if !found || to.spelling == c.spelling || i == staged.Time {
+			continue
+		}
+		// With a value that does not fit, Publish will widen the column or fail.
+		lost, err := t.db.misfit(ctx, staged.conn, values{selected[i], staged.quoted, c.columnType}, to.columnType)
+		if err != nil {
+			return "", t.refusal("the result's column "+c.name, err)
+		}
+		if lost == nil {
+			selected[i] = t.db.convert(selected[i], c.columnType, to.columnType) + " AS " + selected[i]
+		}
+	}
+	return strings.Join(selected, ", "), nil
 }
 
 // withFilled adds to staged rows the partition columns that Publish will fill in.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -105,7 +106,7 @@ func (o *openTable) selectRows(
 		o.WarnOfOtherTimes(columns, sel)
 	}
 	name, err := o.db.qualify(ctx, o.conn, o.name)
-	return fmt.Sprintf("SELECT * FROM %s WHERE %s", name, o.condition(sel.Slices, sel.Clip, spellings)), err
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", cmp.Or(o.selected, "*"), name, o.condition(sel.Slices, sel.Clip, spellings)), err
 }
 
 func periodsOf(sel []store.Slice) span.Set {

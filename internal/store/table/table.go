@@ -45,6 +45,8 @@ type openTable struct {
 	conn    *sql.Conn
 	quoted  string
 	columns []column
+	// selected, unless "", stands for * where its rows are read.
+	selected string
 	rowstore.PartitionColumns
 }
 
