@@ -12,7 +12,7 @@ datasets:
     time_column: time
     checks:
       # A reading that came twice would double its hour's rain.
-      - {rows: {max: 1}}
+      - {unique: [time]}
 
   daily:
     grain: day
@@ -66,6 +66,7 @@ datasets:
     checks:
       - name: New York's weather, in Fahrenheit
         sql: select * from monthly where low_f < -20 or high_f > 110 or mean_f < 20
+        severity: warn
 
   report:
     description: Every month at every airport, in one file.

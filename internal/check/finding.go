@@ -85,8 +85,12 @@ func AnyStops(findings []Finding) bool { return slices.ContainsFunc(findings, Fi
 // Summary is the finding on one line. It has none of the failing rows, so it may go into an alert.
 func (f Finding) Summary() string {
 	message, _, _ := strings.Cut(f.Message, "\n")
-	if f.Broken {
-		return fmt.Sprintf("the check %q at %s could not run: %s", f.Check, f.Where, message)
+	_, place, _ := strings.Cut(f.Check, " at ") // one with no name goes by its line
+	switch {
+	case !f.Broken:
+		return fmt.Sprintf("the check %q failed: %s", f.Check, message)
+	case strings.HasPrefix(f.Where, place+":"):
+		return fmt.Sprintf("the check %q could not run: %s", f.Check, message)
 	}
-	return fmt.Sprintf("the check %q failed: %s", f.Check, message)
+	return fmt.Sprintf("the check %q at %s could not run: %s", f.Check, f.Where, message)
 }

@@ -90,6 +90,7 @@ func (p *Plan) StreamJSON(out *bufio.Writer) {
 	p.Blocked.stream(out, "blocked")
 	p.Waiting.stream(out, "waiting")
 	p.Absent.stream(out, "absent")
+	p.Rejected.stream(out, "rejected")
 	p.Overwrites.stream(out, "overwrites")
 	emit(out, `"reasons":[`)
 	comma := ""

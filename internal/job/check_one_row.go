@@ -10,8 +10,8 @@ import (
 	"github.com/partita-dev/partita/internal/store"
 )
 
-// To read a small result back costs as much as its query did. So while a dataset's results are one row each, as an
-// aggregate's often are, the statement that writes one also screens it. It fails if the row may be wrong, and from
+// To read a small result back costs as much as its query did. So while a dataset's results are quick and one row each,
+// as an aggregate's often are, the statement that writes one also screens it. It fails if the row may be wrong, and from
 // then on the results are written plainly and checked like any others.
 
 // suspectRow returns the condition of a result's row that may fail a check on columns. It is "" if that cannot be told
@@ -19,7 +19,7 @@ import (
 func (a *attempt) suspectRow(f fit, format string) string {
 	s, suite := a.dataset.Store, a.dataset.Checks
 	isReadAsWritten := format == reader.Parquet && s.Schema == nil && s.TimeColumn == "" && !f.disagrees
-	if !f.screens || !isReadAsWritten || suite.Empty() || suite.Has(check.Query) {
+	if !f.isAssumed || f.needsReading || !isReadAsWritten || suite.Empty() || suite.Has(check.Query) {
 		return ""
 	}
 	conditions := []string{"false"}

@@ -29,7 +29,7 @@ func (r *Runner) Preview(ctx context.Context, task Task, only *check.Check, log 
 		err = a.checkKeys()
 	}
 	if err == nil {
-		err = a.divert()
+		err = a.divert(ctx)
 	}
 	if err != nil {
 		return check.Report{}, err
@@ -43,11 +43,10 @@ func (r *Runner) Preview(ctx context.Context, task Task, only *check.Check, log 
 	return staged.Checked, c.show(ctx, only, sink)
 }
 
-// divert gives the attempt a temporary store for its output, so that it needs no right to write, and can leave
-// nothing behind. Only a command that checks a table must find the staged rows in the database that it knows.
-func (a *attempt) divert() error {
-	if a.dataset.Store.Kind.IsTable() && a.dataset.Checks.Has(check.Command) {
-		return nil
+// divert gives the attempt a temporary store for its output, so that it needs no right to write, and can leave nothing behind.
+func (a *attempt) divert(ctx context.Context) error {
+	if needed, err := a.checksNeedOwnTable(ctx); needed || err != nil {
+		return err
 	}
 	place, err := a.stores.Scratch().NewPath("")
 	if err != nil {
@@ -57,6 +56,22 @@ func (a *attempt) divert() error {
 	draft.Store = kinds.Draft(draft.Store, place)
 	a.output, err = draft.Store.Kind.Open(store.Base{Set: a.stores, Dataset: draft})
 	return err
+}
+
+// checksNeedOwnTable reports whether rows must be staged beside the table that they are for. A command looks for
+// them there, and other checks see them in its types.
+func (a *attempt) checksNeedOwnTable(ctx context.Context) (bool, error) {
+	suite := a.dataset.Checks
+	if !a.dataset.Store.Kind.IsTable() || suite.Empty() {
+		return false, nil
+	}
+	session, err := a.stores.Duck().Session(ctx, a.project.ZoneOf(a.dataset).Name())
+	if err != nil {
+		return false, err
+	}
+	defer session.Release()
+	columns, err := a.output.(store.Readable).Rows(ctx, session, store.Selection{})
+	return columns != "" || suite.Has(check.Command), err
 }
 
 // Offenders passes to a sink the rows of one stored partition that fail a check.

@@ -89,7 +89,7 @@ func TestFailingQueries(t *testing.T) {
 	slow: {grain: day, timeout: 1s, sql: "select sum(hash(range)) from range(1000000000000)"}`, "sales.csv", sales)
 	f.fails(f.task("typo", f.march("typo", 1, 1), input("raw.sales")), "amuont", "LINE 2")
 	f.lists("typo", "")
-	f.fails(f.task("unstored", f.march("unstored", 1, 1), input("marks")), "out of its reach")
+	f.fails(f.task("unstored", f.march("unstored", 1, 1), input("marks")), "marks stores nothing")
 	f.fails(f.task("slow", f.march("slow", 1, 1)), "timed out")
 }
 

@@ -1,11 +1,11 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/reader"
@@ -13,7 +13,10 @@ import (
 )
 
 // A query's result must be fitted to its file, which takes its columns' types. To ask for those costs a small task as
-// much as its query does. So a task assumes those of the last one, and its statement fails if it was wrong.
+// much as its query does. So a task that follows a quick one assumes its types, in a statement that fails if they are wrong.
+
+// quick is how long a query may take, and still be cheap to run again.
+const quick = time.Second
 
 // These start the errors of a statement whose assumptions do not hold.
 const (
@@ -27,66 +30,64 @@ type fit struct {
 	// rowType is the type of a whole row, which spells all its columns.
 	rowType string
 	columns []duck.Column
+	// isAssumed is set while the types are those of another task's result.
+	isAssumed bool
 	// disagrees is set once a column has been found to differ from the path, which is told only once.
 	disagrees bool
-	// screens is set while the results are one row each, and pass their checks.
-	screens bool
+	// needsReading is set once a result has had several rows, or one that may fail a check.
+	needsReading bool
 }
 
 // writeResult runs a query into a file without loss, and returns a digest of its rows.
 // It warns of a column that disagrees with the file's path.
-func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultFile, query string) (digest uint64, err error) {
-	last, isAssumed := a.fits.Load(a.Dataset)
+func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultFile, query string) (uint64, error) {
+	began := time.Now()
+	last, _ := a.fits.Load(a.Dataset)
 	f, _ := last.(fit)
-	if !isAssumed {
-		if f, err = (fit{screens: true}).learn(ctx, s, query); err != nil {
-			return 0, err
-		}
-	}
-	defer func() { a.fits.Store(a.Dataset, f) }()
 	for {
-		// The first result is not screened, since it may be large and slow to make again.
-		suspect := ""
-		if isAssumed {
-			suspect = a.suspectRow(f, file.format)
+		if !f.isAssumed {
+			if err := f.learn(ctx, s, query); err != nil {
+				return 0, err
+			}
 		}
+		suspect := a.suspectRow(f, file.format)
 		digest, rows, err := file.write(ctx, s, a.fitted(f, file.format, query, suspect))
 		message, _, _ := strings.Cut(fmt.Sprint(err), "\n")
 		_, warning, disagrees := strings.Cut(message, disagreement)
 		// With no row, nothing has tested the assumption.
 		isDoubtful := err == nil && rows == 0 || strings.Contains(message, otherTypes) || strings.HasPrefix(message, "Binder Error")
 		switch {
-		case disagrees && !f.disagrees:
+		case f.isAssumed && isDoubtful:
+			f.isAssumed = false
+		case !f.disagrees && disagrees:
 			a.warn("disagrees", "%s, and readers may see either; filter the query, or rename the column", warning)
 			f.disagrees = true
 		case suspect != "" && strings.Contains(message, suspectResult):
-			f.screens = false
-		case isAssumed && isDoubtful:
-			learnt, failure := f.learn(ctx, s, query)
-			if failure != nil || learnt.rowType == f.rowType {
-				return digest, cmp.Or(failure, err)
-			}
-			f, isAssumed = learnt, false
+			f.needsReading = true
 		default:
-			f.screens = f.screens && rows <= 1
 			a.passedAsWritten = suspect != "" && rows == 1
+			f.needsReading = f.needsReading || rows > 1
+			f.isAssumed = rows > 0 && time.Since(began) < quick
+			a.fits.Store(a.Dataset, f)
 			return digest, err
 		}
 	}
 }
 
-func (f fit) learn(ctx context.Context, s *duck.Session, query string) (fit, error) {
+func (f *fit) learn(ctx context.Context, s *duck.Session, query string) error {
 	columns, err := duck.Describe(ctx, s.Conn, "SELECT partita_row, * FROM ("+query+") AS partita_row")
-	if err != nil {
-		return f, err
+	if err == nil {
+		f.rowType, f.columns = columns[0].Type, columns[1:]
 	}
-	f.rowType, f.columns = columns[0].Type, columns[1:]
-	return f, nil
+	return err
 }
 
 // fitted returns a query whose rows a file of some format holds without loss. suspect is from suspectRow.
 func (a *attempt) fitted(f fit, format, query, suspect string) string {
-	guards := fmt.Sprintf("WHEN typeof(partita_row) <> %s THEN error(%s)", duck.Text(f.rowType), duck.Text(otherTypes))
+	var guards string
+	if f.isAssumed {
+		guards = fmt.Sprintf("WHEN typeof(partita_row) <> %s THEN error(%s)", duck.Text(f.rowType), duck.Text(otherTypes))
+	}
 	var replaced []string
 	for _, c := range f.columns {
 		if value := forParquet(c); value != "" && format == reader.Parquet {
@@ -105,7 +106,10 @@ func (a *attempt) fitted(f fit, format, query, suspect string) string {
 	if replaced != nil {
 		selected += " REPLACE (" + strings.Join(replaced, ", ") + ")"
 	}
-	return fmt.Sprintf("SELECT %s FROM (%s) AS partita_row WHERE CASE %s ELSE true END", selected, query, guards)
+	if guards != "" {
+		guards = " WHERE CASE " + guards + " ELSE true END"
+	}
+	return fmt.Sprintf("SELECT %s FROM (%s) AS partita_row%s", selected, query, guards)
 }
 
 // forParquet returns an expression for a column that DuckDB would write to Parquet with loss, and otherwise "".

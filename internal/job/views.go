@@ -132,6 +132,10 @@ func (a *attempt) queryFailure(err error) error {
 	if strings.Contains(cause, `"NULL"`) {
 		return fault.New(fault.Unmet, "%s", cause).WithFix("a column that has no value here has no type either; declare it under schema:")
 	}
+	// An excerpt of the first line may show what Partita has put before it.
+	if before, excerpt, _ := strings.Cut(message, "\n\nLINE 1: ..."); strings.Contains(excerpt, " FROM (") {
+		err = fault.New(fault.Unmet, "%s", before)
+	}
 	aboutText := slices.ContainsFunc([]string{"VARCHAR", "JSON", "Conversion Error"}, func(word string) bool {
 		return strings.Contains(message, word)
 	})

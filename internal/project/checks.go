@@ -19,7 +19,10 @@ import (
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
-var checkKinds = []string{"not_null", "unique", "values", "rows", "sql", "run"}
+var (
+	checkKinds = []string{"not_null", "unique", "values", "rows", "sql", "run"}
+	checkKeys  = append([]string{"name", "severity"}, checkKinds...)
+)
 
 const (
 	// A percentage is of the median of so many earlier partitions, unless `of` says otherwise.
@@ -63,7 +66,7 @@ func (e *entry) refuseChecksOfRows() {
 
 func (e *entry) readCheck(item field) {
 	before := len(e.errors)
-	settings := e.fields(item, append([]string{"name", "severity"}, checkKinds...))
+	settings := e.fields(item, checkKeys)
 	f := e.oneOf(settings, "each check is an item of the list, with a dash of its own", checkKinds...)
 	if f.absent() {
 		if len(e.errors) == before {
