@@ -18,7 +18,7 @@ import (
 const (
 	repeats = 5
 	// A contender slower than this is timed once.
-	slow = 4 * time.Second
+	slow = 20 * time.Second
 	now  = " --now 2025-01-01T00:00:00Z --json"
 )
 
