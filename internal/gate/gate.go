@@ -76,7 +76,7 @@ func (g *Gate) Pending(ctx context.Context, d *graph.Dataset, read, watched part
 			settled.Add(partition.One(tuple, c.Ordinal))
 		}
 	}
-	pending := doubtful.Subtract(settled.Set())
+	pending := doubtful.Subtract(settled.Set().Subtract(unjudged))
 	if g.suite(d).LooksBack() > 0 && !pending.Empty() {
 		// What was rejected after a new content may have been so for the old one's count.
 		later := rejected.From(pending.Bounds().Lo).WithKeys(pending.Keys()).Intersect(read.Union(watched))

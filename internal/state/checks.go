@@ -76,9 +76,10 @@ func (w *World) Admits(d *graph.Dataset, c Content) bool {
 	return !w.Gated(d) || c.Checked == acceptedByMark || w.HasRuling(d, c, Passed)
 }
 
-// StandsAs reports whether a content is still an earlier one, of which no one has said anything meanwhile.
+// StandsAs reports whether a content is still an earlier one, and `mark` has not accepted it meanwhile.
 func (c Content) StandsAs(earlier Content) bool {
-	return c.Signature == earlier.Signature && c.Version == earlier.Version && c.Checked != acceptedByMark
+	newlyAccepted := c.Checked == acceptedByMark && earlier.Checked != acceptedByMark
+	return c.Signature == earlier.Signature && c.Version == earlier.Version && !newlyAccepted
 }
 
 // Vouch returns the content once `mark` has accepted it.
