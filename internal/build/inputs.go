@@ -21,8 +21,10 @@ type expectation struct {
 	tally
 	// ignored is set for `on_change: ignore`, where only a partition's going matters.
 	ignored bool
-	// gated is set for a source with checks, and unchecked if the ledger says that they have not passed all of it.
-	gated, unchecked bool
+	// checked is nil unless it is a source with checks. It has the mark of each partition that they have seen.
+	checked map[uint64]bool
+	// unchecked is set if the ledger says that they have not passed all of it.
+	unchecked bool
 	// activity is that of its files as the attempt began.
 	activity store.Activity
 }
@@ -33,21 +35,33 @@ type tally struct {
 	sum   uint64
 }
 
-func (t *tally) add(slice int, ordinal int64, signature uint64) {
+// add returns the partition's mark, which stands for it and its signature.
+func (t *tally) add(slice int, ordinal int64, signature uint64) (mark uint64) {
+	mark = state.Mix(state.Mix(uint64(slice), uint64(ordinal)), signature)
 	t.count++
-	t.sum += state.Mix(state.Mix(uint64(slice), uint64(ordinal)), signature)
+	t.sum += mark
+	return mark
 }
+
+func (e *expectation) gated() bool { return e.checked != nil }
 
 func expect(w *state.World, read job.Read, contents state.Contents, ignored bool) *expectation {
 	d := w.Graph.Dataset(read.Dataset)
-	e := &expectation{Read: read, ignored: ignored, gated: w.Gated(d)}
+	e := &expectation{Read: read, ignored: ignored}
+	if w.Gated(d) {
+		e.checked = map[uint64]bool{}
+	}
 	slice := 0
 	for tuple, periods := range read.Set.Runs() {
 		for _, c := range contents.Of(partition.Run(tuple, periods)) {
-			if c.Signature > state.EmptySignature {
-				e.add(slice, c.Ordinal, c.Signature)
-			}
 			e.unchecked = e.unchecked || !w.Admits(d, c)
+			if c.Signature <= state.EmptySignature {
+				continue
+			}
+			mark := e.add(slice, c.Ordinal, c.Signature)
+			if e.gated() {
+				e.checked[mark] = true
+			}
 		}
 		slice++
 	}
@@ -84,7 +98,7 @@ func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err e
 		if watched {
 			e.activity, err = watcher.Activity(ctx, b.selection(e))
 		}
-		if err == nil && (watched || t.replaces || e.gated) {
+		if err == nil && (watched || t.replaces || e.gated()) {
 			err = b.compare(ctx, t, place, e, &found)
 		}
 		if err != nil {
@@ -116,7 +130,7 @@ func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error 
 			// Files that were written and have the sizes that they had may have changed and changed back.
 			// Where they have grown or been linked to, the signatures tell whether these partitions changed.
 			rewritten := activity.Sizes == e.activity.Sizes
-			if rewritten && e.gated {
+			if rewritten && e.gated() {
 				return e.refuse(t)
 			}
 			found.changed = found.changed || rewritten && !e.ignored
@@ -161,15 +175,17 @@ func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *ex
 				WithFix("build again once the store has loaded it")
 		}
 		for _, entry := range slice.Entries(groups) {
-			if entry.Signature > state.EmptySignature {
-				now.add(i, entry.Ordinal, entry.Signature)
+			if entry.Signature <= state.EmptySignature {
+				continue
+			}
+			mark := now.add(i, entry.Ordinal, entry.Signature)
+			if e.gated() && !e.checked[mark] {
+				return e.refuse(t)
 			}
 		}
 	}
 	if now.count < e.count {
 		found.vanished = e.Dataset
-	} else if now != e.tally && e.gated {
-		return e.refuse(t)
 	}
 	found.changed = found.changed || now != e.tally && !e.ignored
 	return nil
