@@ -125,8 +125,9 @@ func (s *session) leftToCheck(ctx context.Context, p *plan.Plan) (pending []part
 	g := s.newGate(false, false)
 	pending = make([]partition.Set, len(p.Steps))
 	for i := 0; i < len(pending) && err == nil; i++ {
-		d := s.graph.Datasets[i]
-		pending[i], err = g.Pending(ctx, d, s.world.Serves(d, p.Read(d)), s.reach[i])
+		if d := s.graph.Datasets[i]; s.world.Gated(d) {
+			pending[i], err = g.Pending(ctx, d, s.world.Serves(d, p.Read(d)), s.reach[i])
+		}
 	}
 	return pending, err
 }

@@ -146,7 +146,10 @@ func (s *subject) broken(ctx context.Context, c check.Check, err error) (check.F
 		return check.Finding{}, err
 	}
 	message, fix := fault.Split(err)
-	return c.CouldNotRun(strings.Replace(message, "the job", "its command", 1), fix), nil
+	if c.Kind == check.Command {
+		message = strings.Replace(message, "the job", "its command", 1)
+	}
+	return c.CouldNotRun(message, fix), nil
 }
 
 // part returns the same attempt for some of its partitions.
