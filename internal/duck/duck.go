@@ -156,6 +156,15 @@ func (s *Session) Drop(t Table) {
 // Column is a name and a type as the database spells it.
 type Column struct{ Name, Type string }
 
+// NamesOf returns the columns' names.
+func NamesOf(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
 // Describe returns a query's columns without running it.
 func Describe(ctx context.Context, conn *sql.Conn, query string) ([]Column, error) {
 	var columns []Column

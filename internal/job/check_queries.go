@@ -166,20 +166,13 @@ func (s *subject) findColumns(ctx context.Context, rows string, wanted []string)
 }
 
 func lackingColumn(dataset string, columns []duck.Column, wanted []string) error {
-	names := namesOf(columns)
+	names := duck.NamesOf(columns)
 	for _, name := range wanted {
 		if !slices.ContainsFunc(names, func(have string) bool { return strings.EqualFold(have, name) }) {
 			return fault.New(fault.Unmet, "%s has no column %s", dataset, name).WithFix("%s", suggestColumn(name, names))
 		}
 	}
 	return nil
-}
-
-func namesOf(columns []duck.Column) (names []string) {
-	for _, c := range columns {
-		names = append(names, c.Name)
-	}
-	return names
 }
 
 func suggestColumn(name string, names []string) string {

@@ -53,7 +53,7 @@ func (v *reviewer) blame(ctx context.Context, m mock, views []view, failure erro
 		if err != nil {
 			return err
 		}
-		names = append(names, namesOf(columns)...)
+		names = append(names, duck.NamesOf(columns)...)
 	}
 	// The reader will respell a column for the query that names it so.
 	isRespelt := func(name string) bool { return name != missed[1] && tabular.Fold(name) == strings.ToLower(missed[1]) }

@@ -139,7 +139,7 @@ func (v *reviewer) written(d *project.Dataset, columns []duck.Column, c certaint
 		selected = append(selected, "CAST(NULL AS "+column.Type+") AS "+duck.Name(column.Name))
 	}
 	for _, name := range added {
-		if _, found := tabular.Find(namesOf(columns), name); !found {
+		if _, found := tabular.Find(duck.NamesOf(columns), name); !found {
 			selected = append(selected, "NULL AS "+duck.Name(name))
 		}
 	}

@@ -97,7 +97,7 @@ func (f *fixture) show(r *Reader, files []*File) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	names := duck.List(namesOf(table.Columns), duck.Name)
+	names := duck.List(duck.NamesOf(table.Columns), duck.Name)
 	review := Review{
 		Words:   sqlscan.WordsOf("select " + names),
 		Warn:    func(_, format string, args ...any) { f.said = append(f.said, "warning: "+fmt.Sprintf(format, args...)) },

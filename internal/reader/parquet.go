@@ -39,7 +39,7 @@ func (r *Reader) ParquetPart(f *File) Part {
 		part.Values = append(part.Values, duck.Name(c.Name))
 	}
 	for _, declared := range r.Schema {
-		i, found := tabular.Find(namesOf(f.Columns), declared.Name)
+		i, found := tabular.Find(duck.NamesOf(f.Columns), declared.Name)
 		to := declared.Type.SQL()
 		if found && f.Columns[i].Type != to {
 			part.Columns[i].Type = to

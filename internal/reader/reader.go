@@ -67,7 +67,7 @@ func (f *File) Names() []string {
 	if f.Text != nil {
 		return f.Text.Names()
 	}
-	return namesOf(f.Columns)
+	return duck.NamesOf(f.Columns)
 }
 
 // Identify tells a file's format by the project, then by its name, then by its first bytes.

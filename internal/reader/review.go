@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -111,9 +112,9 @@ func (v Review) warnOfOtherFiles(f *File, c tabular.Column, files []*File) {
 // Schema warns of a declared column that is in none of a table's parts.
 func (v Review) Schema(t *Table, schema []tabular.Field) {
 	for _, f := range schema {
-		if _, found := tabular.Find(namesOf(t.Columns), f.Name); !found {
+		if _, found := tabular.Find(duck.NamesOf(t.Columns), f.Name); !found {
 			v.Warn("schema "+f.Name, "schema names the column %s, but %s has only %s",
-				f.Name, t.Parts[0].Name, strings.Join(namesOf(t.Columns), ", "))
+				f.Name, t.Parts[0].Name, strings.Join(duck.NamesOf(t.Columns), ", "))
 		}
 	}
 }
@@ -134,7 +135,7 @@ func (v Review) Gaps(t *Table) {
 			v.Lacking(c.Name, t.Parts[i].Name)
 		default:
 			v.Warn("gap in "+tabular.Fold(c.Name), "%s has no column %s, as other partitions do, so it is null there; it has %s",
-				t.Parts[i].Name, c.Name, strings.Join(namesOf(t.Parts[i].Columns), ", "))
+				t.Parts[i].Name, c.Name, strings.Join(duck.NamesOf(t.Parts[i].Columns), ", "))
 		}
 	}
 }
@@ -164,7 +165,7 @@ func hasOnlyPlaceholders(column string, files []*File, types [][]tabular.Type) (
 func (v Review) Respell(t *Table) {
 	for i, c := range t.Columns {
 		folded := tabular.Fold(c.Name)
-		isTaken := slices.ContainsFunc(namesOf(t.Columns), func(name string) bool { return strings.EqualFold(name, folded) })
+		isTaken := slices.ContainsFunc(duck.NamesOf(t.Columns), func(name string) bool { return strings.EqualFold(name, folded) })
 		if !v.Words.Has(c.Name) && v.Words.Has(folded) && !isTaken {
 			t.Columns[i].Name = folded
 		}

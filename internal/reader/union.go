@@ -37,15 +37,7 @@ func Describe(ctx context.Context, s *duck.Session, name, query string) (Part, e
 }
 
 // Find returns the position of a column, whatever its letter case and spacing.
-func (p Part) Find(name string) (int, bool) { return tabular.Find(namesOf(p.Columns), name) }
-
-func namesOf(columns []duck.Column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	return names
-}
+func (p Part) Find(name string) (int, bool) { return tabular.Find(duck.NamesOf(p.Columns), name) }
 
 // match returns where each of one file's names stands among all, to which it adds those that are new.
 func match(all, own []string) (more []string, positions []int) {
@@ -91,7 +83,7 @@ func Unite(ctx context.Context, s *duck.Session, zone string, parts []Part) (*Ta
 	var types [][]string
 	for _, part := range parts {
 		var positions []int
-		names, positions = match(names, namesOf(part.Columns))
+		names, positions = match(names, duck.NamesOf(part.Columns))
 		types = append(types, make([][]string, len(names)-len(types))...)
 		for i, at := range positions {
 			own := part.Columns[i].Type
@@ -117,7 +109,7 @@ func (t *Table) Values(part Part, convert func(value string, from, to duck.Colum
 	for i, c := range t.Columns {
 		values[i] = "NULL::" + c.Type
 	}
-	_, positions := match(namesOf(t.Columns), namesOf(part.Columns))
+	_, positions := match(duck.NamesOf(t.Columns), duck.NamesOf(part.Columns))
 	for i, at := range positions {
 		switch own := part.Columns[i]; own.Type {
 		case t.Columns[at].Type:
