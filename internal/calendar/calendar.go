@@ -52,6 +52,7 @@ func (f Frame) Calendar(g Grain) *Calendar {
 	if g.Unit < Day {
 		f.DayStart = 0
 	}
+	f.firstWeek = f.phase(g)
 	return intern(calendarKey{frame: f, grain: g}, func(c *Calendar) {
 		c.labels, c.shortest, c.longest = f.labels(g), g.Shortest(), g.Longest()
 	})
@@ -112,7 +113,11 @@ func (c *Calendar) Fingerprint() string {
 	if c.grain.Unit == 0 {
 		return fmt.Sprintf("%s cron %s", c.frame.Zone.Name(), c.cron.Fingerprint())
 	}
-	return fmt.Sprintf("%s %s %d %d", c.frame.Zone.Name(), c.grain, c.frame.WeekStart, c.frame.DayStart)
+	text := fmt.Sprintf("%s %s %d %d", c.frame.Zone.Name(), c.grain, c.frame.WeekStart, c.frame.DayStart)
+	if c.frame.firstWeek != 0 {
+		text += fmt.Sprintf(" +%dw", c.frame.firstWeek)
+	}
+	return text
 }
 
 // ZoneIn returns the name of the zone in a fingerprint.

@@ -55,10 +55,12 @@ func TestCalendarsMatchAWalkOfTheClock(t *testing.T) {
 				{Day, 1}:     dawn,
 				{Week, 1}:    func(w time.Time) bool { return dawn(w) && w.Weekday() == time.Friday },
 				{Month, 1}:   func(w time.Time) bool { return dawn(w) && w.Day() == 1 },
+				{Month, 2}:   func(w time.Time) bool { return dawn(w) && w.Day() == 1 && w.Month()%2 == 1 },
+				{Month, 6}:   func(w time.Time) bool { return dawn(w) && w.Day() == 1 && w.Month()%6 == 1 },
 				{Quarter, 1}: func(w time.Time) bool { return dawn(w) && w.Day() == 1 && w.Month()%3 == 1 },
 				{Year, 1}:    func(w time.Time) bool { return dawn(w) && w.YearDay() == 1 },
 			} {
-				walk(t, Frame{zone, time.Friday, dayStart}.Calendar(grain), stretch.from, isLabel)
+				walk(t, Frame{Zone: zone, WeekStart: time.Friday, DayStart: dayStart}.Calendar(grain), stretch.from, isLabel)
 			}
 		}
 		const all = 1<<60 - 1
@@ -87,6 +89,7 @@ func TestLengthsAreReadOrRefusedWithAFix(t *testing.T) {
 		{step, "1d2h", "one unit"}, {step, "999y", "longer than"},
 		{duration, "1d2h", "1d2h"}, {duration, "1q 90min", "3mo1h30min"}, {duration, "2", "counts and units"}, {duration, "", "counts and units"},
 		{grain, "Daily", "day"}, {grain, "15min", "15min"}, {grain, "7min", "divides 60"}, {grain, "5m", "5min"}, {grain, "2d", "use day"},
+		{grain, "2 weeks", "2w"}, {grain, "0w", "1 to 520"}, {grain, "6mo", "6mo"}, {grain, "5mo", "divides 12"}, {grain, "6m", "6mo"},
 	} {
 		value, err := c.parse(c.text)
 		if got := value.(interface{ String() string }).String(); err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {

@@ -16,19 +16,52 @@ type Cron struct {
 	Weekdays uint64 // 0 (Sunday) to 6
 	// EitherDay is cron's rule for when both day fields are restricted: one match is enough.
 	EitherDay bool
+	Floating  FloatingDays
+}
+
+// FloatingDays are the days of a schedule whose date differs from month to month.
+type FloatingDays struct {
+	// These add to Days.
+	Last        bool // L
+	LastWeekday bool // LW: the last day from Monday to Friday
+	// These add to Weekdays, and have its bits.
+	LastOf uint8    // 5L
+	NthOf  [5]uint8 // 1#1, with the first at index 0
+}
+
+// count is how many days are named.
+func (f FloatingDays) count() int {
+	n := bits.OnesCount8(f.LastOf)
+	for _, weekdays := range f.NthOf {
+		n += bits.OnesCount8(weekdays)
+	}
+	if f.Last {
+		n++
+	}
+	if f.LastWeekday {
+		n++
+	}
+	return n
 }
 
 // Dates and weekdays repeat every 400 years.
 const cycleMonths = 400 * 12
 
+// Each month has each of its lengths and first weekdays within 28 years.
+const variedMonths = 28 * 12
+
 // Fingerprint is a canonical form of the schedule.
 func (c Cron) Fingerprint() string {
-	return fmt.Sprintf("%x.%x.%x.%x.%x.%t", c.Minutes, c.Hours, c.Days, c.Months, c.Weekdays, c.EitherDay)
+	text := fmt.Sprintf("%x.%x.%x.%x.%x.%t", c.Minutes, c.Hours, c.Days, c.Months, c.Weekdays, c.EitherDay)
+	if f := c.Floating; f.count() > 0 {
+		text += fmt.Sprintf(".%t.%t.%x.%x", f.Last, f.LastWeekday, f.LastOf, f.NthOf)
+	}
+	return text
 }
 
 // Fires reports whether the schedule has any tick. February 30 has none.
 func (c Cron) Fires() bool {
-	for month := range int64(28 * 12) {
+	for month := range int64(variedMonths) {
 		if c.daysOf(month) != 0 {
 			return c.Minutes != 0 && c.Hours != 0
 		}
@@ -41,14 +74,31 @@ func (c Cron) daysOf(month int64) uint64 {
 	if c.Months>>(month%12+1)&1 == 0 {
 		return 0
 	}
-	first, next := int64(monthStart(month))/DaySeconds, int64(monthStart(month+1))/DaySeconds
-	const everyWeek = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28 | 1<<35
-	byWeekday := (c.Weekdays & 0x7f) * everyWeek >> ((first + int64(time.Thursday)) % 7)
-	days := c.Days >> 1 & byWeekday
-	if c.EitherDay {
-		days = c.Days>>1 | byWeekday
+	first := int64(monthStart(month)) / DaySeconds
+	length := int64(monthStart(month+1))/DaySeconds - first
+	// on returns the days that fall on some weekdays.
+	on := func(weekdays uint8) uint64 {
+		const everyWeek = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28 | 1<<35
+		return uint64(weekdays&0x7f) * everyWeek >> ((first + int64(time.Thursday)) % 7) & (1<<length - 1)
 	}
-	return days & (1<<(next-first) - 1)
+	const oneWeek, mondayToFriday = 0x7f, 0x3e
+
+	byDate := c.Days >> 1 & (1<<length - 1)
+	if c.Floating.Last {
+		byDate |= 1 << (length - 1)
+	}
+	if c.Floating.LastWeekday {
+		byDate |= 1 << (bits.Len64(on(mondayToFriday)) - 1)
+	}
+	byWeekday := on(uint8(c.Weekdays))
+	byWeekday |= on(c.Floating.LastOf) & (oneWeek << (length - 7))
+	for week, weekdays := range c.Floating.NthOf {
+		byWeekday |= on(weekdays) & (oneWeek << (7 * week))
+	}
+	if c.EitherDay {
+		return byDate | byWeekday
+	}
+	return byDate & byWeekday
 }
 
 // tickLabels numbers a schedule's ticks by arithmetic on two small tables.
@@ -139,7 +189,11 @@ func (l *tickLabels) gaps() (shortest, longest int64) {
 
 // RegularGrain returns the grain that has one tick of this calendar in each of
 // its periods, always at the same place. An irregular schedule has none.
+// It is never one of several months: released projects have run partitions there.
 func (c *Calendar) RegularGrain() (Grain, bool) {
+	if c.cron.Floating.count() == 1 && c.cron.firesOnceInItsMonths() {
+		return c.cron.grainOfMonths()
+	}
 	if gap := c.shortest; gap == c.longest {
 		switch {
 		case gap == 7*DaySeconds:
@@ -162,6 +216,30 @@ func (c *Calendar) RegularGrain() (Grain, bool) {
 		if c.shortest >= g.Shortest()-slack && c.longest <= g.Longest() && bits.OnesCount64(c.cron.Days) == 1 {
 			return g, true
 		}
+	}
+	return Grain{}, false
+}
+
+// firesOnceInItsMonths reports whether the schedule has one tick in each month that it names.
+func (c Cron) firesOnceInItsMonths() bool {
+	for month := range int64(variedMonths) {
+		if bits.OnesCount64(c.daysOf(month)) != int(c.Months>>(month%12+1)&1) {
+			return false
+		}
+	}
+	return bits.OnesCount64(c.Minutes) == 1 && bits.OnesCount64(c.Hours) == 1
+}
+
+// grainOfMonths returns the grain that has one of the schedule's months in each period, at the same place.
+func (c Cron) grainOfMonths() (Grain, bool) {
+	months := c.Months >> 1 & 0xfff
+	switch months >> bits.TrailingZeros64(months) {
+	case 0b111111111111:
+		return Month.Grain(), true
+	case 0b001001001001:
+		return Quarter.Grain(), true
+	case 1:
+		return Year.Grain(), true
 	}
 	return Grain{}, false
 }

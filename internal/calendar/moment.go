@@ -16,6 +16,7 @@ type Moment struct {
 	kind momentKind
 	unit Unit  // none for a single second
 	at   int64 // a reading, an instant, or a count of periods back
+	step Step  // how far a relative moment then moves, as in today-3d
 }
 
 type momentKind int8
@@ -40,6 +41,9 @@ func ParseMoment(text string) (Moment, error) {
 	word := strings.Replace(strings.ToUpper(m.text), " ", "T", 1)
 	if m.readRelative(word) {
 		return m, nil
+	}
+	if sign := strings.IndexAny(m.text, "+-"); sign > 0 && m.readRelative(strings.ToUpper(strings.TrimSpace(m.text[:sign]))) {
+		return m.moved(m.text[sign], m.text[sign+1:])
 	}
 	if !m.readClock(word) && !m.readInstant(word) && !m.readNumbered(word) {
 		return Moment{}, fault.Usagef("cannot read %q as a time", text).
@@ -67,6 +71,26 @@ func (m *Moment) readRelative(word string) bool {
 		m.at = 1
 	}
 	return true
+}
+
+// moved completes a relative moment that is followed by a sign and a step.
+func (m Moment) moved(sign byte, text string) (Moment, error) {
+	step, err := ParseStep(text)
+	switch {
+	case err != nil || step.Unit == 0 || step.N < 0:
+		return Moment{}, fault.Usagef("cannot read %q as a time", m.text).
+			WithFix("after the sign, write a count and one unit (min, h, d, w, mo, q, y), as in today-3d")
+	case step.BareM && m.unit < Day:
+		return Moment{}, fault.Usagef("in %q, m is ambiguous", m.text).WithFix("write min for minutes, or mo for months")
+	case step.Unit < m.unit:
+		return Moment{}, fault.Usagef("%q moves a whole %s by %ss", m.text, m.unit, step.Unit).
+			WithFix("write CURRENT_%s%c%s", strings.ToUpper(step.Unit.String()), sign, step)
+	}
+	if sign == '+' {
+		step.N = -step.N
+	}
+	m.step = step
+	return m, nil
 }
 
 func (m *Moment) readClock(word string) bool {
@@ -128,6 +152,11 @@ func (m Moment) Span(f Frame, now int64) span.Range {
 	case m.kind == relative:
 		periods := f.Calendar(m.unit.Grain())
 		n := periods.At(now) - m.at
+		if m.step.Unit == m.unit {
+			n -= m.step.N
+		} else {
+			n = periods.AtWall(m.step.Duration().Before(periods.Label(n)))
+		}
 		return periods.Instants(span.Range{Lo: n, Hi: n + 1})
 	case m.unit == 0:
 		instant := m.Instant(f, now)

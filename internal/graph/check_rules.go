@@ -88,7 +88,7 @@ func (p pairing) checkTimeRule(input *Input, r *report) {
 		refuse("use `time: overlap`", "%s is partitioned by %s and %s by %s", out.Name, out.describeCalendar(), in.Name, in.describeCalendar())
 	case rule.Kind == TimeSince:
 		for _, side := range []*node{out, in} {
-			if side.Calendar != nil && side.Calendar.Grain().Unit > rule.Since {
+			if side.Calendar != nil && side.Calendar.Grain().CoarserThan(rule.Since) {
 				refuse("use a unit no shorter than that", "%s is partitioned by %s", side.Name, side.Calendar.Grain())
 				break
 			}

@@ -73,10 +73,11 @@ type LegacyWindow struct {
 // Marks bound a dataset, a key value or a member. Both are inclusive, and either may be zero.
 type Marks struct{ Start, End calendar.Moment }
 
-// Expect leaves days out. With neither Weekdays nor Days, every day but Except is expected.
+// Expect leaves days out. If it names no days, every day but Except is expected.
 type Expect struct {
 	Weekdays []time.Weekday
 	Days     []int             // of the month
+	LastDay  bool              // of the month
 	Except   []calendar.Moment // days, or longer periods
 }
 

@@ -68,6 +68,9 @@ func (n *node) describeCalendar() string {
 	text, grain := n.Calendar.Grain().String(), n.Calendar.Grain()
 	if grain.Unit == calendar.Week {
 		text += " from " + n.Frame.WeekStart.String()
+		if grain.N > 1 {
+			text += " " + n.Calendar.ID(n.marks.Lo)
+		}
 	}
 	if start := n.Frame.DayStart; grain.Unit >= calendar.Day && start != 0 {
 		text += calendar.Wall(start).Time().Format(" from 15:04")

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/partition"
@@ -48,10 +49,10 @@ func (d *Dataset) expectedDays() span.Set {
 		off.Add(d.Calendar.At(instants.Lo-1)+1, d.Calendar.At(instants.Hi-1)+1)
 	}
 	days, e := d.Frame.Calendar(calendar.Day.Grain()), d.Expect
-	if len(e.Weekdays)+len(e.Days) > 0 {
+	if len(e.Weekdays)+len(e.Days) > 0 || e.LastDay {
 		last := days.At(min(d.now+expectHorizon, d.Calendar.Start(d.marks.Hi)))
 		for day := days.At(d.Calendar.Start(d.marks.Lo)); day <= last; day++ {
-			if date := days.Date(day); !slices.Contains(e.Weekdays, date.Weekday()) && !slices.Contains(e.Days, date.Day()) {
+			if !e.names(days.Date(day)) {
 				leaveOut(days.Instants(span.Range{Lo: day, Hi: day + 1}))
 			}
 		}
@@ -60,4 +61,10 @@ func (d *Dataset) expectedDays() span.Set {
 		leaveOut(holiday.Span(d.Frame, d.now))
 	}
 	return d.marks.Set().Subtract(off.Set())
+}
+
+// names reports whether a date is one of the days that are listed.
+func (e *Expect) names(date time.Time) bool {
+	isLast := e.LastDay && date.AddDate(0, 0, 1).Day() == 1
+	return isLast || slices.Contains(e.Weekdays, date.Weekday()) || slices.Contains(e.Days, date.Day())
 }

@@ -40,6 +40,14 @@ func (d dice) cron() *calendar.Cron {
 	cron := &calendar.Cron{Minutes: pick(d, bits(0), bits(30), bits(10, 40)), Days: all, Months: all, Weekdays: all}
 	cron.Hours = pick(d, bits(2), bits(0), bits(1), bits(22), bits(1, 2, 3), bits(0, 6, 12, 18), all)
 	cron.Weekdays = pick(d, all, all, all, bits(1), bits(1, 2, 3, 4, 5))
+	switch d.IntN(12) {
+	case 0:
+		cron.Days, cron.Weekdays = 0, all
+		cron.Floating = pick(d, calendar.FloatingDays{Last: true}, calendar.FloatingDays{LastWeekday: true})
+	case 1:
+		cron.Weekdays = 0
+		cron.Floating = pick(d, calendar.FloatingDays{LastOf: 1 << time.Friday}, calendar.FloatingDays{NthOf: [5]uint8{1 << time.Monday}})
+	}
 	return cron
 }
 
@@ -51,7 +59,7 @@ func (d dice) dataset(name string, s scene) *Definition {
 	def := &Definition{Name: name, HasJob: true, Marks: Marks{Start: must(calendar.ParseMoment(s.start))}}
 	def.Frame = calendar.Frame{
 		Zone: must(calendar.LoadZone(pick(d, s.zone, s.zone, s.zone, "UTC"))), WeekStart: pick(d, time.Monday, time.Sunday), DayStart: pick[int64](d, 0, 0, 6*3600),
-	}
+	}.CountingFrom(def.Marks.Start)
 	window := &DataWindow{MaxDelay: d.duration("0", "10min", "2h", "1d2h", "1mo"), Amount: d.duration("0", "30min", "1h", "6h", "1d", "1w", "1mo")}
 	switch d.IntN(8) {
 	case 0:
@@ -68,7 +76,7 @@ func (d dice) dataset(name string, s scene) *Definition {
 		def.Schedule, def.Window = d.cron(), window
 		fallthrough
 	default:
-		def.Grain = must(calendar.ParseGrain(pick(d, "30min", "hour", "hour", "6h", "day", "day", "day", "week", "month")))
+		def.Grain = must(calendar.ParseGrain(pick(d, "30min", "hour", "hour", "6h", "day", "day", "day", "week", "month", "2w", "3w", "2mo", "6mo")))
 	}
 	for _, key := range []string{"site", "tier"} {
 		if d.IntN(3) == 0 {
@@ -107,7 +115,7 @@ func (d dice) input(in *Definition) Input {
 	return input
 }
 
-// edge returns an edge between two random datasets, two weeks after they start, or nil if its rule is impossible.
+// edge returns an edge between two random datasets, a good few periods after they start, or nil if its rule is impossible.
 func (d dice) edge(input func(in *Definition) Input) *Edge {
 	s := pick(d, scenes...)
 	in, out := d.dataset("in", s), d.dataset("out", s)
@@ -119,7 +127,11 @@ func (d dice) edge(input func(in *Definition) Input) *Edge {
 	if problems != nil {
 		return nil
 	}
-	return must(model.Bind(Binding{Now: in.Marks.Start.Instant(in.Frame, 0) + 16*calendar.DaySeconds})).Dataset("out").Edges[0]
+	days := int64(16)
+	if min(model.byName["in"].Calendar.Shortest(), model.byName["out"].Calendar.Shortest()) >= calendar.DaySeconds {
+		days = 400
+	}
+	return must(model.Bind(Binding{Now: in.Marks.Start.Instant(in.Frame, 0) + days*calendar.DaySeconds})).Dataset("out").Edges[0]
 }
 
 // some returns a few runs of a set's partitions.

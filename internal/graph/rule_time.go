@@ -81,7 +81,10 @@ func (p pairing) latestRun() *window {
 		return p.point(func(y int64) int64 { return in.At(out.Calendar.End(y) - 1) })
 	}
 	w := p.point(func(y int64) int64 { return in.At(out.DueAt(y)) })
-	if grain, _ := out.Ticks.RegularGrain(); grain != out.Calendar.Grain() && !out.ByRun() || out.delay.Months != 0 {
+	// Runs that go by the month are not evenly spaced, so one may write two partitions and the next none.
+	grain, _ := out.Ticks.RegularGrain()
+	isEven := grain == out.Calendar.Grain() && grain.Unit < calendar.Month
+	if !isEven && !out.ByRun() || out.delay.Months != 0 {
 		w.solid = false
 	}
 	return w

@@ -48,6 +48,8 @@ var badProjects = []struct {
 	{text: head + "  d: {grain: day, start: 1850-01-01, end: yesterday}", want: []string{"1900 to 2200", "moves with the clock"}},
 	{text: head + "  d: {grain: day, deadline: 30m, day_start: 25:00}", want: []string{"ambiguous … min", "not a time of day"}},
 	{text: head + "  d: {schedule: '0 25 * * *'}\n  e: {schedule: 'TZ=UTC'}\n  f: {schedule: '@every 5m'}", want: []string{"above maximum", "timezone", "five fields"}},
+	{text: head + "  d: {schedule: '0 0 15W * *'}\n  e: {schedule: '0 0 * * 1#6'}\n  f: {schedule: '0 0 * * L'}", want: []string{"15W … LW", "1#6 … 1#5", "5L"}},
+	{text: head + "  d: {grain: day, expect: {days: [mon, last]}}", want: []string{"mixes"}},
 	{text: head + "  d: {schedule: '@daily', window: {size: 1d, shift_by: 1d}}", want: []string{"version 2 has no shift_by"}},
 	{text: head + "  d: {schedule: '@daily', data_window: {max_delay: -2h}}", want: []string{"ahead: 2h"}},
 	{text: head + "  d: {grain: day, expect: {days: mon-fry, except: h.txt}}", files: files{"h.txt": "2024-01-01\n31/12/2024"}, want: []string{`"fry" is not a day`, "h.txt:2:1: "}},

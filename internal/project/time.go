@@ -21,7 +21,8 @@ var (
 
 func (e *entry) readTime() {
 	d := e.dataset
-	d.Frame, d.Marks = e.readFrame(e.settings), e.readMarks(e.settings, e.marks)
+	d.Marks = e.readMarks(e.settings, e.marks)
+	d.Frame = e.readFrame(e.settings).CountingFrom(d.Marks.Start)
 	if grain := e.settings.get("grain"); grain.word() == "none" {
 		d.NoGrain = true
 	} else {
@@ -170,7 +171,7 @@ func (r reader) readExpect(f field) *graph.Expect {
 			}
 		}
 	}
-	if len(expect.Days) > 0 && len(expect.Weekdays) > 0 {
+	if (len(expect.Days) > 0 || expect.LastDay) && len(expect.Weekdays) > 0 {
 		r.fail(days.node, "days mixes days of the week with days of the month", "use one kind: mon-fri, or [1, 15]")
 	}
 	slices.Sort(expect.Days)
@@ -185,6 +186,9 @@ func (r reader) readExpect(f field) *graph.Expect {
 // addDays adds one day or range of days, of the week or of the month.
 func addDays(expect *graph.Expect, term string) error {
 	switch term {
+	case "last":
+		expect.LastDay = true
+		return nil
 	case "weekdays":
 		term = "mon-fri"
 	case "weekends":
@@ -197,7 +201,7 @@ func addDays(expect *graph.Expect, term string) error {
 	if first, err := strconv.Atoi(strings.TrimSpace(from)); err == nil {
 		last, err := strconv.Atoi(strings.TrimSpace(to))
 		if err != nil || first < 1 || last < first || last > 31 {
-			return fault.Usagef("%q is not a day of the month", term).WithFix("use 1 to 31")
+			return fault.Usagef("%q is not a day of the month", term).WithFix("use 1 to 31, or last")
 		}
 		for day := first; day <= last; day++ {
 			expect.Days = append(expect.Days, day)
