@@ -21,9 +21,10 @@ datasets:
       # No day lacks more than five hours. With 3, three days would be blocked.
       weather: {allow_missing: 5}
     path: out/daily/airport={airport}/dt={date}
+    # sum_f is a decimal, so that a mean of exactly 23.975 rounds one way in whatever order its days are added.
     sql: |
       select {{airport}} as airport, {{start}}::date as day,
-             count(temp_f) as readings, round(sum(temp_f), 2) as sum_f,
+             count(temp_f) as readings, sum(temp_f::decimal(5, 2)) as sum_f,
              min(temp_f) as low_f, max(temp_f) as high_f,
              round(sum(precip_in), 2) as precip_in
       from weather
