@@ -26,10 +26,14 @@ func testSecrets(t *testing.T, s *servers) {
 	p := s.newSite(t, "")
 	p.settings = strings.Replace(p.settings, "queue:", "api_key: '${API_KEY}', queue:", 1)
 	p.env = append(p.env, "API_KEY="+key)
-	p.define(strings.Replace(days(1, `run: echo "$DATABASE_URL $AWS_SECRET_ACCESS_KEY $API_KEY"`), "out:", "chatty:", 1))
+	const token = "the-workers-own-token"
+	const job = `run: 'echo "$DATABASE_URL $AWS_SECRET_ACCESS_KEY $API_KEY; $TOKEN has ${#TOKEN}"'` + "\n    env: {TOKEN: '${VAULT}'}"
+	p.define(strings.Replace(days(1, job), "out:", "chatty:", 1))
+	p.env = append(p.env, "VAULT="+token)
 	p.worker()
+	p.env = append(p.env, "VAULT=")
 	p.run(0, "build")
-	if p.run(0, "log", "chatty", "1990-01-01").untilSaid("*** ***").said(key) {
+	if p.run(0, "log", "chatty", "1990-01-01").untilSaid("*** ***; *** has 21").said(key) {
 		t.Error("the log has the API key")
 	}
 
@@ -49,7 +53,7 @@ func testSecrets(t *testing.T, s *servers) {
 		p.check(err)
 		history += event.String()
 	}
-	if !strings.Contains(history, "the job of chatty") || strings.Contains(history, key) ||
+	if !strings.Contains(history, "the job of chatty") || strings.Contains(history, key) || strings.Contains(history, token) ||
 		strings.Contains(history, testserver.PostgresPassword) || strings.Contains(history, testserver.S3SecretKey) {
 		t.Errorf("the history is %s", history)
 	}

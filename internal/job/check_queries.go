@@ -133,7 +133,7 @@ func (s *subject) runQueryCheck(ctx context.Context, c check.Check) (finding che
 		}
 	}
 	err = s.withOffenders(ctx, c, func(query string) error {
-		count, sample, err := sampleOf(ctx, s.session, query)
+		count, sample, err := s.sampleOf(ctx, query)
 		if count > 0 {
 			finding = c.FailedBy(count, sample)
 		}
@@ -180,9 +180,10 @@ func suggestColumn(name string, names []string) string {
 }
 
 // sampleOf runs a query once, and returns how many rows it has and the first few of them.
-func sampleOf(ctx context.Context, session *duck.Session, query string) (count int64, sample *check.Sample, err error) {
+func (s *subject) sampleOf(ctx context.Context, query string) (count int64, sample *check.Sample, err error) {
 	const mostRows, mostColumns, longestCell = 5, 20, 60
-	columns, err := duck.Describe(ctx, session.Conn, "FROM ("+query+")")
+	const longestSecret = 8 << 10 // a cell is cut only once it is masked, so that no half of one is left
+	columns, err := duck.Describe(ctx, s.session.Conn, "FROM ("+query+")")
 	if err != nil {
 		return 0, nil, err
 	}
@@ -191,11 +192,16 @@ func sampleOf(ctx context.Context, session *duck.Session, query string) (count i
 	selected, targets := []string{"count(*) OVER ()"}, []any{&count}
 	for i := range row {
 		sample.Columns = append(sample.Columns, columns[i].Name)
-		selected = append(selected, fmt.Sprintf("left(CAST(#%d AS VARCHAR), %d)", i+1, longestCell))
+		selected = append(selected, fmt.Sprintf("left(CAST(#%d AS VARCHAR), %d)", i+1, longestCell+longestSecret))
 		targets = append(targets, &row[i])
 	}
 	first := fmt.Sprintf("SELECT %s FROM (%s) LIMIT %d", strings.Join(selected, ", "), query, mostRows)
-	err = duck.EachRow(ctx, session.Conn, first, targets, func() error {
+	err = duck.EachRow(ctx, s.session.Conn, first, targets, func() error {
+		for _, cell := range row {
+			if cell != nil {
+				*cell = fmt.Sprintf("%.*s", longestCell, s.project.Mask().Hide(*cell))
+			}
+		}
 		sample.Rows = append(sample.Rows, slices.Clone(row))
 		return nil
 	})

@@ -105,6 +105,7 @@ func (c *checking) note(ordinal int64, findings []check.Finding) {
 	slices.SortStableFunc(findings, check.InOrder)
 	for _, f := range findings {
 		f.Dataset, f.Partition, f.Ordinal = c.Dataset, c.Partitions[ordinal-c.Periods.Lo].ID, ordinal
+		f = c.maskedFinding(f)
 		noted := len(c.report.Findings)
 		if noted >= detailedFindings && (f.Warning || !c.isOutput) {
 			f.Sample, f.Output = nil, ""

@@ -37,7 +37,7 @@ func (r *Runner) Preview(ctx context.Context, task Task, only *check.Check, log 
 	defer a.writer().Discard(context.WithoutCancel(ctx), a.target()) //nolint:errcheck // no reader sees what is left
 	staged, err := a.stage(ctx, log)
 	if err != nil {
-		return check.Report{}, explain(ctx, err)
+		return check.Report{}, r.masked(explain(ctx, err))
 	}
 	c := &checking{attempt: a, staged: a.output.(store.Previewer)}
 	return staged.Checked, c.show(ctx, only, sink)
@@ -114,7 +114,7 @@ type Question struct {
 // Ask passes the result of one SELECT to a sink.
 func (r *Runner) Ask(ctx context.Context, q Question, sink duck.Sink) error {
 	asker := &project.Dataset{Definition: &graph.Definition{Name: "the query"}, Store: store.Settings{Kind: store.None}}
-	asker.Frame.Zone = q.Zone
+	asker.Frame.Zone, asker.Vars = q.Zone, r.project.Vars
 	a := &attempt{Runner: r, dataset: asker, script: script{text: q.SQL}, Task: Task{
 		Dataset: asker.Name, Inputs: q.Inputs, Attempt: store.Attempt{Owner: rand.Text()},
 		Partitions: []Partition{{Span: q.Span, Window: q.Span}},

@@ -45,6 +45,9 @@ func (a *attempt) queryText(instant func(int64) string) (string, error) {
 				return duck.Text(a.Keys[i]), true
 			}
 		}
+		if value, isVar := a.dataset.Vars.Get(macro); isVar {
+			return duck.Text(value), true
+		}
 		at, ok := times[strings.ToLower(macro)]
 		return instant(at), ok
 	})

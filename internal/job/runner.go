@@ -109,7 +109,7 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 		_ = r.Discard(ctx, task, staged) // why matters more, and readers see nothing that is left
 	}
 	if err != nil {
-		return Staged{}, explain(ctx, err)
+		return Staged{}, r.masked(explain(ctx, err))
 	}
 	return staged, nil
 }

@@ -36,6 +36,7 @@ type taskContext struct {
 	Dataset string `json:"dataset"`
 	extent
 	Keys       map[string]string   `json:"keys"`
+	Vars       project.Vars        `json:"vars,omitempty"`
 	Inputs     map[string][]string `json:"inputs"`
 	Assets     string              `json:"assets,omitempty"`
 	Partitions []batchMember       `json:"partitions"`
@@ -116,6 +117,8 @@ func (a *attempt) runCommand(ctx context.Context, command string, c taskContext,
 		return err
 	}
 
+	log, flush := a.project.MaskOfCommands(a.dataset).Writer(log)
+	defer flush() //nolint:errcheck // a log that fails does not fail the task
 	cmd := proc.Shell(ctx, a.project.Root, command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
 	if job != nil && job.Direct { // what it wrote after its build had died would pass for the next build's work
@@ -150,7 +153,8 @@ func commandError(err error) error {
 }
 
 func (a *attempt) variables(c *taskContext) []string {
-	env := append(a.environ(), "PWD="+a.project.Root, "PARTITA_DATASET="+c.Dataset, "PARTITA_PARTITION="+c.Partition,
+	env := append(a.environ(), a.dataset.Variables()...)
+	env = append(env, "PWD="+a.project.Root, "PARTITA_DATASET="+c.Dataset, "PARTITA_PARTITION="+c.Partition,
 		"PARTITA_START="+c.Start, "PARTITA_END="+c.End, "PARTITA_DSTART="+c.DStart, "PARTITA_DEND="+c.DEnd)
 	if c.Out != "" {
 		env = append(env, "PARTITA_OUT="+c.Out)
@@ -180,7 +184,7 @@ func (a *attempt) whole() Partition {
 
 // describe asks locate for each partition's PARTITA_OUT.
 func (a *attempt) describe(ctx context.Context, locate func() ([]string, error)) (*taskContext, error) {
-	c := &taskContext{Dataset: a.Dataset, Keys: map[string]string{}, Inputs: map[string][]string{}}
+	c := &taskContext{Dataset: a.Dataset, Keys: map[string]string{}, Vars: a.dataset.Vars, Inputs: map[string][]string{}}
 	for i, k := range a.dataset.Keys {
 		c.Keys[k.Name] = a.Keys[i]
 	}

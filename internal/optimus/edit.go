@@ -31,7 +31,7 @@ type setting struct{ key, value string }
 func (s setting) String() string { return s.key + ": " + s.value }
 
 var (
-	errShared = errors.New("its settings are shared through a YAML anchor, so an edit would reach other datasets; write them out, and migrate again")
+	errShared = errors.New("its settings are shared through a YAML anchor, defaults or for_each, so an edit would reach other datasets; write them out, and migrate again")
 	errLayout = errors.New("its window is laid out in a way that cannot be edited safely; write it on one line in a UTF-8 file, and migrate again")
 )
 

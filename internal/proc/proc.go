@@ -74,7 +74,7 @@ func Environ() []string {
 	return slices.Clip(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		name, ours := strings.CutPrefix(name, "PARTITA_")
-		return ours && (strings.HasPrefix(name, "KEY_") || strings.HasPrefix(name, "INPUT_") ||
+		return ours && (strings.HasPrefix(name, "KEY_") || strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "VAR_") ||
 			slices.Contains([]string{"DATASET", "PARTITION", "START", "END", "DSTART", "DEND", "OUT", "CONTEXT", "ASSETS"}, name))
 	}))
 }

@@ -195,8 +195,10 @@ func (l *loader) finishChecks() {
 			case check.Query:
 				e.checkTablesOfCheck(e.checkFields[i], text)
 				text = sqlscan.Normalize(text)
+				recipe = e.varsOfQuery(c.Text).appendTo(recipe)
 				recipe = e.appendDigests(recipe, e.checkFields[i], e.namedFiles("", c.Text, isData))
 			case check.Command:
+				recipe = e.dataset.Vars.appendTo(recipe)
 				recipe = e.appendDigests(recipe, e.checkFields[i], e.namedFiles(c.Text, "", isData))
 			}
 			recipe = fmt.Appendf(recipe, "%s %t %q %q %v %v %d %q\n",

@@ -15,7 +15,7 @@ var datasetKeys = appendNew([]string{
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
-	"each_day", "execution_time", "checks",
+	"each_day", "execution_time", "checks", "for_each", "vars", "env",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.
@@ -24,6 +24,7 @@ type entry struct {
 	field
 	dataset  *Dataset
 	settings fields
+	each     string // its value of for_each, if it has that
 
 	query         field    // sql or sql_file
 	place         field    // the key that names its store, if that could be read
@@ -50,6 +51,8 @@ func (e *entry) readDataset() {
 	d.Description = e.freeText(e.settings.get("description"))
 	d.Owner = e.freeText(e.settings.get("owner"))
 	e.readLabels(e.settings.get("labels"))
+	e.readOwnVars()
+	e.readEnv()
 	e.readPolicies()
 	e.readInputs()
 	e.readMembers()

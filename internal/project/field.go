@@ -60,6 +60,16 @@ func (fs fields) get(name string) field {
 	return field{}
 }
 
+// first returns the first entry that has one of some names.
+func (fs fields) first(names []string) field {
+	for _, f := range fs {
+		if slices.Contains(names, f.name()) {
+			return f
+		}
+	}
+	return field{}
+}
+
 // entriesOf reads a mapping whose keys are the user's own names.
 func (r reader) entriesOf(f field) fields {
 	if yamldoc.IsNull(f.node) {
@@ -259,7 +269,10 @@ func (r reader) count(f field, least, otherwise int) int {
 }
 
 // expanded reads a scalar and replaces each ${VAR} or ${VAR:-default} in it. $${ stands for ${.
-func (r reader) expanded(f field) (string, bool) {
+func (r reader) expanded(f field) (string, bool) { return r.expandedNoting(f, nil) }
+
+// expandedNoting is expanded, and tells note, unless that is nil, each value that it takes from the environment.
+func (r reader) expandedNoting(f field, note func(string)) (string, bool) {
 	rest, ok := r.text(f)
 	if !strings.Contains(rest, "${") {
 		return rest, ok
@@ -281,6 +294,9 @@ func (r reader) expanded(f field) (string, bool) {
 			return "", false
 		}
 		value, set := r.getenv(name)
+		if note != nil {
+			note(value)
+		}
 		if hasFallback && value == "" {
 			value = fallback
 		} else if !set {

@@ -30,8 +30,16 @@ func (fs findings) sorted() []*fault.Error {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	var list []*fault.Error
-	for _, f := range slices.Compact(fs) {
-		list = append(list, f.In(f.file))
+	// Datasets that share a line, by a default or by for_each, would each report its fault.
+	told := map[finding]bool{}
+	for _, f := range fs {
+		same := f
+		if subject, cause, _ := strings.Cut(f.Message, ": "); IsDatasetName(subject) {
+			same.Message = cause
+		}
+		if !told[same] {
+			list, told[same] = append(list, f.In(f.file)), true
+		}
 	}
 	return list
 }
@@ -53,6 +61,7 @@ type reader struct {
 	*loader
 	file    string
 	rank    int
+	vars    Vars   // the file's, over the project's
 	subject string // the dataset at hand, if any
 }
 

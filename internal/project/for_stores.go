@@ -27,6 +27,7 @@ func (p *Project) StoreDataset(name string) *store.Dataset {
 		Store:      d.Store,
 		Calendar:   d.Calendar,
 		Zone:       p.ZoneOf(d),
+		Variables:  d.Variables(),
 		Direct:     d.Job != nil && d.Job.Direct,
 		HasQuery:   d.Job != nil && d.Job.SQL != "",
 	}

@@ -18,6 +18,7 @@ type ingredients struct {
 	format  string            // how a query's format enters the hash, if it does
 	files   map[string]uint64 // by "assets NAME" or "watch NAME"
 	pythons map[string]uint64 // by the input's alias
+	vars    Vars              // all that a command gets, or those that a query names
 }
 
 var inputVariable = regexp.MustCompile(`\bPARTITA_INPUT_\w+`)
@@ -65,7 +66,15 @@ func (j *Job) hash(aliases map[string]string) uint64 {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text = fmt.Appendf(text, "\x00%s\x00%x", name, files[name])
 	}
-	return xxh3.Hash(text)
+	return xxh3.Hash(j.ingredients.vars.appendTo(text))
+}
+
+// appendTo adds the vars to the recipe of a hash. With none, it adds nothing.
+func (v Vars) appendTo(recipe []byte) []byte {
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		recipe = fmt.Appendf(recipe, "\x00var %s\x00%s", name, v[name])
+	}
+	return recipe
 }
 
 func renameVariables(command string, aliases map[string]string) string {
@@ -83,6 +92,10 @@ func renameVariables(command string, aliases map[string]string) string {
 // readIngredients hashes the files that are part of the job.
 func (e *entry) readIngredients(job *Job) {
 	job.ingredients = ingredients{files: map[string]uint64{}, pythons: map[string]uint64{}}
+	job.ingredients.vars = e.dataset.Vars
+	if job.SQL != "" {
+		job.ingredients.vars = e.varsOfQuery(job.SQL)
+	}
 	format := e.dataset.Store.Format
 	if format != "parquet" && "."+format != path.Ext(e.dataset.Store.Location) {
 		job.ingredients.format = "\x00" + format

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,8 @@ var (
 	timeRuleKeys = []string{"from", "to", "align", "since", "values", "as_of"}
 	keyRuleKeys  = []string{"equals", "values", "map", "key"}
 	memberKeys   = []string{"where", "start", "end"}
+
+	notInComposites = slices.Concat([]string{"inputs"}, jobKeys, storeKeys)
 )
 
 var timeRules = map[string]graph.TimeRuleKind{
@@ -216,7 +219,7 @@ func (e *entry) readMembers() {
 	if len(members.node.Content) == 0 && members.node.Value == "" {
 		e.fail(members.key, "members lists nothing", "name the datasets that serve this one")
 	}
-	for _, name := range []string{"inputs", "run", "sql", "sql_file", "path", "file", "table", "druid", "probe"} {
+	for _, name := range notInComposites {
 		if other := e.settings.get(name); !other.absent() {
 			e.fail(other.key, "a composite cannot have "+name, "its members hold the data and the jobs; remove "+name+" or members")
 			e.badShape = true

@@ -1,8 +1,6 @@
 package project
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
@@ -32,7 +30,7 @@ func (e *entry) readJob() {
 	job.EachDay = e.flag(s.get("each_day"), false)
 	job.ExecutesOnSchedule = e.choice(s.get("execution_time"), "clock", "scheduled") == "scheduled"
 
-	work := e.oneOf(s, "a dataset has one job", "run", "sql", "sql_file")
+	work := e.oneOf(s, "a dataset has one job", jobKeys...)
 	if work.absent() {
 		return
 	}
@@ -102,19 +100,6 @@ func (e *entry) checkQuery(job *Job) {
 		e.fail(e.query.node, "the query is empty", "write a SELECT statement")
 	}
 	e.checkMacros(e.query, job.SQL)
-}
-
-func (e *entry) checkMacros(f field, query string) {
-	_, err := sqlscan.Fill(query, func(macro string) (string, bool) {
-		known := slices.Contains([]string{"dstart", "dend", "start", "end"}, strings.ToLower(macro))
-		for _, key := range e.dataset.Keys {
-			known = known || strings.EqualFold(key.Name, macro)
-		}
-		return "", known
-	})
-	if err != nil {
-		e.failWith(f.node, err)
-	}
 }
 
 // readAltered reads on_altered, whose default depends on the job.

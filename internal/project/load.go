@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,12 +16,15 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
 var (
-	projectKeys  = []string{"datasets", "include", "timezone", "week_start", "day_start", "start", "end", "connections", "ledger", "executor", "notify", "history"}
-	includedKeys = projectKeys[:2]
+	projectKeys  = []string{"datasets", "include", "defaults", "vars", "timezone", "week_start", "day_start", "start", "end", "connections", "ledger", "executor", "notify", "history"}
+	includedKeys = projectKeys[:4]
+	// laterKeys were not known to the first releases, where an anchor made each mere text to repeat. It still does.
+	laterKeys = []string{"defaults", "vars"}
 )
 
 // Load reads and checks the project whose root is dir. Its error joins one
@@ -66,6 +70,7 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 	}
 	slices.Sort(l.project.Files)
 	l.project.Files = slices.Compact(l.project.Files)
+	l.project.mask = secret.NewMask(l.project.secrets)
 	l.project.Warnings = sync.OnceValue(l.findWarnings)
 	return l.project, nil
 }
@@ -148,13 +153,15 @@ func (l *loader) readProjectFile(name string, data []byte, chain []string) {
 		known = includedKeys
 	}
 	top := r.fields(field{node: withoutAnchorHolders(root, known)}, known)
+	r.vars = l.project.Vars.with(r.readVars(top.get("vars")))
 	if len(chain) == 0 {
+		l.project.Vars = r.vars
 		r.readSettings(top)
 		if len(l.errors) == 0 && top.get("datasets").absent() && top.get("include").absent() {
 			r.fail(root, "the project has no datasets", "add `datasets:`, and under it an entry such as `events: {grain: day}`")
 		}
 	}
-	r.collectDatasets(top.get("datasets"))
+	r.collectDatasets(top.get("datasets"), r.readDefaults(top.get("defaults")))
 	for _, pattern := range r.items(top.get("include")) {
 		r.include(pattern, append(chain, name))
 	}
@@ -169,7 +176,14 @@ func withoutAnchorHolders(root *yaml.Node, known []string) *yaml.Node {
 	kept.Content = nil
 	for i := 0; i < len(root.Content); i += 2 {
 		key, value := root.Content[i], root.Content[i+1]
-		if slices.Contains(known, key.Value) || value.Anchor == "" && !strings.HasPrefix(key.Value, "x-") {
+		isHolder := value.Anchor != "" || strings.HasPrefix(key.Value, "x-")
+		if slices.Contains(laterKeys, key.Value) {
+			// An alias has become the node that it names, which stands earlier.
+			isHolder = isHolder && cmp.Or(value.Line-key.Line, value.Column-key.Column) > 0
+		} else if slices.Contains(known, key.Value) {
+			isHolder = false
+		}
+		if !isHolder {
 			kept.Content = append(kept.Content, key, value)
 		}
 	}
@@ -199,25 +213,34 @@ func (r reader) include(f field, chain []string) {
 	}
 }
 
-func (r reader) collectDatasets(f field) {
-	for _, d := range r.entriesOf(f) {
-		name := d.name()
-		if first, twice := r.byName[name]; twice {
-			r.failf(d.key, "remove or rename one of the two", "duplicate dataset %s: it is already at %s:%d", name, first.file, first.key.Line)
-			continue
+func (r reader) collectDatasets(f field, defaults fields) {
+	for _, entry := range r.entriesOf(f) {
+		for _, d := range r.instances(withDefaults(entry, defaults)) {
+			if len(r.entries) == graph.MaxDatasets {
+				r.failf(d.key, "split it into several projects", "the project has more than the limit of %d datasets", graph.MaxDatasets)
+				r.incomplete = true
+				return
+			}
+			r.addDataset(d)
 		}
-		if len(r.entries) == graph.MaxDatasets {
-			r.failf(d.key, "split it into several projects", "the project has more than the limit of %d datasets", graph.MaxDatasets)
-			r.incomplete = true
-			return
-		}
-		if !IsDatasetName(name) {
-			r.failf(d.key, "use letters, digits, _, - and .", "%q cannot be a dataset's name", name)
-		}
-		e := &entry{reader: r, field: d, dataset: &Dataset{Definition: &graph.Definition{Name: name}, File: r.file}}
-		e.subject = name
-		r.entries, r.byName[name], r.project.Datasets[name] = append(r.entries, e), e, e.dataset
 	}
+}
+
+func (r reader) addDataset(d instance) {
+	name := d.name()
+	if first, twice := r.byName[name]; twice {
+		r.failf(d.key, "remove or rename one of the two", "duplicate dataset %s: it is already at %s:%d", name, first.file, first.key.Line)
+		return
+	}
+	if strings.Contains(name, eachMark) {
+		r.failf(d.key, "list its values, as in for_each: [a, b]", "%s has no for_each", name)
+	} else if !IsDatasetName(name) {
+		r.failf(d.key, "use letters, digits, _, - and .", "%q cannot be a dataset's name", name)
+	}
+	e := &entry{reader: r, field: withOwnName(d.field), each: d.each}
+	e.subject = name
+	e.dataset = &Dataset{Definition: &graph.Definition{Name: name}, File: r.file}
+	r.entries, r.byName[name], r.project.Datasets[name] = append(r.entries, e), e, e.dataset
 }
 
 // IsDatasetName reports whether a dataset may have this name.

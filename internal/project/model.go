@@ -8,6 +8,7 @@ import (
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -31,6 +32,11 @@ type Project struct {
 	Executor *Executor
 	Notify   []string // webhook URLs
 	History  History
+	// Vars are those at the top of the project file.
+	Vars Vars
+
+	secrets []string
+	mask    *secret.Mask
 }
 
 // Executor sends tasks to Temporal.
@@ -62,8 +68,12 @@ type Dataset struct {
 	Store       store.Settings
 	Job         *Job // nil for a source or a composite
 	Checks      check.Suite
+	// Vars are its own, over its file's and the project's, and its value of for_each as "each".
+	Vars Vars
 
-	origins map[string]origin // of its queries, by their text
+	env          []string // NAME=VALUE; no hash, ledger or message may hold the values
+	shortSecrets []string
+	origins      map[string]origin // of its queries, by their text
 }
 
 // Job is how a dataset is built. Exactly one of Run and SQL is set.
@@ -86,7 +96,7 @@ type Job struct {
 	Queue       string
 	// Hash covers what decides the job's result, apart from its rules, which
 	// graph hashes: the command or the query (less comments and layout), the
-	// output's format, each_day, execution_time, and the files under sql_file,
+	// output's format, each_day, execution_time, its vars, and the files under sql_file,
 	// assets, watch and python.
 	Hash uint64
 	// Files are those under watch and assets.

@@ -27,7 +27,7 @@ func Fill(query string, value func(macro string) (literal string, ok bool)) (str
 		}
 		literal, ok := value(name)
 		if !ok {
-			return "", fmt.Errorf("line %d of the query has the unknown macro {{%s}}; there are {{dstart}}, {{dend}}, {{start}}, {{end}} and one for each key",
+			return "", fmt.Errorf("line %d of the query has the unknown macro {{%s}}; there are {{dstart}}, {{dend}}, {{start}}, {{end}} and one for each key and var",
 				lineOf(query, t), name)
 		}
 		from := t.start

@@ -15,7 +15,7 @@ type Base struct {
 
 // Warn passes on the dataset's first warning about each topic.
 func (b Base) Warn(topic, format string, args ...any) {
-	b.Set.warnOnce(b.Dataset.Name+" "+topic, b.Dataset.Name+": "+fmt.Sprintf(format, args...))
+	b.Set.warnOnce(b.Dataset.Name+" "+topic, b.Dataset.Name+": "+b.Set.project.Mask().Hide(fmt.Sprintf(format, args...)))
 }
 
 // Failure says whose store failed at what, and takes out any secret. It passes nil through.
@@ -24,7 +24,8 @@ func (b Base) Failure(doing string, err error) error {
 		return nil
 	}
 	message, fix := fault.Split(err)
-	if clean := redact(message, b.Dataset.Store.Connection); clean != message || fix != "" {
+	clean := b.Set.project.Mask().Hide(redact(message, b.Dataset.Store.Connection))
+	if clean != message || fix != "" {
 		err = fault.New(fault.KindOf(err), "%s", clean)
 	}
 	return fault.New(fault.KindOf(err), "%s: cannot %s: %w", b.Dataset.Name, doing, err).WithFix("%s", fix)

@@ -145,6 +145,8 @@ type Dataset struct {
 	Calendar *calendar.Calendar
 	// Zone is the time zone in which its columns are read.
 	Zone *calendar.Zone
+	// Variables are NAME=VALUE for a command that the store runs. They may hold secrets.
+	Variables []string
 	// Direct is true when its job writes to the store itself.
 	Direct bool
 	// HasQuery is true when its job is a query, whose result Partita writes.

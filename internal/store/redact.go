@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// Redact takes the passwords of the project's connections and ledger, and AWS's keys, out of a text.
+// Redact takes the project's secrets, the passwords of its connections and ledger, and AWS's keys, out of a text.
 func (s *Set) Redact(text string) string {
 	for _, address := range s.project.Addresses() {
 		text = redact(text, address)
 	}
-	return text
+	return s.project.Mask().Hide(text)
 }
 
 // redact takes a connection's password and AWS's keys out of a message.

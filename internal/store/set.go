@@ -10,6 +10,7 @@ import (
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/scratch"
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // Project is what stores need to know of a project.
@@ -20,6 +21,8 @@ type Project interface {
 	StoreDataset(name string) *Dataset
 	// Addresses returns those of its connections and its ledger, which may hold passwords.
 	Addresses() []string
+	// Mask hides the secrets that its datasets declare.
+	Mask() *secret.Mask
 	// Resolve returns the one name that all names of a file share.
 	Resolve(name string) string
 	// InUse returns a test of whether a resolved file is some dataset's data, or one of the project's own.

@@ -36,7 +36,8 @@ func (p *probeStore) Scan(ctx context.Context, q store.Query) (groups []store.Gr
 
 func (p *probeStore) command(ctx context.Context, q store.Query) *exec.Cmd {
 	cmd := proc.Shell(ctx, p.Set.Project().Folder(), p.Dataset.Store.Location)
-	cmd.Env = append(proc.Environ(), "PARTITA_DATASET="+p.Dataset.Name)
+	cmd.Env = append(proc.Environ(), p.Dataset.Variables...)
+	cmd.Env = append(cmd.Env, "PARTITA_DATASET="+p.Dataset.Name)
 	if cal := p.Dataset.Calendar; cal != nil {
 		instants := cal.Instants(q.Periods.Bounds())
 		start, end := cal.Zone().Format(instants.Lo), cal.Zone().Format(instants.Hi)
@@ -54,7 +55,8 @@ func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, err
 	var complaints proc.Tail
 	cmd := p.command(running, q)
 	cmd.Stdout = &limited{name: "stdout", to: input, referee: judge}
-	cmd.Stderr = &limited{name: "stderr", to: &complaints, referee: judge}
+	masked, flush := p.Set.Project().Mask().Writer(&complaints)
+	cmd.Stderr = &limited{name: "stderr", to: masked, referee: judge}
 
 	var groups []store.Group
 	var reading sync.WaitGroup
@@ -67,6 +69,7 @@ func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, err
 		}
 	})
 	err := proc.Run(cmd)
+	_ = flush() // a Tail takes any write
 	stopped := running.Err() != nil && ctx.Err() == nil
 	_ = input.Close() // it cannot fail
 	reading.Wait()

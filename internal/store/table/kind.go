@@ -12,6 +12,7 @@ import (
 var Kind = &store.Kind{
 	Key:             "table",
 	Form:            store.Name,
+	Expands:         true,
 	Options:         []string{"time_column", "time_format", updatedColumn, onSchemaChange, "empty"},
 	NeedsConnection: true,
 	Check:           check,
