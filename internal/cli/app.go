@@ -86,8 +86,12 @@ type answerFunc func(ctx context.Context, e *engine.Engine, req engine.Request) 
 
 // ask makes a command whose arguments are a target and a spec. Flags may fill in the rest of req.
 func (a *app) ask(use, short string, args cobra.PositionalArgs, req *engine.Request, answer answerFunc) *cobra.Command {
+	complete := a.completeDataset
+	if strings.Contains(use, "TARGET") {
+		complete = a.completeTarget
+	}
 	return &cobra.Command{
-		Use: use, Short: short, Args: args, ValidArgsFunction: a.completeDataset,
+		Use: use, Short: short, Args: args, ValidArgsFunction: complete,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			p, err := a.load()
 			if err != nil {
@@ -209,15 +213,4 @@ func (a *app) resolve(path string) string {
 		return path
 	}
 	return filepath.Join(a.dir, path)
-}
-
-func (a *app) completeDataset(_ *cobra.Command, args []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	if p, err := a.load(); err == nil && len(args) == 0 {
-		for _, name := range p.Model.Names() {
-			if strings.HasPrefix(name, typed) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -30,7 +30,7 @@ func (a *app) graphCommand() *cobra.Command {
 	var format string
 	printers := map[string]func([]graphNode){"text": a.printGraph, "mermaid": a.printMermaid, "dot": a.printDOT}
 	cmd := &cobra.Command{
-		Use: "graph [DATASET]", Short: "Draw the datasets, or one and all that it reads", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeDataset,
+		Use: "graph [TARGET]", Short: "Draw the datasets, or some and all that they read", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTarget,
 		RunE: func(_ *cobra.Command, args []string) error {
 			printer := printers[strings.ToLower(format)]
 			if printer == nil {
@@ -41,9 +41,9 @@ func (a *app) graphCommand() *cobra.Command {
 				return err
 			}
 			var only []string
-			for _, name := range args {
-				if only = args; p.Datasets[name] == nil {
-					return fault.Usagef("there is no dataset %q", name).WithFix("%s", fault.Suggest(name, p.Model.Names()))
+			if len(args) > 0 {
+				if only, err = p.Select(args[0]); err != nil {
+					return err
 				}
 			}
 			g, err := p.Model.Bind(graph.Binding{Only: only})

@@ -58,8 +58,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "partita",
 		Short: "make for partitioned data",
 		Long: "Partita works out which partitions are needed, missing and stale, and builds exactly those.\n\n" +
-			"A TARGET is a dataset's name or a glob. A SPEC selects partitions: 2024-03, 2024-03-01/2024-03-15,\n" +
-			"'2024-03|FR/IT' or yesterday. Start with `partita init`.",
+			"A TARGET is a dataset's name, a glob or a selector: a,b, +a (with all upstream), a+ (with all downstream),\n" +
+			"owner:NAME or label:KEY=VALUE. A SPEC selects partitions: 2024-03, 2024-03-01/2024-03-15,\n" +
+			"'2024-03|FR/IT', yesterday or today-3d. Start with `partita init`.",
 		Version:          version(),
 		SilenceUsage:     true,
 		SilenceErrors:    true,

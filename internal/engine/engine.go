@@ -69,7 +69,7 @@ func (e *Engine) Close() error { return e.ledger.Close() }
 
 // Request is what a command is about.
 type Request struct {
-	Target string // a name or a glob; "" for all
+	Target string // a name, a glob or a selector; "" for all
 	// Datasets, if set, names the targets in place of Target.
 	Datasets []string
 	Spec     string

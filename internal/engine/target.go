@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,32 +10,24 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
+	"github.com/partita-dev/partita/internal/project"
 )
 
 // match returns the names that a target stands for. With no target, jobsOnly leaves out what has no job.
 func (e *Engine) match(target string, jobsOnly bool) ([]string, error) {
-	if e.Project.Datasets[target] != nil {
-		return []string{target}, nil
+	if target != "" {
+		return e.Project.Select(target)
 	}
-	all := e.Project.Model.Names()
-	if _, err := path.Match(target, ""); err != nil {
-		return nil, fault.Usagef("cannot read the glob %q", target).WithFix("use * and ?, or a dataset's name")
-	}
-	names := slices.DeleteFunc(slices.Clone(all), func(name string) bool {
-		if target == "" {
-			return jobsOnly && e.Project.Datasets[name].Job == nil
-		}
-		matches, _ := path.Match(target, name)
-		return !matches
-	})
-	if len(names) == 0 && target != "" {
-		return nil, fault.Usagef("there is no dataset %q", target).WithFix("%s", fault.Suggest(target, all))
-	}
-	return names, nil
+	return slices.DeleteFunc(e.Project.Model.Names(), func(name string) bool {
+		return jobsOnly && e.Project.Datasets[name].Job == nil
+	}), nil
 }
 
 // one checks that a command that takes one dataset was given one.
 func (e *Engine) one(name string) error {
+	if project.IsSelector(name) {
+		return fault.Usagef("%q is a selector, and this takes one dataset", name).WithFix("give a dataset's name")
+	}
 	if e.Project.Datasets[name] == nil {
 		return fault.Usagef("there is no dataset %q", name).WithFix("%s", fault.Suggest(name, e.Project.Model.Names()))
 	}
@@ -79,11 +70,12 @@ func selectTargets(g *graph.Graph, names []string, req Request) ([]plan.Target, 
 	return targets, nil
 }
 
-// narrow keeps a glob from doing more than was meant. One spec cannot suit every grain, so it takes a partition that
-// is not due, or unlocks a protected one, only if it covers that whole. A glob for everything unlocks nothing.
+// narrow keeps a glob or a selector from doing more than was meant. One spec cannot suit every grain, so it takes a
+// partition that is not due, or unlocks a protected one, only if it covers that whole. A selector, or a glob for
+// everything, unlocks nothing.
 func (req Request) narrow(t plan.Target) plan.Target {
 	d := t.Dataset
-	if req.Target == d.Name || req.Datasets != nil {
+	if req.Target == d.Name || req.Target == "" && req.Datasets != nil {
 		t.Unlocked = t.Named
 		return t
 	}
@@ -93,7 +85,7 @@ func (req Request) narrow(t plan.Target) plan.Target {
 	covered := d.Covered(req.Spec)
 	grazed := t.Named.From(d.DueBefore).Subtract(covered)
 	t.Selected, t.Named = t.Selected.Subtract(grazed), t.Named.Subtract(grazed)
-	if strings.Trim(req.Target, "*") != "" {
+	if strings.Trim(req.Target, "* ") != "" && !project.IsSelector(req.Target) {
 		t.Unlocked = t.Named.Intersect(covered)
 	}
 	return t

@@ -10,7 +10,7 @@ import (
 )
 
 type buildRequest struct {
-	Target      string   `json:"target,omitempty" maxLength:"1000" doc:"A name or a glob; left out, every dataset with a job."`
+	Target      string   `json:"target,omitempty" maxLength:"1000" doc:"A name, a glob or a selector; left out, every dataset with a job."`
 	Spec        string   `json:"spec,omitempty" maxLength:"8000"`
 	Where       []string `json:"where,omitempty" maxItems:"50"`
 	Missing     bool     `json:"missing,omitempty"`

@@ -18,7 +18,7 @@ import (
 
 // Selection is the parameters that every command's route takes. It is exported because huma skips what is not.
 type Selection struct {
-	Target string   `query:"target" maxLength:"1000" doc:"A dataset's name; for status and plan, also a glob, or nothing for all."`
+	Target string   `query:"target" maxLength:"1000" doc:"A dataset's name; for status and plan, also a glob, a selector, or nothing for all."`
 	Spec   string   `query:"spec" maxLength:"8000" doc:"A partition spec, such as 2024-02/2024-03|FR."`
 	Where  []string `query:"where,explode" maxItems:"50" doc:"key=a,b or key!=c. It may be repeated."`
 	Now    string   `query:"now" maxLength:"100" doc:"Replaces the clock."`
@@ -112,6 +112,9 @@ func (a *api) requestOf(e *engine.Engine, s *Selection) (engine.Request, error) 
 	return req, nil
 }
 
+// keepPluses escapes the + at either end of a selector's term, which a query would take for a space.
+var keepPluses = strings.NewReplacer("+,+", "%2B,%2B", ",+", ",%2B", "+,", "%2B,")
+
 // respell lets a query spell flags as the command line does: allow-loss, and a bare `force` for force=true.
 // It also keeps what the standard parser would drop without a word, which would widen the question.
 func respell(query string) string {
@@ -120,6 +123,10 @@ func respell(query string) string {
 		name, value, valued := strings.Cut(part, "=")
 		if name = strings.ReplaceAll(unescape(name), "-", "_"); !valued && slices.Contains([]string{"missing", "force", "only", "allow_loss"}, name) {
 			value = "true"
+		}
+		if name == "target" {
+			value = keepPluses.Replace("," + value + ",")
+			value = value[1 : len(value)-1]
 		}
 		if name != "" {
 			values.Add(name, unescape(value))
