@@ -17,10 +17,14 @@ func (m *Model) checkEdges(n *node, r *report) {
 	for i := range n.Inputs {
 		input := &n.Inputs[i]
 		in := m.find(input.Dataset, r, at("inputs", input.Alias, "dataset"))
-		if in == nil || input.Python != "" {
+		if in == nil {
 			continue
 		}
 		p := pairing{n, in}
+		p.checkClip(input, r)
+		if input.Python != "" {
+			continue
+		}
 		p.checkKeyRules(input, r)
 		if before := len(r.problems); n.Timing != nil && in.Timing != nil {
 			if p.checkTimeRule(input, r); n == in && len(r.problems) == before {
@@ -178,7 +182,16 @@ func (p pairing) checkSelf(input *Input, r *report) {
 
 // listedPeriods reads the spec of a `values` rule.
 func listedPeriods(in *node, spec string, now int64) (span.Set, error) {
+	instants, err := listedInstants(in, spec, now)
 	var periods span.Builder
+	for _, r := range instants {
+		periods.AddSet(in.Calendar.Overlapping(r).Set())
+	}
+	return periods.Set(), err
+}
+
+func listedInstants(in *node, spec string, now int64) (span.Set, error) {
+	var listed span.Builder
 	for part := range strings.SplitSeq(spec, ",") {
 		if strings.TrimSpace(part) == "*" {
 			return span.All.Set(), nil
@@ -187,7 +200,7 @@ func listedPeriods(in *node, spec string, now int64) (span.Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		periods.AddSet(in.Calendar.Overlapping(instants).Set())
+		listed.AddSet(instants.Set())
 	}
-	return periods.Set(), nil
+	return listed.Set(), nil
 }

@@ -97,6 +97,7 @@ type Input struct {
 	Time         TimeRule
 	Keys         map[string]KeyRule // by the input's key
 	Python       string             // the file of a custom function, which replaces Time and Keys
+	Overhang     Overhang           // `clip`
 	AllowMissing Allowance
 	IgnoreChange bool // `on_change: ignore`
 }

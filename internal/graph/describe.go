@@ -116,6 +116,9 @@ func (e *Edge) Rule() string {
 	if e.In.Calendar != nil {
 		parts = append(parts, e.describeTime())
 	}
+	if e.Overhang == OverhangClipped {
+		parts = append(parts, "clipped")
+	}
 	for _, name := range e.In.Grid.Space.Names {
 		if rule := e.KeyRule(name); rule.Kind != KeyEquals || rule.Key != name {
 			parts = append(parts, name+": "+rule.String())

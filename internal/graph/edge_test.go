@@ -114,3 +114,32 @@ func FuzzLegacyWindow(f *testing.F) {
 		}
 	})
 }
+
+// A clipped edge needs exactly the partitions that hold some of the time that it keeps.
+func TestClipsAgreeWithWhatIsNeeded(t *testing.T) {
+	tested := 0
+	for seed := range uint64(1000) {
+		d := dice{rand.New(rand.NewPCG(seed, 6))}
+		e := d.edge(func(in *Definition) Input {
+			in.Keys = nil
+			input := d.input(in)
+			input.Overhang = OverhangClipped
+			return input
+		})
+		if e == nil || e.In.legacy != nil {
+			continue
+		}
+		outputs := d.some(e.Out.Begun())
+		clip, needs := e.ClipOf(outputs.Time()), e.Link().Needs(outputs)
+		for tuple, x := range e.In.Begun().Each() {
+			holds := len(clip.Intersect(span.Between(e.In.Calendar.Start(x), e.In.Calendar.End(x)))) > 0
+			if needs.Intersect(partition.One(tuple, x)).Empty() == holds {
+				t.Fatalf("seed %d: %s: %s holds kept time: %t", seed, describeEdge(e), e.In.Calendar.ID(x), holds)
+			}
+		}
+		tested++
+	}
+	if tested < 200 {
+		t.Errorf("only %d edges could be clipped", tested)
+	}
+}

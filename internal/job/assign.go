@@ -22,7 +22,7 @@ func InputsOf(w *state.World, d *graph.Dataset, outputs partition.Set) (inputs [
 	for _, e := range d.Edges {
 		var own reads
 		state.ByReader(d, outputs, func(part partition.Set, early bool) {
-			own.add(w, e.In, w.Link(e, early).Needs(part), early, nil)
+			own.add(w, e.In, w.Link(e, early).Needs(part), early, e.ClipOf(part.Time()))
 		})
 		inputs = append(inputs, Input{Alias: e.Alias, Reads: own.list()})
 	}

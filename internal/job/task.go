@@ -46,7 +46,7 @@ type Input struct {
 type Read struct {
 	Dataset string
 	Slices  []store.Slice // by key values, then time
-	// Clip, for a composite's member, is the instants to which rows are cut. It is nil for no cut.
+	// Clip is the instants to which rows are cut, by `clip` or a composite. It is nil for no cut.
 	Clip span.Set
 	// Set is the slices as the coordinator numbers them. It does not travel.
 	Set partition.Set `json:"-"`

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
@@ -18,6 +20,7 @@ type ingredients struct {
 	format  string            // how a query's format enters the hash, if it does
 	files   map[string]uint64 // by "assets NAME" or "watch NAME"
 	pythons map[string]uint64 // by the input's alias
+	clipped []string          // the aliases of the inputs that are
 	vars    Vars              // all that a command gets, or those that a query names
 }
 
@@ -62,6 +65,9 @@ func (j *Job) hash(aliases map[string]string) uint64 {
 			alias = other
 		}
 		files["python "+alias] = digest
+	}
+	for _, alias := range j.ingredients.clipped {
+		files["clip "+cmp.Or(aliases[alias], alias)] = 0
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text = fmt.Appendf(text, "\x00%s\x00%x", name, files[name])
@@ -117,6 +123,9 @@ func (e *entry) readIngredients(job *Job) {
 		}
 	}
 	for _, input := range e.dataset.Inputs {
+		if input.Overhang == graph.OverhangClipped {
+			job.ingredients.clipped = append(job.ingredients.clipped, input.Alias)
+		}
 		if input.Python != "" {
 			job.ingredients.pythons[input.Alias] = e.digests[e.absolute(input.Python)]
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	inputKeys    = []string{"dataset", "time", "keys", "python", "allow_missing", "on_change"}
+	inputKeys    = []string{"dataset", "time", "keys", "python", "clip", "allow_missing", "on_change"}
 	timeRuleKeys = []string{"from", "to", "align", "since", "values", "as_of"}
 	keyRuleKeys  = []string{"equals", "values", "map", "key"}
 	memberKeys   = []string{"where", "start", "end"}
@@ -73,6 +73,7 @@ func (e *entry) readInputs() {
 			Dataset:      name.Value,
 			Time:         e.readTimeRule(settings.get("time")),
 			Keys:         e.readKeyRules(settings.get("keys")),
+			Overhang:     e.readClip(settings.get("clip")),
 			AllowMissing: e.readAllowance(settings.get("allow_missing")),
 			IgnoreChange: e.choice(settings.get("on_change"), "ignore", "rebuild") == "ignore",
 		}

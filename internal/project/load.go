@@ -63,6 +63,7 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 		l.findQueryInputs()
 		l.finishChecks()
 		l.compile()
+		l.checkClips()
 		l.checkPlaces()
 	}
 	if len(l.errors) > 0 {

@@ -96,7 +96,7 @@ type Job struct {
 	Queue       string
 	// Hash covers what decides the job's result, apart from its rules, which
 	// graph hashes: the command or the query (less comments and layout), the
-	// output's format, each_day, execution_time, its vars, and the files under sql_file,
+	// output's format, each_day, execution_time, its vars, clip, and the files under sql_file,
 	// assets, watch and python.
 	Hash uint64
 	// Files are those under watch and assets.

@@ -1,0 +1,145 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/span"
+)
+
+// Overhang says what becomes of the rows that an input's whole partitions hold outside its rule's span.
+type Overhang int8
+
+// The values of `clip`.
+const (
+	OverhangUnstated Overhang = iota
+	OverhangClipped           // true
+	OverhangMeant             // false
+)
+
+// spans returns the function that gives the instants which a rule asks of each output.
+// It is nil for a rule that picks whole partitions, as latest and previous do.
+func (p pairing) spans(input *Input, now int64) func(output int64) span.Set {
+	if input.Python != "" || p.in.Calendar == nil {
+		return nil
+	}
+	switch rule := input.Time; rule.Kind {
+	case TimeOverlap, TimeEquals, TimeRange, TimeSince:
+		r := p.spanRule(rule)
+		return func(y int64) span.Set { return r.span(p.subject(y, now)).Set() }
+	case TimeValues:
+		listed, _ := listedInstants(p.in, rule.Values, now) // Compile has read it once
+		return func(int64) span.Set { return listed }
+	case TimeDefault:
+		if p.out.Calendar == nil {
+			return func(int64) span.Set { return p.out.Window(p.out.Ticks.At(now)).Set() }
+		}
+		if !p.in.fallsBack() && !p.out.fallsBack() {
+			return func(y int64) span.Set { return p.out.Window(y).Set() }
+		}
+	}
+	return nil
+}
+
+// ClipOf returns the instants to which the rows that some output periods read are cut. It is nil for no cut.
+func (e *Edge) ClipOf(outputs span.Set) span.Set {
+	if e.Overhang != OverhangClipped {
+		return nil
+	}
+	spanOf := pairing{e.Out.node, e.In.node}.spans(e.Input, e.graph.Now)
+	var instants span.Builder
+	for y := range outputs.Values() {
+		instants.AddSet(spanOf(y))
+	}
+	return instants.Set()
+}
+
+func (p pairing) checkClip(input *Input, r *report) {
+	if input.Overhang != OverhangClipped || p.out.Timing == nil || p.in.Timing == nil || p.spans(input, 0) != nil {
+		return
+	}
+	path := at("inputs", input.Alias, "clip")
+	if p.in.Calendar == nil {
+		r.add(path, "remove clip", "%s clips %s, which is not partitioned by time", p.out.Name, p.in.Name)
+		return
+	}
+	rule := input.Time.String()
+	if input.Python != "" {
+		rule = "a function"
+	}
+	r.add(path, "remove clip, or state a span, such as `time: {from: 1d}`",
+		"%s reads %s with %s, which picks whole partitions, so there is no span to clip them to", p.out.Name, p.in.Name, rule)
+}
+
+// doubtOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
+// window that is measured from its run has to go by dstart and dend in any case.
+func (p pairing) doubtOverhang(input *Input, r *report) {
+	if input.Overhang != OverhangUnstated || !p.out.HasJob || !p.tiles() || p.in.fallsBack() || input.Time.Kind == TimeValues {
+		return
+	}
+	spanOf := p.spans(input, 0)
+	if spanOf == nil {
+		return
+	}
+	w := p.window(input.Time, 0)
+	if w.shift != nil {
+		return
+	}
+	for _, y := range p.out.throughTheYear() {
+		asked, inputs := spanOf(y).Bounds(), w.reads(y).Bounds()
+		if asked.Empty() || inputs.Empty() {
+			continue
+		}
+		last := inputs.Hi - 1
+		switch {
+		case p.in.Written(span.Range{Lo: last, Hi: last + 1}).Hi > asked.Hi:
+			p.reportOverhang(input, y, last, r)
+		case asked.Lo > span.Min && p.in.Written(span.Range{Lo: inputs.Lo, Hi: inputs.Lo + 1}).Lo < asked.Lo:
+			p.reportOverhang(input, y, inputs.Lo, r)
+		default:
+			continue
+		}
+		return
+	}
+}
+
+// throughTheYear returns the first partitions, and then one in each month, since zones change their clocks on different days.
+func (n *node) throughTheYear() (periods []int64) {
+	const count = 12
+	first := n.marks.Lo
+	for i := range int64(count) {
+		periods = append(periods, first+i, n.Calendar.At(n.Calendar.Start(first)+i*31*calendar.DaySeconds))
+	}
+	slices.Sort(periods)
+	return slices.Compact(periods)
+}
+
+func (p pairing) reportOverhang(input *Input, output, overhanging int64, r *report) {
+	cut := "`clip: true` cuts a query's rows to the rule's span, by the time_column of " + p.in.Name
+	fix := fmt.Sprintf("on the input, %s; `clip: false` says that the overhang is meant, or that the job filters by time itself", cut)
+	if p.in.Calendar.Shortest() > p.out.Calendar.Longest() {
+		fix = fmt.Sprintf("if all of it is meant, as for a lookup, add `clip: false` to the input; otherwise %s", cut)
+	}
+	r.add(at("inputs", input.Alias), fix, "rows of %s may be counted twice: %s %s (%s) gets all of %[1]s %[5]s (%[6]s), which reaches beyond its span",
+		p.in.Name, p.out.Name, p.out.Calendar.ID(output), p.out.describeCalendar(), p.in.Calendar.ID(overhanging), p.in.describeCalendar())
+}
+
+// doubtForesight finds an as_of that may pick a partition which was made from time after the output's own.
+// What a run wrote at its tick knows nothing later.
+func (m *Model) doubtForesight(p pairing, input *Input, r *report) {
+	out, in := p.out, p.in
+	if input.Time.Kind != TimeAsOf || input.Overhang == OverhangMeant || out.Calendar == nil || in.Calendar == nil || in.ByRun() {
+		return
+	}
+	if in.Calendar.Longest() > out.Calendar.Longest() && m.isBuilt(in) {
+		r.add(at("inputs", input.Alias, "time"), "`time: previous` reads the last one that had ended; `clip: false` says that this is meant",
+			"%s reads %s with as_of, and so may see its own future: it gets the %s in progress, which a job builds once all of it has passed",
+			out.Name, in.Name, in.Calendar.Grain())
+	}
+}
+
+// isBuilt reports whether a dataset has a job, or a member that has.
+func (m *Model) isBuilt(n *node) bool {
+	return n.HasJob || slices.ContainsFunc(n.Members, func(member Member) bool { return m.isBuilt(m.byName[member.Dataset]) })
+}

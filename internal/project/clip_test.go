@@ -1,0 +1,50 @@
+package project
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWarningsOfOverhang(t *testing.T) {
+	const inputs = `
+start: 2024-01-01
+datasets:
+  hours: {grain: hour}
+  days: {grain: day}
+  weeks: {grain: week, run: x}
+  months: {grain: month}
+  models: {grain: week, members: [weeks]}
+  runs: {schedule: "0 2 * * 1", run: x}
+  out: `
+	for reader, want := range map[string]string{
+		"grain: month, inputs: [weeks]":                                                  "out 2024-01 (month in UTC) gets all of weeks 2024-01-29",
+		"grain: day, timezone: Asia/Tokyo, inputs: [days]":                               "counted twice",
+		"grain: day, timezone: Europe/London, inputs: [days]":                            "out 2024-04-03",
+		"grain: day, timezone: Asia/Kolkata, inputs: [hours]":                            "counted twice",
+		"grain: day, day_start: '06:00', inputs: [days]":                                 "counted twice",
+		"grain: day, inputs: [months]":                                                   "as for a lookup, add `clip: false`",
+		"grain: day, inputs: {weeks: {time: as_of}}":                                     "time: previous",
+		"grain: day, inputs: {models: {time: {as_of: 2w}}}":                              "time: previous",
+		"grain: month, inputs: {weeks: {clip: false}}":                                   "",
+		"grain: month, inputs: [days, hours, months]":                                    "",
+		"grain: 2w, inputs: [days, weeks]":                                               "",
+		"grain: day, timezone: America/New_York, inputs: [hours]":                        "",
+		"grain: day, inputs: {days: {time: {from: start}}}":                              "",
+		"grain: day, inputs: {days: {time: {since: month}}}":                             "",
+		"grain: day, inputs: {months: {time: {from: 1mo, to: 1mo}}}":                     "",
+		"grain: day, inputs: {months: {time: as_of}, weeks: {time: previous}}":           "",
+		"grain: day, inputs: {runs: {time: as_of}}":                                      "",
+		"grain: week, inputs: {weeks: {time: as_of}}":                                    "",
+		"grain: day, data_window: {amount: 7d}, inputs: [days]":                          "",
+		"schedule: '0 2 * * *', inputs: {days: {time: {from: 7d}}}":                      "",
+		"inputs: {weeks: {time: as_of}, months: {time: {from: 1mo}}, days: {time: all}}": "",
+	} {
+		var got string
+		for _, warning := range load(t, inputs+"{run: x, "+reader+"}", nil).Warnings() {
+			got += warning.Error()
+		}
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", reader, got, want)
+		}
+	}
+}
