@@ -1,11 +1,10 @@
 package layout
 
 import (
+	"iter"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -16,6 +15,7 @@ type Matcher struct {
 	periods span.Set
 	dates   span.Set // the readings that the wanted periods' paths may show
 	admit   Admit
+	greedy  bool // whether a * takes as much as it can
 }
 
 // Admit decides whether a key value found in a name is wanted, and may respell
@@ -30,6 +30,8 @@ type Place struct {
 	Ordinal int64
 	// Respelled says that the path is not the one that Render gives.
 	Respelled bool
+	// Ambiguous says that a name with * could also be read as another time.
+	Ambiguous bool
 
 	numbers  numbers
 	known    [date]bool
@@ -56,7 +58,7 @@ func (t *Template) Matcher(periods span.Set, admit Admit) *Matcher {
 	if t.cal != nil {
 		var dates span.Builder
 		for _, r := range periods {
-			dates.Add(min(t.cal.Date(r.Lo).Unix(), wallOf(t.numbersOf(r.Lo))), t.cal.Date(r.Hi-1).Unix()+1)
+			dates.Add(min(t.cal.Date(r.Lo).Unix(), int64(t.wallOf(t.numbersOf(r.Lo)))), t.cal.Date(r.Hi-1).Unix()+1)
 		}
 		m.dates = dates.Set()
 	}
@@ -67,6 +69,9 @@ func (t *Template) Matcher(periods span.Set, admit Admit) *Matcher {
 func (m *Matcher) Step(from Place, level int, name string) (Place, Verdict) {
 	seg := m.t.segments[level]
 	place, verdict := m.match(from, seg, name, true)
+	if verdict == Wanted && m.t.hasStar && seg.stars() > 1 {
+		place.Ambiguous = place.Ambiguous || m.fitsAnotherTime(from, seg, name, place)
+	}
 	switch {
 	case verdict == Foreign && seg.resembles(name):
 		return place, NearMiss
@@ -97,6 +102,8 @@ func (m *Matcher) match(at Place, parts []part, text string, first bool) (Place,
 			text, ok = strings.CutPrefix(text, p.text)
 		case key:
 			return m.matchKey(at, p, parts[i+1:], text, first && i == 0)
+		case star:
+			return m.matchStar(at, parts[i+1:], text, first && i == 0)
 		case date:
 			for _, f := range [...]field{year, month, day} {
 				if f != year && ok {
@@ -108,10 +115,10 @@ func (m *Matcher) match(at Place, parts []part, text string, first bool) (Place,
 			}
 		default:
 			// Without padding, numbers that touch could be cut in several ways.
-			apart := (i == 0 || parts[i-1].field == literal) && (i+1 == len(parts) || parts[i+1].field == literal)
+			apart := !p.followsStar && (i == 0 || parts[i-1].field == literal) && (i+1 == len(parts) || parts[i+1].field == literal)
 			text, ok = at.readNumber(p.field, text, apart)
 		}
-		if !ok {
+		if !ok || p.nearStar && !at.hasPlausibleYears() {
 			return at, Foreign
 		}
 	}
@@ -126,33 +133,55 @@ func (m *Matcher) matchKey(at Place, p part, rest []part, text string, first boo
 	if first && strings.HasPrefix(text, StagingPrefix) {
 		return at, Foreign
 	}
+	if p.nearStar {
+		return m.matchKeyNearStar(at, p, rest, text, first)
+	}
 	best := Foreign
-	for n := 0; n <= len(text); n += valueStep(text[n:]) {
-		if n == 0 && !p.mayBeEmpty {
-			continue
-		}
-		if (len(rest) == 0 && n < len(text)) || (len(rest) > 0 && !strings.HasPrefix(text[n:], rest[0].text)) {
-			continue
-		}
+	for n := range p.valueLengths(rest, text) {
 		next, verdict := m.match(at, rest, text[n:], false)
-		if verdict != Wanted {
-			best = max(best, verdict)
-			continue
+		if verdict == Wanted {
+			next, verdict = m.withKey(next, p, text[:n], first && Hidden(text))
 		}
-		value, ok := m.admit(p.key, unescape(text[:n]), first && Hidden(text))
-		seen := uint64(1) << p.key
-		if !ok || (next.keysSeen&seen != 0 && next.Keys[p.key] != value) {
-			best = Unwanted
-			continue
+		if verdict == Wanted {
+			return next, Wanted
 		}
-		keys := make([]string, len(m.t.keys))
-		copy(keys, next.Keys)
-		keys[p.key] = strings.Clone(value)
-		next.Keys, next.keysSeen = keys, next.keysSeen|seen
-		next.Respelled = next.Respelled || string(appendEscaped(nil, value, p.separator)) != text[:n]
-		return next, Wanted
+		best = max(best, verdict)
 	}
 	return at, best
+}
+
+// valueLengths yields, shortest first, the lengths that a key's value may have at the start of a text.
+func (p part) valueLengths(rest []part, text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for n := 0; n <= len(text); n += valueStep(text[n:]) {
+			if (n > 0 || p.mayBeEmpty) && mayStart(rest, text[n:]) && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// mayStart is a quick test of whether some parts could match a text.
+func mayStart(parts []part, text string) bool {
+	if len(parts) == 0 {
+		return text == ""
+	}
+	return strings.HasPrefix(text, parts[0].text)
+}
+
+// withKey gives a place a key's value, as a name spells it, if that is wanted.
+func (m *Matcher) withKey(at Place, p part, spelt string, hidden bool) (Place, Verdict) {
+	value, ok := m.admit(p.key, unescape(spelt), hidden)
+	seen := uint64(1) << p.key
+	if !ok || (at.keysSeen&seen != 0 && at.Keys[p.key] != value) {
+		return at, Unwanted
+	}
+	keys := make([]string, len(m.t.keys))
+	copy(keys, at.Keys)
+	keys[p.key] = strings.Clone(value)
+	at.Keys, at.keysSeen = keys, at.keysSeen|seen
+	at.Respelled = at.Respelled || string(appendEscaped(nil, value, p.separator)) != spelt
+	return at, Wanted
 }
 
 // valueStep is the length of the first byte of a key's value, as a path spells it.
@@ -167,66 +196,24 @@ func valueStep(text string) int {
 func Hidden(name string) bool { return name != "" && (name[0] == '.' || name[0] == '_') }
 
 func (p *Place) readNumber(f field, text string, mayBeShort bool) (rest string, ok bool) {
-	width := [date]int{4, 1, 2, 2, 2, 2}[f]
+	width := widths[f]
 	n, value := 0, int16(0)
 	for ; n < width && n < len(text) && isDigit(text[n]); n++ {
 		value = value*10 + int16(text[n]-'0')
 	}
-	if n == 0 || (n < width && (f == year || !mayBeShort)) || (p.known[f] && p.numbers[f] != value) {
+	if n == 0 || (n < width && (f.isYear() || !mayBeShort)) || (p.known[f] && p.numbers[f] != value) {
 		return "", false
 	}
-	if value < (numbers{1000, 1, 1, 1, 0, 0})[f] || value > (numbers{9999, 4, 12, 31, 23, 59})[f] {
+	if value < least[f] || value > greatest[f] {
 		return "", false
 	}
 	p.numbers[f], p.known[f], p.Respelled = value, true, p.Respelled || n < width
 	return text[n:], true
 }
 
-// bounds returns the readings that agree with the leading fields that are known.
-func (p *Place) bounds() span.Range {
-	y, m, d := int(p.numbers[year]), int(p.numbers[month]), int(p.numbers[day])
-	between := func(lo, hi calendar.Wall) span.Range { return span.Range{Lo: int64(lo), Hi: int64(hi)} }
-	switch {
-	case !p.known[year]:
-		return span.All
-	case !p.known[month]:
-		return between(calendar.Date(y, 1, 1), calendar.Date(y+1, 1, 1))
-	case !p.known[day]:
-		return between(calendar.Date(y, m, 1), calendar.Date(y, m+1, 1))
-	}
-	start := calendar.Date(y, m, d)
-	if !p.known[hour] {
-		return between(start, start+calendar.DaySeconds)
-	}
-	start += calendar.Wall(p.numbers[hour]) * calendar.HourSeconds
-	return between(start, start+calendar.HourSeconds)
-}
-
-// wallOf returns the first reading that shows these numbers.
-func wallOf(n numbers) int64 {
-	m := n[month]
-	if m == 0 {
-		m = max(1, 3*n[quarter]-2)
-	}
-	return time.Date(int(n[year]), time.Month(m), int(max(1, n[day])), int(n[hour]), int(n[minute]), 0, 0, time.UTC).Unix()
-}
-
-func (t *Template) ordinalOf(n numbers) (int64, bool) {
-	wall := calendar.Wall(wallOf(n))
-	ordinal, named := t.cal.Named(wall)
-	if !t.isTicks() {
-		return ordinal, named && t.shown(wall.Time()) == n
-	}
-	// A path may show less than the whole of a tick's time, so the tick is at or just after it.
-	if t.numbersOf(ordinal) == n {
-		return ordinal, true
-	}
-	return ordinal + 1, t.numbersOf(ordinal+1) == n
-}
-
 // resembles reports whether a name that does not fit starts and ends as if it should.
 func (s segment) resembles(name string) bool {
 	rest, ok := strings.CutPrefix(name, s[0].text)
 	first := slices.IndexFunc(s, func(p part) bool { return p.field != literal })
-	return ok && first >= 0 && s[first].field != key && rest != "" && isDigit(rest[0]) && strings.HasSuffix(rest, s[len(s)-1].text)
+	return ok && first >= 0 && s[first].field <= date && rest != "" && isDigit(rest[0]) && strings.HasSuffix(rest, s[len(s)-1].text)
 }

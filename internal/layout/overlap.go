@@ -9,10 +9,10 @@ import (
 const mostValuesCompared = 200
 
 // Declare says that a key has only these values, so that Overlaps can tell
-// out/{shop}.csv from out/total.csv. Without it, a key may be any text.
+// out/{shop}.csv from out/total.csv, and a Matcher where a value ends and a * begins. Without it, a key may be any text.
 func (t *Template) Declare(keyName string, values []string) {
-	if i := slices.Index(t.keys, keyName); i >= 0 && len(values) <= mostValuesCompared {
-		t.declared[i] = values
+	if i := slices.Index(t.keys, keyName); i >= 0 {
+		t.declared[i] = slices.Sorted(slices.Values(values))
 	}
 }
 
@@ -50,6 +50,9 @@ const (
 	anyText  = "\x02"
 )
 
+// starShapes are those of a *, since any text is at least one byte.
+var starShapes = []string{anyText, ""}
+
 // shapes returns patterns that cover every name of a segment.
 func (t *Template) shapes(seg segment) []string {
 	shapes := []string{""}
@@ -58,10 +61,12 @@ func (t *Template) shapes(seg segment) []string {
 		switch {
 		case p.field == literal:
 			endings = []string{p.text}
+		case p.field == star:
+			endings = starShapes
 		case p.field != key:
-			digits := p.append(nil, nil, &numbers{1111, 1, 11, 11, 11, 11})
-			endings = []string{strings.ReplaceAll(string(digits), "1", anyDigit)}
-		case len(t.declared[p.key]) == 0 || len(shapes) > 1:
+			digits := p.append(nil, nil, &numbers{})
+			endings = []string{strings.ReplaceAll(string(digits), "0", anyDigit)}
+		case len(t.declared[p.key]) == 0 || len(t.declared[p.key]) > mostValuesCompared || len(shapes) > 1:
 			endings = []string{anyText}
 		default:
 			for _, value := range t.declared[p.key] {

@@ -18,6 +18,7 @@ type Pattern struct {
 var timeShapes = map[string][]string{
 	"year": {"dddd"}, "quarter": {"d"}, "month": {"dd", "d"}, "day": {"dd", "d"},
 	"hour": {"dd", "d"}, "minute": {"dd", "d"}, "date": {"dddd-dd-dd", "dddd-d-dd", "dddd-dd-d", "dddd-d-d"},
+	"day_of_year": {"ddd", "dd", "d"}, "week_year": {"dddd"}, "week": {"dd", "d"},
 }
 
 // Loosely reads any text as a pattern. keys names the placeholders that are known
@@ -30,6 +31,7 @@ func Loosely(text string, keys map[string][]string) Pattern {
 	for i, name := range names {
 		shapes, fixed := looseShapes(name, keys)
 		if fixed && i == rootLength && i < len(names)-1 {
+			names[i] = shapes[0]
 			rootLength++
 		} else {
 			p.levels = append(p.levels, shapes)
@@ -51,7 +53,12 @@ func looseShapes(name string, keys map[string][]string) (shapes []string, fixed 
 	for name != "" {
 		placeholder, length, _ := cutPlaceholder(name) // what is no placeholder is plain text
 		endings := []string{name[:1]}
-		if length > 0 {
+		switch {
+		case strings.HasPrefix(name, plainStar):
+			endings = []string{"*"}
+		case name[0] == '*':
+			endings, fixed = starShapes, false
+		case length > 0:
 			endings = placeholderShapes(placeholder, name[:length], keys)
 			fixed = false
 		}
@@ -162,7 +169,8 @@ func fits(shape, name string) bool {
 // Overlap reports whether places of two templates can be the same, or lie inside one another.
 // It goes by their text alone, so a relative path never meets an absolute one.
 func Overlap(a, b string) bool {
-	first, second := Loosely(a, nil).whole(), Loosely(b, nil).whole()
+	mayBeKeys := map[string][]string{"week": nil, "week_year": nil, "day_of_year": nil}
+	first, second := Loosely(a, mayBeKeys).whole(), Loosely(b, mayBeKeys).whole()
 	for i := range min(len(first), len(second)) {
 		if !canShare(first[i], second[i]) {
 			return false

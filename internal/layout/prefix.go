@@ -12,7 +12,10 @@ import (
 // some partitions, for a store that lists by prefix. No prefix starts another.
 // values lists those wanted of each key; a nil list is any.
 func (t *Template) Prefixes(periods span.Range, values [][]string) []string {
-	p := prefixes{texts: []string{""}, first: t.numbersOf(periods.Lo), last: t.numbersOf(periods.Hi - 1)}
+	p := prefixes{texts: []string{""}}
+	if t.cal != nil {
+		p.first, p.last = numbersAt(t.dateOf(periods.Lo)), numbersAt(t.dateOf(periods.Hi-1))
+	}
 	for level, seg := range t.segments {
 		if level > 0 {
 			p.add("/")
@@ -63,12 +66,14 @@ func (p *prefixes) addPart(next part, values [][]string) bool {
 		}
 		p.add(value)
 		return odd < 0 && value != ""
-	case !slices.Equal(p.first[:f+1], p.last[:f+1]):
+	case f == star || !agreeOn(f, &p.first, &p.last):
 		return false
-	case f <= quarter || p.first[f] >= 10:
-		p.add(string(next.append(nil, nil, &p.first)))
 	default:
-		p.add(string(next.append(nil, nil, &p.first)), strconv.Itoa(int(p.first[f])))
+		var spellings []string
+		for digits := strconv.Itoa(int(p.first[f])); len(digits) <= widths[f]; digits = "0" + digits {
+			spellings = append(spellings, digits)
+		}
+		p.add(spellings...)
 	}
 	return true
 }

@@ -3,9 +3,6 @@ package layout
 import (
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/partita-dev/partita/internal/calendar"
 )
 
 // NullValue is Hive's name for a key value that is null or empty.
@@ -17,7 +14,7 @@ const StagingPrefix = ".partita-"
 // AlteredFolder, in a root, holds the copies of partitions that were set aside.
 const AlteredFolder = StagingPrefix + "altered"
 
-// Render returns a partition's path below the root.
+// Render returns a partition's path below the root. A * stays as it is.
 func (t *Template) Render(keys []string, ordinal int64) string {
 	numbers := t.numbersOf(ordinal)
 	out := make([]byte, 0, 64)
@@ -42,41 +39,15 @@ func (p part) append(out []byte, keys []string, n *numbers) []byte {
 		out = append(part{field: year}.append(out, nil, n), '-')
 		out = append(part{field: month}.append(out, nil, n), '-')
 		return part{field: day}.append(out, nil, n)
-	case year, quarter:
-	default:
-		if n[p.field] < 10 {
-			out = append(out, '0')
-		}
+	case star:
+		return append(out, '*')
 	}
-	return strconv.AppendInt(out, int64(n[p.field]), 10)
-}
-
-// numbers holds a value for each field from year to minute.
-type numbers [date]int16
-
-// numbersOf returns the fields of a period that the template shows; the others are 0.
-func (t *Template) numbersOf(ordinal int64) numbers {
-	if t.cal == nil {
-		return numbers{}
+	var room [8]byte
+	digits := strconv.AppendInt(room[:0], int64(n[p.field]), 10)
+	for range widths[p.field] - len(digits) {
+		out = append(out, '0')
 	}
-	n := t.shown(t.cal.Date(ordinal))
-	if t.isTicks() && n == t.shown(t.cal.Date(ordinal+1)) {
-		// A tick that the clock skipped fired in the next one's hour. Its own hour is free.
-		return t.shown(t.cal.Label(ordinal).Time())
-	}
-	return n
-}
-
-func (t *Template) isTicks() bool { return t.cal.Grain() == calendar.Grain{} }
-
-func (t *Template) shown(at time.Time) (n numbers) {
-	y, m, d := at.Date()
-	for f, value := range [date]int{y, (int(m) + 2) / 3, int(m), d, at.Hour(), at.Minute()} {
-		if t.has[f] {
-			n[f] = int16(value)
-		}
-	}
-	return n
+	return append(out, digits...)
 }
 
 // appendEscaped escapes a key value as Hive does, and further where it would
@@ -139,6 +110,10 @@ type Column struct {
 	// IsKey says that the value is a key's, and not a part of the time.
 	IsKey bool
 	parts []part
+	// level is that of its name. Where the name has a *, the value is read from it, between start and end.
+	level      int
+	hasStar    bool
+	start, end string
 }
 
 // Columns lists the keys, then the folders that are named as Hive names them, NAME=VALUE.
@@ -159,8 +134,10 @@ func (t *Template) Columns() []Column {
 			continue
 		}
 		c := Column{Name: name, parts: append(segment{{field: literal, text: value}}, seg[1:]...)}
+		c.level, c.hasStar, c.start = level, seg.stars() > 0, name+"="
 		if last := &c.parts[len(c.parts)-1]; level == len(t.segments)-1 {
-			last.text = strings.TrimSuffix(last.text, t.Extension())
+			c.end = t.Extension()
+			last.text = strings.TrimSuffix(last.text, c.end)
 		}
 		if value == "" && (len(seg) == 2 || (len(seg) == 3 && c.parts[2].field == literal && c.parts[2].text == "")) {
 			switch f := seg[1].field; {
@@ -175,8 +152,16 @@ func (t *Template) Columns() []Column {
 	return columns
 }
 
-// Value returns a column's value in a partition, as text.
-func (t *Template) Value(c Column, keys []string, ordinal int64) string {
+// Value returns a column's value in a partition, as text. Where the template has a *, piece is a path that matched it.
+func (t *Template) Value(c Column, keys []string, ordinal int64, piece string) string {
+	if c.hasStar && piece != "" {
+		name := strings.Split(piece, "/")[c.level]
+		value := unescape(strings.TrimSuffix(strings.TrimPrefix(name, c.start), c.end))
+		if value == NullValue {
+			return ""
+		}
+		return value
+	}
 	numbers := t.numbersOf(ordinal)
 	var out []byte
 	for _, p := range c.parts {

@@ -21,12 +21,16 @@ const (
 	day
 	hour
 	minute
+	dayOfYear
+	weekYear // the year to which an ISO week belongs
+	week
 	date // year, month and day in one; the fields before it are single numbers
 	key
+	star // any text within one name
 	literal
 )
 
-var fieldNames = [...]string{"year", "quarter", "month", "day", "hour", "minute", "date"}
+var fieldNames = [...]string{"year", "quarter", "month", "day", "hour", "minute", "day_of_year", "week_year", "week", "date"}
 
 type part struct {
 	field field
@@ -37,6 +41,9 @@ type part struct {
 	separator byte
 	// mayBeEmpty is for a key that follows an =, where some writers spell the empty value as nothing.
 	mayBeEmpty bool
+	// nearStar is for a part of a name that has a *, and followsStar for the one just after it.
+	nearStar    bool
+	followsStar bool
 }
 
 // segment is the template of one file or folder name.
@@ -48,8 +55,11 @@ type Template struct {
 	segments []segment
 	cal      *calendar.Calendar
 	keys     []string
-	declared [][]string
+	declared [][]string // each key's values, sorted, or nil where it may have any
 	has      [date]bool
+	// datedBy is dayOfYear or week, where that tells the date in place of the month and the day.
+	datedBy field
+	hasStar bool
 }
 
 // Parse reads a template for a dataset with the given keys; cal is nil for one
@@ -74,7 +84,9 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 		if err != nil {
 			return nil, err
 		}
-		if _, fixed := seg.fixed(); fixed && i == rootLength && i < len(names)-1 {
+		t.hasStar = t.hasStar || seg.stars() > 0
+		if plain, fixed := seg.fixed(); fixed && i == rootLength && i < len(names)-1 {
+			names[i] = plain
 			rootLength++
 		} else {
 			t.segments = append(t.segments, seg)
@@ -89,36 +101,57 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 	case rootLength == 1 && names[0] == "":
 		t.root = "/"
 	}
-	if missing := t.missing(); len(missing) > 0 {
-		list := "{" + strings.Join(missing, "}, {") + "}"
+	missing, err := t.missing()
+	if err != nil {
+		return nil, err
+	}
+	if len(missing) > 0 {
+		list := spell(missing)
 		return nil, fault.Usagef("path %q gives several partitions one location: it lacks %s", text, list).WithFix("add %s to the path", list)
 	}
 	return t, nil
 }
 
+// spell writes some names as placeholders.
+func spell(names []string) string { return "{" + strings.Join(names, "}, {") + "}" }
+
+// cutPart returns the part that text starts with, and its length there. Of a literal, it takes one byte.
+func (t *Template) cutPart(text string) (p part, length int, err error) {
+	switch {
+	case strings.HasPrefix(text, plainStar):
+		return part{field: literal, text: "*"}, len(plainStar), nil
+	case strings.HasPrefix(text, "**"):
+		return p, 0, fault.Usagef("a path cannot have **, since * matches only within one name").
+			WithFix("write one * for each level, or end the path in the partition's folder, which is read to any depth")
+	case text[0] == '*':
+		return part{field: star}, 1, nil
+	}
+	placeholder, length, err := cutPlaceholder(text)
+	if err != nil || length == 0 {
+		return part{field: literal, text: text[:1]}, 1, err
+	}
+	p, err = t.resolve(placeholder, text[:length])
+	return p, length, err
+}
+
 func (t *Template) parseSegment(name string) (segment, error) {
 	var seg segment
 	for rest := name; rest != ""; {
-		placeholder, n, err := cutPlaceholder(rest)
+		p, length, err := t.cutPart(rest)
 		if err != nil {
 			return nil, err
 		}
-		if n == 0 {
-			if len(seg) == 0 || seg[len(seg)-1].field != literal {
-				seg = append(seg, part{field: literal})
-			}
-			seg[len(seg)-1].text += rest[:1]
-			rest = rest[1:]
-			continue
+		if last := len(seg) - 1; p.field == literal && last >= 0 && seg[last].field == literal {
+			seg[last].text += p.text
+		} else {
+			seg = append(seg, p)
 		}
-		p, err := t.resolve(placeholder, rest[:n])
-		if err != nil {
-			return nil, err
-		}
-		seg, rest = append(seg, p), rest[n:]
+		rest = rest[length:]
 	}
-	previous := -1
+	previous, nearStar := -1, seg.stars() > 0
 	for i, p := range seg {
+		seg[i].nearStar = nearStar
+		seg[i].followsStar = i > 0 && seg[i-1].field == star
 		if p.field != key {
 			continue
 		}
@@ -173,7 +206,7 @@ func (t *Template) resolve(name, written string) (part, error) {
 		if len(known) == 0 {
 			return part{}, err.WithFix("declare it under keys, or remove it")
 		}
-		return part{}, err.WithFix("use {%s}, or declare it under keys", strings.Join(known, "}, {"))
+		return part{}, err.WithFix("use %s, or declare it under keys", spell(known))
 	case t.cal == nil:
 		return part{}, fault.Usagef("the path has %s, but the dataset is not partitioned by time", written).WithFix("give it a grain, such as grain: day")
 	case f == date:
@@ -185,16 +218,10 @@ func (t *Template) resolve(name, written string) (part, error) {
 }
 
 // missing names the placeholders that it takes to tell all partitions apart.
-func (t *Template) missing() (names []string) {
+func (t *Template) missing() (names []string, err error) {
 	if t.cal != nil {
-		finest := finestNeeded(t.cal)
-		for f := year; f <= finest; f++ {
-			if !t.has[f] && (f != quarter || (finest == quarter && !t.has[month])) {
-				names = append(names, fieldNames[f])
-			}
-		}
-		if len(names) >= 3 && names[0] == "year" && names[2] == "day" {
-			names = append([]string{"date"}, names[3:]...)
+		if names, err = t.settleTime(); err != nil {
+			return nil, err
 		}
 	}
 	for i, name := range t.keys {
@@ -205,23 +232,7 @@ func (t *Template) missing() (names []string) {
 			names = append(names, name)
 		}
 	}
-	return names
-}
-
-func finestNeeded(cal *calendar.Calendar) field {
-	switch gap := cal.Shortest(); {
-	case gap >= 365*calendar.DaySeconds:
-		return year
-	case gap >= 89*calendar.DaySeconds:
-		return quarter
-	case gap >= 28*calendar.DaySeconds:
-		return month
-	case gap >= calendar.DaySeconds:
-		return day
-	case gap >= calendar.HourSeconds:
-		return hour
-	}
-	return minute
+	return names, nil
 }
 
 // fixed returns the name of a segment that has no placeholder.

@@ -84,8 +84,11 @@ func (e *entry) readPath() *claim {
 			template.Declare(key.Name, key.Values)
 		}
 	}
-	if d.Store.Marker != "" && template.Extension() != "" {
-		e.fail(e.settings.get("marker").key, "a marker lies in a partition's folder, but each partition here is one file", "remove marker, or end the path in a folder")
+	e.checkStars(template)
+	inFolder := d.Store.Marker != "" && !strings.HasPrefix(d.Store.Marker, "/")
+	if inFolder && template.Extension() != "" && !template.EndsInStar() {
+		e.fail(e.settings.get("marker").key, "a marker lies in a partition's folder, but each partition here is one file",
+			"remove marker, or end the path in a folder; for one marker above all partitions, write /"+d.Store.Marker)
 	}
 	e.warnOfResultFiles(template.Extension())
 	c := &claim{entry: e, template: template, rest: path.Clean(text)}
@@ -93,6 +96,20 @@ func (e *entry) readPath() *claim {
 		c.checkOwnFiles()
 	}
 	return c
+}
+
+func (e *entry) checkStars(template *layout.Template) {
+	if template.HasStar() && e.dataset.HasJob {
+		e.fail(e.place.node, "its path has a *, which only a source's may: a job writes each partition to one place",
+			"end the path in the partition's folder, or name the file; for a name that really has a * in it, write {*}")
+		return
+	}
+	for _, key := range e.dataset.Keys {
+		if key.Discover && template.TouchesStar(key.Name) {
+			e.failf(e.place.node, "list the key's values, or put what follows a value, such as _, between them",
+				"nothing parts {%s} from *, so its values cannot be discovered", key.Name)
+		}
+	}
 }
 
 // replaces reports whether Partita itself would remove what lies in a partition's place.
@@ -124,7 +141,7 @@ func findClashes(claims []*claim) {
 		for hi < len(claims) && claims[hi].next() == next {
 			hi++
 		}
-		if len(next) != 1 { // a placeholder, or the path's end
+		if len(next) != 1 || next == "*" { // a placeholder, a *, or the path's end
 			for _, c := range claims[lo:hi] {
 				c.compare(claims[:lo])
 				c.compare(claims[hi:])

@@ -59,9 +59,7 @@ func (e *entry) readStore() {
 	e.readOwnOptions()
 	s.Columns = e.texts(e.settings.get("columns"))
 	s.EmptyOK = e.choice(e.settings.get("empty"), "ok", "missing") == "ok"
-	if strings.Contains(s.Marker, "/") || s.Marker == "." || s.Marker == ".." {
-		e.fail(e.settings.get("marker").node, "marker must be the name of a file in the partition's folder", "write a name such as _SUCCESS")
-	}
+	e.checkMarkerName()
 	e.readConnection(place)
 	e.dataset.Stored, e.dataset.HasMarker = s.Kind != store.None, s.Marker != ""
 	e.dataset.HoldsRows = s.Kind.HoldsRows
@@ -71,6 +69,15 @@ func (e *entry) readStore() {
 	s.Place = s.Identity
 	if s.Kind.Place != nil {
 		s.Place = s.Kind.Key + " " + s.Kind.Place(*s, e.project.Root)
+	}
+}
+
+func (e *entry) checkMarkerName() {
+	marker := e.dataset.Store.Marker
+	name := strings.TrimPrefix(marker, "/")
+	if strings.Contains(name, "/") || name == "." || name == ".." || marker == "/" {
+		e.fail(e.settings.get("marker").node, "marker must be the name of a file",
+			"write _SUCCESS for one in each partition's folder, or /_SUCCESS for one in the folder above the first placeholder")
 	}
 }
 

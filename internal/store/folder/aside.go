@@ -25,12 +25,12 @@ func (f *folderStore) SetAside(ctx context.Context, keys []string, ordinal int64
 	if err != nil {
 		return "", f.confine(err)
 	}
-	if _, err := os.Lstat(places[0]); localfs.Gone(err) {
+	if _, err := os.Lstat(places[0].path); localfs.Gone(err) {
 		return "", nil
 	}
-	where, err := f.copyAside(ctx, places[0])
+	where, err := f.copyAside(ctx, places[0].path)
 	if err != nil {
-		return "", f.Failure("set aside "+f.Set.Relative(places[0]), f.confine(err))
+		return "", f.Failure("set aside "+f.Set.Relative(places[0].path), f.confine(err))
 	}
 	return f.Set.Relative(where), nil
 }

@@ -18,18 +18,30 @@ const digestLimit = 64 << 20
 
 // Digest implements store.Digester.
 func (f *folderStore) Digest(ctx context.Context, keys []string, ordinal int64) (digest uint64, size int64, err error) {
-	paths, err := f.places(ctx, store.Single(keys, ordinal))
-	if err != nil {
-		return 0, 0, f.confine(err)
+	// Each partition of a scan may be asked for in turn, which must not cost a scan each.
+	places := f.scannedPieces(keys, ordinal)
+	if places == nil {
+		if places, err = f.places(ctx, store.Single(keys, ordinal)); err != nil {
+			return 0, 0, f.confine(err)
+		}
 	}
-	files, found, err := localfs.DataFiles(paths[0], f.Rules)
-	if err == nil && (found.Files > 0 || found.Folder) {
-		digest, size, err = digestFiles(files)
-	}
+	digest, size, err = f.digestPlaces(places)
 	if localfs.Gone(err) || localfs.IsUnreadable(err) {
 		return 0, 0, nil // only the tasks that read it need fail
 	}
-	return digest, size, f.Failure("read "+f.Set.Relative(paths[0]), err)
+	return digest, size, f.Failure("read "+f.Set.Relative(places[0].path), err)
+}
+
+func (f *folderStore) digestPlaces(places []place) (digest uint64, size int64, err error) {
+	var all []localfs.DataFile
+	for _, at := range places {
+		files, err := f.dataFiles(at)
+		if err != nil {
+			return 0, 0, err
+		}
+		all = append(all, files...)
+	}
+	return digestFiles(all)
 }
 
 // FormerSigns implements store.Rebaser.

@@ -19,6 +19,8 @@ type folderStore struct {
 	pathstore.Base
 	root   string // absolute
 	walked atomic.Bool
+	// pieces maps a store.PartitionKey to the places that matched a path with *, when it was last found.
+	pieces sync.Map
 	// finishRemovals deletes what a removal that was cut short left.
 	finishRemovals sync.Once
 }
@@ -41,63 +43,27 @@ func (f *folderStore) Locate(keys []string, ordinal int64) string {
 func (f *folderStore) Locations(ctx context.Context, sel store.Selection) ([]string, error) {
 	var all []string
 	for _, s := range sel.Slices {
-		paths, err := f.places(ctx, s)
+		places, err := f.places(ctx, s)
 		if err != nil {
 			return nil, f.confine(err)
 		}
-		for _, path := range paths {
-			if err := unix.Access(path, unix.R_OK); err != nil {
-				return nil, f.Failure("read "+f.Set.Relative(path), f.confine(err))
+		for _, at := range places {
+			if err := pathstore.CheckListable(at.name); err != nil {
+				return nil, f.Failure("list "+f.Template.Root(), err)
 			}
+			if err := unix.Access(at.path, unix.R_OK); err != nil {
+				return nil, f.Failure("read "+f.Set.Relative(at.path), f.confine(err))
+			}
+			all = append(all, at.path)
 		}
-		all = append(all, paths...)
 	}
 	return all, nil
-}
-
-// places returns where each of a slice's partitions is, or would be.
-func (f *folderStore) places(ctx context.Context, s store.Slice) ([]string, error) {
-	var paths []string
-	scanned := false
-	for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
-		path := f.Locate(s.Keys, ordinal)
-		// A worker has not scanned, and so has not learnt how other writers spell the paths.
-		if !scanned && (unix.Access(path, unix.F_OK) != nil || f.mayHaveMoved(s.Keys, ordinal)) {
-			if _, err := f.Scan(ctx, s.Query()); err != nil {
-				return nil, err
-			}
-			scanned, path = true, f.Locate(s.Keys, ordinal)
-		}
-		paths = append(paths, path)
-	}
-	return paths, nil
-}
-
-// mayHaveMoved reports whether a partition that was last seen under another spelling now has a place under the template's own.
-func (f *folderStore) mayHaveMoved(keys []string, ordinal int64) bool {
-	_, respelled := f.Respelled.Load(store.KeyOf(keys, ordinal))
-	return respelled && localfs.Exists(filepath.Join(f.root, f.Template.Render(keys, ordinal)))
 }
 
 // Rows implements store.Readable.
 func (f *folderStore) Rows(ctx context.Context, session *duck.Session, sel store.Selection) (string, error) {
 	query, err := f.SelectFiles(ctx, session, f, sel, func(s store.Slice) ([]pathstore.PartitionFile, error) {
-		paths, err := f.places(ctx, s)
-		var all []pathstore.PartitionFile
-		for i := 0; i < len(paths) && err == nil; i++ {
-			var files []localfs.DataFile
-			var found localfs.Contents
-			files, found, err = localfs.DataFiles(paths[i], f.Rules)
-			if err == nil && found.Files == 0 && !found.Folder {
-				err = localfs.PathError("open", paths[i], unix.ENOENT)
-			}
-			ordinal := s.Periods.Lo + int64(i)
-			for _, file := range files {
-				origin := f.Set.Relative(file.Path)
-				all = append(all, pathstore.PartitionFile{DataFile: file, Origin: origin, Keys: s.Keys, Ordinal: ordinal})
-			}
-		}
-		return all, err
+		return f.partitionFiles(ctx, s)
 	})
 	return query, f.Failure("read "+f.Template.Root(), f.confine(err))
 }
@@ -109,10 +75,13 @@ func (f *folderStore) Activity(ctx context.Context, sel store.Selection) (store.
 		if err := ctx.Err(); err != nil {
 			return store.Activity{}, f.Failure("read "+f.Template.Root(), err)
 		}
-		for ordinal := s.Periods.Lo; ordinal < s.Periods.Hi; ordinal++ {
-			place := f.Locate(s.Keys, ordinal)
-			_, err := localfs.Inspect(place, f.Rules, func(name string, stat *unix.Stat_t) {
-				localfs.AddActivity(&activity, place+"/"+name, stat)
+		places, err := f.watchedPlaces(ctx, s)
+		if err != nil {
+			return store.Activity{}, f.confine(err)
+		}
+		for _, at := range places {
+			_, err := localfs.Inspect(at.path, f.Rules, func(name string, stat *unix.Stat_t) {
+				localfs.AddActivity(&activity, at.path+"/"+name, stat)
 			})
 			if err != nil {
 				return store.Activity{}, f.Failure("read "+f.Template.Root(), f.confine(err))

@@ -15,7 +15,7 @@ const mostLookedUp = 512
 // is there under the template's own spelling, since only a walk can tell that one is missing.
 func (f *folderStore) lookUp(q store.Query) ([]store.Group, bool) {
 	tuples := tuplesOf(q, len(f.Dataset.Keys), mostLookedUp)
-	if len(tuples) == 0 {
+	if len(tuples) == 0 || f.Template.HasStar() {
 		return nil, false
 	}
 	var found store.Collector

@@ -17,6 +17,7 @@ import (
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
+	"github.com/partita-dev/partita/internal/store/pathstore"
 )
 
 const (
@@ -35,8 +36,12 @@ func (f *folderStore) Scan(ctx context.Context, q store.Query) ([]store.Group, e
 }
 
 func (f *folderStore) scan(ctx context.Context, q store.Query) ([]store.Group, error) {
+	unmarked, err := f.lacksRootMarker()
+	if err != nil {
+		return nil, err
+	}
 	// The first scan of a command walks, to warn of names that nearly fit and refuse table formats.
-	if f.walked.Load() || q.Owner != "" {
+	if !unmarked && (f.walked.Load() || q.Owner != "") {
 		groups, ok := f.lookUp(q)
 		if ok {
 			return groups, nil
@@ -56,12 +61,17 @@ func (f *folderStore) scan(ctx context.Context, q store.Query) ([]store.Group, e
 	if err := localfs.RefuseTables(f.root, f.Set.Project().Folder(), map[string]bool{}); err != nil {
 		return nil, err
 	}
+	if unmarked {
+		f.WarnOfNoRootMarker()
+		return nil, nil
+	}
 	w := f.newWalker(f.Matcher(q), q.Unsigned)
 	defer w.Release()
 	if err := w.walk(ctx, root, "", 0, layout.Place{}); err != nil {
 		return nil, err
 	}
 	f.settleSpellings(w)
+	f.settlePieces(w)
 	f.walked.Store(true)
 	return w.found.Sorted(), nil
 }
@@ -75,6 +85,7 @@ type walker struct {
 	forked    bool
 	found     store.Collector
 	respelled []respelling
+	pieces    []pathstore.Piece
 }
 
 // respelling is a partition found at another path than the template gives, such as month=3.
@@ -147,6 +158,7 @@ func (w *walker) fork(
 	for _, h := range helpers {
 		w.found.Absorb(&h.found)
 		w.respelled = append(w.respelled, h.respelled...)
+		w.pieces = append(w.pieces, h.pieces...)
 	}
 	return err
 }
@@ -155,6 +167,12 @@ func (w *walker) enter(
 	ctx context.Context, parent int, dir string, level int, at layout.Place, e localfs.DirEntry,
 ) error {
 	f := w.store
+	if f.IsMarker(level, e.Name) {
+		return nil
+	}
+	if format := localfs.TableFormat(e.Name); format != "" && f.Template.HasStar() {
+		return localfs.TableError(path.Join(f.Template.Root(), dir, e.Name), format)
+	}
 	place, verdict := w.matcher.Step(at, level, e.Name)
 	if verdict == layout.NearMiss {
 		f.WarnOfNearMiss(path.Join(f.Template.Root(), dir, e.Name))
@@ -181,6 +199,11 @@ func (w *walker) enter(
 		return w.failed(path.Join(dir, e.Name), err)
 	}
 	switch {
+	case f.Template.HasStar():
+		if found.IsPartition("") || found.Marked {
+			marked := found.Marked || f.HasMarkerBeside() && hasEntry(parent, f.Marker)
+			w.pieces = append(w.pieces, pathstore.Piece{Place: place, Below: path.Join(dir, e.Name), Signature: found.Signature, Marked: marked})
+		}
 	case !found.IsPartition(f.Marker):
 	case place.Respelled:
 		w.respelled = append(w.respelled, respelling{place, path.Join(dir, e.Name), found.Signature})

@@ -104,6 +104,9 @@ func (f *folderStore) Publish(_ context.Context, t store.Target, stillHeld func(
 		}
 		written = append(written, w)
 	}
+	if err := f.addRootMarker(); err != nil {
+		return nil, f.Failure("write the marker", err)
+	}
 	d, err := f.disk()
 	if err != nil {
 		return nil, f.Failure("read "+f.Template.Root(), err)

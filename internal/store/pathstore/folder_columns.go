@@ -45,7 +45,7 @@ func (v *view) addFolderColumns(ctx context.Context, part *reader.Part) error {
 func (v *view) valueByFile(c layout.Column, files []int) string {
 	values := make([]string, len(files))
 	for i, file := range files {
-		values[i] = v.Template.Value(c, v.places[file].Keys, v.places[file].Ordinal)
+		values[i] = v.Template.Value(c, v.places[file].Keys, v.places[file].Ordinal, v.places[file].Piece)
 	}
 	if !slices.ContainsFunc(values, func(value string) bool { return value != values[0] }) {
 		return duck.Text(values[0])
@@ -82,7 +82,7 @@ func disagreement(ctx context.Context, s *duck.Session, from, value, folder, as 
 func (p *Base) Disagreement(t store.Target, column string) (condition, value string) {
 	for _, c := range p.Template.Columns() {
 		if strings.EqualFold(c.Name, column) {
-			value = p.Template.Value(c, t.Keys, t.Periods.Lo)
+			value = p.Template.Value(c, t.Keys, t.Periods.Lo, "")
 			return differs(duck.Name(column), duck.Text(value), folderTypes[c.Kind]), value
 		}
 	}

@@ -21,7 +21,9 @@ type Base struct {
 	Template  *layout.Template
 	Extension string
 	localfs.Rules
-	declared func() [][]string // each key's values, sorted
+	// RootMarker, if set, is the name in the root without which no partition exists. Marker is then "".
+	RootMarker string
+	declared   func() [][]string // each key's values, sorted
 	// Respelled maps a store.PartitionKey to the path below the root at which a scan
 	// found it, where that is not the template's own spelling.
 	Respelled sync.Map
@@ -39,7 +41,13 @@ func (p *Base) Init(b store.Base) (err error) {
 		return err
 	}
 	p.Base, p.Extension = b, p.Template.Extension()
-	p.Rules = localfs.Rules{Marker: b.Dataset.Store.Marker, IsStray: b.Dataset.Store.IsStray}
+	p.Rules = localfs.Rules{IsStray: b.Dataset.Store.IsStray}
+	p.placeMarker()
+	for _, key := range b.Dataset.Keys {
+		if !key.Discover && p.Template.HasStar() {
+			p.Template.Declare(key.Name, key.Values)
+		}
+	}
 	p.declared = sync.OnceValue(b.DeclaredValues)
 	p.reader = b.NewReader(nil)
 	return nil

@@ -15,7 +15,7 @@ func (p *Base) EarlierPatterns(earlier []string) (patterns []layout.Pattern) {
 	resolve := p.Set.Project().Resolve
 	root := resolve(p.Template.Root())
 	for _, text := range earlier {
-		pattern := layout.Loosely(text, nil)
+		pattern := layout.Loosely(layout.WithPlainStars(text), nil) // a job wrote any * as it stood
 		pattern.Root = resolve(pattern.Root)
 		near := layout.Within(root, pattern.Root) || layout.Within(pattern.Root, root)
 		// Beside the project's own files, a name that may be anything proves nothing.

@@ -18,7 +18,9 @@ import (
 type PartitionFile struct {
 	localfs.DataFile
 	// Origin is what messages call it.
-	Origin  string
+	Origin string
+	// Piece is the path below the root that matched a *, if any did.
+	Piece   string
 	Keys    []string
 	Ordinal int64
 }

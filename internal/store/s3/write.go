@@ -112,7 +112,7 @@ func (s *bucketStore) uploadStaged(ctx context.Context, local string) error {
 		return localfs.Confine(err)
 	}
 	if visible > 1 && s.Marker == "" {
-		return fault.New(fault.Unmet, "the job wrote %d files, and S3 cannot make them appear together", visible).WithFix("add marker: _SUCCESS to the dataset")
+		return fault.New(fault.Unmet, "the job wrote %d files, and S3 cannot make them appear together", visible).WithFix("add marker: _SUCCESS to the dataset, with no / before it")
 	}
 	return inParallel(ctx, files, func(ctx context.Context, file string) error {
 		return s.bucket.upload(ctx, s.prefix+filepath.Base(local)+strings.TrimPrefix(file, local), file)
@@ -141,6 +141,9 @@ func (s *bucketStore) Publish(ctx context.Context, t store.Target, stillHeld fun
 		if err != nil {
 			return nil, s.Failure("publish "+s.Locate(t.Keys, ordinal), err)
 		}
+	}
+	if err := s.addRootMarker(ctx); err != nil {
+		return nil, s.Failure("write the marker", err)
 	}
 	// Only the server knows the ETags of copies.
 	partitions, err := s.findAll(ctx, t.Slice)
