@@ -158,8 +158,11 @@ func (t *Template) settleTime() (missing []string, err error) {
 }
 
 func (t *Template) missingOfDate(finest field) (missing []string) {
+	if finest == quarter && (t.has[month] || !t.has[quarter] && t.cal.Grain().Unit == calendar.Month) {
+		finest = month // which serves as well, and suits a count of months better
+	}
 	for f := year; f <= min(finest, day); f++ {
-		if !t.has[f] && (f != quarter || (finest == quarter && !t.has[month])) {
+		if !t.has[f] && (f != quarter || finest == quarter) {
 			missing = append(missing, fieldNames[f])
 		}
 	}

@@ -42,7 +42,7 @@ func TestWeeksAndDaysOfTheYearAtItsEnds(t *testing.T) {
 	}
 }
 
-func TestWeeksThatCannotNameAPartitionAreRefused(t *testing.T) {
+func TestFieldsThatCannotNameAPartitionAreRefused(t *testing.T) {
 	sundays := calendar.Frame{Zone: calendar.UTC, WeekStart: time.Sunday}.Calendar(calendar.Week.Grain())
 	for _, c := range []struct {
 		template string
@@ -55,6 +55,9 @@ func TestWeeksThatCannotNameAPartitionAreRefused(t *testing.T) {
 		{"{week_year}-W{week}", days, "names a week"},
 		{"{week_year}/{month}/{day}", days, "lacks {year}"},
 		{"{week_year}/{day_of_year}", days, "lacks {year}"},
+		{"{year}/{month}", calendar.DefaultFrame.Calendar(calendar.Grain{Unit: calendar.Week, N: 4}), "lacks {day}"},
+		{"{year}/Q{quarter}", calendar.DefaultFrame.Calendar(calendar.Grain{Unit: calendar.Month, N: 4}), "lacks {month}"},
+		{"{year}", calendar.DefaultFrame.Calendar(calendar.Grain{Unit: calendar.Month, N: 6}), "lacks {month}"},
 		{"{year}/{day_of_year}", hours, "lacks {hour}"},
 	} {
 		if _, err := Parse(c.template, c.cal, nil); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -74,7 +77,7 @@ func TestAKeyNamedWeekWins(t *testing.T) {
 func TestEveryAcceptedTemplateFindsItsPeriods(t *testing.T) {
 	wednesdays := calendar.UTC.Ticks(calendar.Cron{Minutes: 1, Hours: 1 << 6, Days: 1<<32 - 2, Months: 1<<13 - 2, Weekdays: 1 << 3})
 	calendars := []*calendar.Calendar{wednesdays}
-	for _, text := range []string{"12h", "day", "week", "month", "quarter", "year"} {
+	for _, text := range []string{"12h", "day", "week", "2w", "4w", "13w", "53w", "month", "2mo", "3mo", "4mo", "6mo", "12mo", "quarter", "year"} {
 		grain, err := calendar.ParseGrain(text)
 		if err != nil {
 			t.Fatal(err)
