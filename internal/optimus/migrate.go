@@ -12,6 +12,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/project"
@@ -33,6 +34,8 @@ type Migration struct {
 	getenv    func(string) (string, bool)
 	documents map[string]*document
 	edits     map[string][]edit // by dataset
+	// calendars has the one for which each dataset's new window was proven.
+	calendars map[string]*calendar.Calendar
 }
 
 // Kept is a dataset whose legacy window stays.
@@ -47,6 +50,7 @@ type Kept struct {
 // any run reads or where it is stored.
 func Migrate(p *project.Project, getenv func(string) (string, bool)) (*Migration, error) {
 	m := &Migration{Migrated: []string{}, Kept: []Kept{}, Before: p, After: p, getenv: getenv, documents: map[string]*document{}, edits: map[string][]edit{}}
+	m.calendars = map[string]*calendar.Calendar{}
 	readers := map[string][]*project.Dataset{}
 	names := slices.Sorted(maps.Keys(p.Datasets))
 	for _, name := range names {
@@ -112,7 +116,7 @@ func (m *Migration) plan(c *comparison, readers []*project.Dataset) *Kept {
 	if err != nil {
 		return &Kept{Reason: err.Error()}
 	}
-	m.edits[d.Name] = edits
+	m.edits[d.Name], m.calendars[d.Name] = edits, timing.Calendar
 	return nil
 }
 
@@ -173,10 +177,16 @@ func (m *Migration) changedDefault(d *project.Dataset, readers []*project.Datase
 func (m *Migration) keepWhatLoads() {
 	load := func(names []string) error {
 		after, err := project.LoadEdited(m.Before.Root, m.getenv, m.edited(names))
-		if err == nil {
-			m.After = after
+		if err != nil {
+			return err
 		}
-		return err
+		for _, name := range names {
+			if after.Datasets[name].Calendar != m.calendars[name] {
+				return fmt.Errorf("%s would take another grain from defaults", name)
+			}
+		}
+		m.After = after
+		return nil
 	}
 	if len(m.Migrated) == 0 || load(m.Migrated) == nil {
 		return
@@ -185,7 +195,7 @@ func (m *Migration) keepWhatLoads() {
 	for _, name := range m.Migrated {
 		if err := load(append(sound, name)); err != nil {
 			cause, _, _ := strings.Cut(err.Error(), "\n")
-			m.Kept = append(m.Kept, Kept{Dataset: name, Reason: "with a data_window the project would not load: " + cause})
+			m.Kept = append(m.Kept, Kept{Dataset: name, Reason: "with a data_window the project would not load as it should: " + cause})
 		} else {
 			sound = append(sound, name)
 		}

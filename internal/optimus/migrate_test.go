@@ -67,6 +67,8 @@ func TestMigrateKeepsWhatWouldChange(t *testing.T) {
 		"d: {" + day + "}\n  r: {grain: hour, inputs: {d: {time: {from: 30h}}}}":                 "would not load",
 		"d: {schedule: '0 1,2 * * *', window: {size: 9h}, inputs: [r]}\n  r: {grain: hour}":      "irregular",
 		"d: {" + jakarta + ", assets: a, run: x}":                                                "dates in Asia/Jakarta",
+		"d: {" + day + "}\ndefaults: {grain: month}":                                             "another grain from defaults",
+		"d_${each}: {for_each: [a], " + day + "}":                                                "for_each",
 		"d: &d {" + day + "}\n  e: *d":                                                           "anchor",
 	} {
 		text := head + "  " + datasets + "\n"

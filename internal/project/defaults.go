@@ -120,7 +120,7 @@ func (h heir) canUse(f field) bool {
 	case "connection":
 		return kind.NeedsConnection || hasQuery
 	case "marker":
-		return !namesFiles(location)
+		return !namesFiles(location) || strings.HasPrefix(f.node.Value, "/")
 	case "format":
 		return !slices.Contains([]string{".csv", ".json", ".parquet"}, path.Ext(location)) || !h.states(storeKeys...)
 	case "header", "encoding":

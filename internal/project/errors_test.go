@@ -36,6 +36,8 @@ var badProjects = []struct {
 	{text: head + "  c: {grain: day, members: [raw]}\n  d: {grain: week, inputs: {c: {clip: true}}, sql: from c}", want: []string{"5:39: d: … raw has none"}},
 	{text: head + "  d: {grain: week, inputs: {raw: {clip: true, time: latest}}}", want: []string{"with latest … no span"}},
 	{text: head + "  s: {}\n  d: {inputs: {s: {clip: true}, raw: {time: all, clip: maybe}}}", want: []string{"not partitioned by time", `clip cannot be "maybe"`}},
+	{text: head + "  d_${each}: {for_each: [a], inputs: [r_${each}]}", want: []string{`4:39: … put it in quotes: "r_${each}"`}},
+	{text: head + "  d_${each}:\n    inputs: {r_${each}: {time: all}}", want: []string{`5:14: … put it in quotes: "r_${each}"`}},
 	{text: "- a", want: []string{"1:1: the file must be a mapping"}},
 	{text: head + "  d: {grian: day, inputs: [raw]}", want: []string{`partita.yaml:4:7: d: unknown key "grian" … did you mean grain?`}},
 	{text: head + "  d: {command: x}", want: []string{"did you mean run?"}},

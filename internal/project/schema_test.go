@@ -46,8 +46,9 @@ func TestSchemaJudgesProjects(t *testing.T) {
 	}
 	schema := compiler.MustCompile("schema.json")
 	for text, valid := range map[string]bool{
-		fullProject:                                    true,
-		fullFiles["more/a.yaml"]:                       true,
+		fullProject:              true,
+		fullFiles["more/a.yaml"]: true,
+		head + "  d_${each}: {for_each: [a], path: null, env: {A: b}}\ndefaults: {path: x}\nvars: {a: 1}": true,
 		head + "  d: {grian: day}":                     false,
 		head + "  d: {retries: -1}":                    false,
 		head + "  d: {inputs: {raw: {time: lastest}}}": false,

@@ -101,6 +101,7 @@ var quoteRules = sync.OnceValue(func() []quoteRule {
 		{regexp.MustCompile(key + `(\{[\w-]+\}\S.*?)` + toComment), "it begins with {"},
 		{regexp.MustCompile(inBraces + `((?:[@%]|\*[^\w\]},])[^,\]}]*)`), "of its first character"},
 		{regexp.MustCompile(`[{,]\s*[\w.-]+:\s+((?:[^\s"'{}\[\],][^"'{}\[\],:]*(?:://[^"'{}\[\],:]*)?)?\{\{?[\w-]+\}\}?(?:[^{}\[\],]|\{\{?[\w-]+\}\}?)*)`), "it holds { inside other braces"},
+		{regexp.MustCompile(inBraces + `([\w.-]*\$\{\w+\}[\w.-]*)\s*[:,\]}]`), "it holds { inside brackets or braces"},
 		{regexp.MustCompile(key + `([^\s"'{\[&*|>#][^#]*?:\s.*?)` + toComment), "it holds a colon and a space"},
 	}
 })
