@@ -57,13 +57,30 @@ func (a *app) initFrom(ctx context.Context, data string) error {
 		var rows [][]string
 		for _, found := range survey.Datasets {
 			dimensions := strings.Trim(strings.Join(append([]string{found.Grain}, found.Keys...), " × "), " ×")
-			rows = append(rows, []string{found.Name, dimensions, strings.Trim(found.First+"/"+found.Last, "/"), found.Location})
+			rows = append(rows, []string{found.Name, dimensions, strings.Trim(found.First+"/"+found.Last, "/"), found.Location, describeFit(found)})
 		}
 		a.table(rows)
+		for _, found := range survey.Datasets {
+			for _, doubt := range found.Doubts {
+				a.printf("unsure: %s: %s\n", found.Name, printable(doubt))
+			}
+		}
 		for _, note := range survey.Notes {
 			a.printf("note: %s\n", printable(note))
 		}
 		a.printf("wrote partita.yaml\n")
 		a.next("%s", a.command("status"))
 	})
+}
+
+// describeFit says how much a dataset explains, and what it will call missing.
+func describeFit(found scaffold.Found) string {
+	text := plural(int64(found.Files), "file")
+	if found.Days != "" {
+		text += ", on days " + found.Days
+	}
+	if found.Gaps > 0 {
+		text += ", " + plural(found.Gaps, "gap")
+	}
+	return text
 }

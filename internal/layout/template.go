@@ -32,6 +32,9 @@ const (
 
 var fieldNames = [...]string{"year", "quarter", "month", "day", "hour", "minute", "day_of_year", "week_year", "week", "date"}
 
+// IsTimePlaceholder reports whether a name stands for a part of the time, unless a key has it.
+func IsTimePlaceholder(name string) bool { return slices.Contains(fieldNames[:], name) }
+
 type part struct {
 	field field
 	text  string // of a literal

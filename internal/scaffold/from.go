@@ -4,20 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/scratch"
-	"github.com/partita-dev/partita/internal/tabular"
 )
+
+// From proposes many descriptions, and keeps those that explain the files best, as judged by the code that will read them:
+//
+//	stamps.go    the times that a path's numbers might spell
+//	propose.go   the templates that each file would fit
+//	paths.go     the best of those, by layout's matcher
+//	refine.go    datasets that are really one, or really several
+//	tables.go    the other files, as `file:`; columns.go scores their time columns by that store
+//	rhythm.go    the grain and the expected days that fit some times
 
 // Survey is what From made of some data.
 type Survey struct {
@@ -34,28 +38,32 @@ type Found struct {
 	Keys     []string `json:"keys,omitempty"`
 	First    string   `json:"first,omitempty"`
 	Last     string   `json:"last,omitempty"`
+	// Days are those on which data is expected, if not all.
+	Days string `json:"days,omitempty"`
+	// Files counts those that it explains, and Gaps the expected periods from First to Last that have nothing.
+	Files int   `json:"files"`
+	Gaps  int64 `json:"gaps"`
+	// Doubts say what the data did not settle, and what to write if the guess is wrong.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
-// From writes into dir a project whose sources describe the folder or the file at data:
-// Hive folders, dated names, and CSV or Parquet files with a time column.
+// From writes into dir a project whose sources describe the folder or the file at data.
 func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 	if err := RefuseExisting(dir); err != nil {
 		return nil, err
 	}
-	s, err := newSurveyor(dir, data)
+	t, err := readTree(dir, data)
 	if err != nil {
 		return nil, err
 	}
-	spill := scratch.OnDisk()
-	engine := duck.New(s.root, spill) // it opens only if there is Parquet to read
-	defer func() { err = errors.Join(err, engine.Close(), spill.Close()) }()
-	s.readParquet = func(path string) (*tabular.Table, error) { return readParquet(ctx, engine, path) }
-	if err := s.walk(); err != nil {
-		return nil, fault.Storagef("cannot read %s: %w", data, err)
+	s := &surveyor{Survey: Survey{Notes: []string{}}, tree: t, contents: newContents(t.project)}
+	defer func() { err = errors.Join(err, s.contents.close()) }()
+	sources := s.findSources(ctx)
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	sources := slices.Concat(s.pathSources(), s.fileSources())
 	if len(sources) == 0 {
-		fix := "it looks for Hive folders (dt=2024-03-05), names that hold a date with the year first, and CSV or Parquet files"
+		fix := "it looks for Hive folders (dt=2024-03-05), names that hold a date, and CSV, JSON or Parquet files"
 		return nil, fault.Usagef("found no data to describe in %s", data).WithFix("%s", strings.Join(append(s.Notes, fix), "\n"))
 	}
 	var text strings.Builder
@@ -63,7 +71,7 @@ func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 	text.WriteString("timezone: UTC # the zone in which the data's dates are meant\n\ndatasets:")
 	taken := map[string]bool{}
 	for _, source := range sources {
-		s.Datasets = append(s.Datasets, source.write(&text, freeName(source.name, taken)))
+		s.Datasets = append(s.Datasets, source.write(&text, freeName(s.nameOf(source), taken)))
 	}
 	_, err = Write(dir, map[string][]byte{project.FileName: []byte(text.String())})
 	return &s.Survey, err
@@ -71,34 +79,21 @@ func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 
 type surveyor struct {
 	Survey
-	root        string // absolute
-	only        string // the one file to look at, if a file was named
-	prefix      string // leads from the project to the root
-	readParquet func(path string) (*tabular.Table, error)
-
-	patterns map[string]*source  // by path template
-	undated  map[string][]string // files, by their names with * for digits
+	*tree
+	contents *contents
 }
 
-func newSurveyor(dir, data string) (*surveyor, error) {
-	info, err := os.Stat(data)
-	if err != nil {
-		return nil, fault.Usagef("cannot look at the data: %w", err).WithFix("name a folder, or a CSV or Parquet file")
+func (s *surveyor) findSources(ctx context.Context) []*source {
+	for _, table := range s.versioned {
+		s.note("%s", table)
 	}
-	s := &surveyor{Survey: Survey{Notes: []string{}}, patterns: map[string]*source{}, undated: map[string][]string{}}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
+	if s.isOneFile {
+		return s.fileSources(ctx, s.files)
 	}
-	if s.root, err = filepath.Abs(data); err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		s.root, s.only = filepath.Dir(s.root), filepath.Base(s.root)
-	}
-	if s.prefix, err = filepath.Rel(dir, s.root); err != nil || strings.HasPrefix(s.prefix, "../..") {
-		s.prefix = s.root
-	}
-	return s, nil
+	paths, rest := s.pathSources(ctx)
+	sources := slices.Concat(paths, s.fileSources(ctx, rest))
+	s.leaveOut(s.strays, "that hold no data")
+	return sources
 }
 
 func (s *surveyor) note(format string, args ...any) {
@@ -110,85 +105,43 @@ func (s *surveyor) note(format string, args ...any) {
 	}
 }
 
-func (s *surveyor) walk() error {
-	if s.only != "" {
-		s.undated[s.only] = []string{s.only}
-		return nil
-	}
-	files := os.DirFS(s.root)
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != "." && strings.ContainsAny(path.Base(name)[:1], "._")
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && hidden:
-			return fs.SkipDir
-		case entry.IsDir() && isTableFormat(files, name):
-			s.note("%s is a Delta or Iceberg table, which cannot be judged from its files; declare it with probe:", path.Join(s.prefix, name))
-			return fs.SkipDir
-		case !entry.IsDir() && (!hidden || entry.Name() == successMarker):
-			s.addFile(name)
-		}
-		return nil
-	})
-}
-
-func isTableFormat(files fs.FS, folder string) bool {
-	if _, err := fs.Stat(files, path.Join(folder, "_delta_log")); err == nil {
-		return true
-	}
-	entries, _ := fs.ReadDir(files, path.Join(folder, "metadata")) // most folders have none
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasSuffix(e.Name(), ".metadata.json") })
-}
-
-func (s *surveyor) addFile(name string) {
-	r := readPath(name)
-	if r.template == "" {
-		if tableKind(name) != "" {
-			pattern := path.Join(path.Dir(name), patterns().digits.ReplaceAllString(path.Base(name), "*"))
-			s.undated[pattern] = append(s.undated[pattern], name)
-		}
+// leaveOut notes some files that no dataset explains, and which those are.
+func (s *surveyor) leaveOut(files []string, which string) {
+	const mostNamed = 3
+	if len(files) == 0 {
 		return
 	}
-	if r.literalsClash || strings.ContainsAny(s.prefix, "{%") {
-		s.note("%s has { or %% in a name, which a path would read as a placeholder", path.Join(s.prefix, name))
-		return
+	var names []string
+	for _, file := range files[:min(len(files), mostNamed)] {
+		names = append(names, s.inProject(file))
 	}
-	found := s.patterns[r.template]
-	if found == nil {
-		found = newSource("path", path.Join(s.prefix, r.template), r.keys)
-		found.name, found.finest, found.inFolders = s.nameFor(r.stem), r.finest, !r.isFile
-		s.patterns[r.template] = found
+	list := strings.Join(names, ", ")
+	if len(files) > mostNamed {
+		list += fmt.Sprintf(" and %d more", len(files)-mostNamed)
 	}
-	found.add(r.at(), r.values, name == path.Join(r.place, successMarker))
+	s.note("left out, as files %s: %s", which, list)
 }
 
-// pathSources leaves out dated names that each differ in more than their date, as no template fits them all.
-func (s *surveyor) pathSources() (sources []*source) {
-	lone := map[string]int{} // by folder
-	for template, found := range s.patterns {
-		if len(found.partitions) == 1 {
-			lone[path.Dir(template)]++
-		}
-	}
-	for _, template := range slices.Sorted(maps.Keys(s.patterns)) {
-		if found := s.patterns[template]; len(found.partitions) > 1 || lone[path.Dir(template)] <= 3 {
-			sources = append(sources, found)
-		} else {
-			s.note("%s fits only one name; for names with changing endings, declare file: with a glob", found.location)
-		}
-	}
-	return sources
-}
+var patterns = sync.OnceValue(func() (p struct{ digits, notInNames, variable, words *regexp.Regexp }) {
+	p.digits = regexp.MustCompile(`\d+`)
+	p.notInNames = regexp.MustCompile(`[^\pL\p{Nd}]+`)
+	p.variable = regexp.MustCompile(`\{[^}]*\}|\*`)
+	p.words = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[\pL\pN]+`) // an escape is matched, to keep its digits out of any word
+	return p
+})
 
-// nameFor names a dataset after the fixed words in its path, or else after the data's folder.
-func (s *surveyor) nameFor(stem string) string {
-	for _, text := range []string{stem, filepath.Base(s.root)} {
-		if name := strings.Trim(patterns().notInNames.ReplaceAllString(text, "_"), "_"); name != "" {
+// nameOf names a dataset after the fixed words in its location, or else after the data's folder.
+func (s *surveyor) nameOf(found *source) string {
+	for _, text := range []string{found.stem, filepath.Base(s.root)} {
+		if name := asName(text); name != "" {
 			return strings.ToLower(name)
 		}
 	}
 	return "data"
+}
+
+func asName(text string) string {
+	return strings.Trim(patterns().notInNames.ReplaceAllString(text, "_"), "_")
 }
 
 func freeName(name string, taken map[string]bool) string {

@@ -1,190 +1,215 @@
 package scaffold
 
 import (
-	"net/url"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/store"
 )
 
-const successMarker = "_SUCCESS"
-
-// stamp is a way to write a time in a name. Its groups are the fields from the year down.
-type stamp struct {
-	pattern *regexp.Regexp
-	fields  []calendar.Unit
+// fit is what a template makes of some files.
+type fit struct {
+	*proposal
+	files  []string
+	places []string // of each file, its partition's path
+	seen   *sightings
+	// support is the weight of the votes that the matcher bears out.
+	support float64
+	rhythm  rhythm
+	doubts  []string
 }
 
-var patterns = sync.OnceValue(func() (p struct {
-	stamps             []stamp
-	digits, notInNames *regexp.Regexp
-}) {
-	const (
-		year, month, day = `((?:19|20|21)\d\d)`, `(0[1-9]|1[0-2])`, `(0[1-9]|[12]\d|3[01])`
-		hour, minute     = `([01]\d|2[0-3])`, `([0-5]\d)`
-		date             = year + `[-_.]?` + month + `[-_.]?` + day
-	)
-	all := []calendar.Unit{calendar.Year, calendar.Month, calendar.Day, calendar.Hour, calendar.Minute}
-	add := func(pattern string, fields []calendar.Unit) {
-		p.stamps = append(p.stamps, stamp{regexp.MustCompile(`(?:^|\D)` + pattern + `(?:\D|$)`), fields})
-	}
-	add(date+`[-_T ]?`+hour+`(?:[-_:]|%3A)?`+minute+`(?:00)?`, all)
-	add(date+`[-_T ]?`+hour, all[:4])
-	add(date, all[:3])
-	add(year+`-(\d\d?)-(\d\d?)`, all[:3])
-	add(year+`[-_]?Q([1-4])`, []calendar.Unit{calendar.Year, calendar.Quarter})
-	add(year+`[-_.]?`+month, all[:2])
-	p.digits, p.notInNames = regexp.MustCompile(`\d+`), regexp.MustCompile(`[^\pL\p{Nd}]+`)
-	return p
-})
-
-// reading is what one file's path says of the partition that it belongs to.
-type reading struct {
-	template string // "" if it says nothing
-	place    string // the partition's own path
-	isFile   bool
-	stem     string // the template's fixed words
-
-	finest       calendar.Unit
-	numbers      [calendar.Year + 1]int
-	keys, values []string
-
-	literalsClash bool
-}
-
-func (r *reading) at() time.Time {
-	n := r.numbers
-	month := max(n[calendar.Month], 3*n[calendar.Quarter]-2, 1)
-	return time.Date(n[calendar.Year], time.Month(month), max(n[calendar.Day], 1), n[calendar.Hour], n[calendar.Minute], 0, 0, time.UTC)
-}
-
-// readPath ends the template at the last name that tells partitions apart.
-func readPath(file string) (r reading) {
-	names := strings.Split(file, "/")
-	parts, words := slices.Clone(names), slices.Clone(names)
-	last := -1
-	for i, name := range names {
-		isFile := i == len(names)-1
-		if isFile && last >= 0 && strings.HasPrefix(name, "part-") {
-			break // a writer's random id may look like a date
-		}
-		if part, fixed, ok := r.readName(name, isFile); ok {
-			parts[i], words[i], last = part, fixed, i
+// pathSources describes the files whose paths tell their partitions, and returns the other files.
+func (s *surveyor) pathSources(ctx context.Context) (sources []*source, rest []string) {
+	fits := s.choose(propose(s.files))
+	fits = s.joinAlike(ctx, s.splitTables(ctx, dropOddCopies(fits)))
+	slices.SortFunc(fits, func(a, b *fit) int { return cmp.Compare(a.template, b.template) })
+	explained := map[string]bool{}
+	for _, f := range fits {
+		sources = append(sources, s.pathSource(ctx, f))
+		for _, file := range f.files {
+			explained[file] = true
 		}
 	}
-	if last < 0 {
-		return reading{}
+	var misfits []string
+	for _, file := range s.files {
+		switch {
+		case explained[file] || isMarker(file):
+		case slices.ContainsFunc(fits, func(f *fit) bool { return f.resembles(file) }):
+			misfits = append(misfits, file)
+		default:
+			rest = append(rest, file)
+		}
 	}
-	r.template, r.place, r.isFile = path.Join(parts[:last+1]...), path.Join(names[:last+1]...), last == len(names)-1
-	r.literalsClash = strings.ContainsAny(path.Join(words[:last+1]...), "{%")
-	r.stem = strings.Join(slices.Compact(slices.DeleteFunc(words[:last+1], func(w string) bool { return w == "" })), "_")
-	return r
+	s.leaveOut(misfits, "whose names nearly fit a dataset's path")
+	return sources, rest
 }
 
-// readName returns the template of one name, and its fixed words.
-func (r *reading) readName(name string, isFile bool) (part, fixed string, ok bool) {
-	extension := ""
-	if dot := strings.IndexByte(name, '.'); isFile && dot >= 0 {
-		for extension = name[dot:]; len(extension) > 1 && '0' <= extension[1] && extension[1] <= '9'; {
-			if dot = strings.IndexByte(extension[1:], '.'); dot < 0 {
-				dot = len(extension) - 1
+// choose takes the best of the proposals, and then the best of those that share no file with it, and so on.
+func (s *surveyor) choose(proposals []*proposal) (chosen []*fit) {
+	taken := map[string]bool{}
+	isTaken := func(file string) bool { return taken[file] }
+	// Each random name is a proposal of its own, which need not be scored if another explains its file.
+	for _, lone := range []bool{false, true} {
+		var fits []*fit
+		byOutline := map[string][]*fit{}
+		for _, p := range proposals {
+			if (len(p.votes) == 1) != lone || taken[p.votes[0].file] {
+				continue
 			}
-			extension = extension[dot+1:]
+			if f := s.match(p, p.votes); f.score() > 0 {
+				fits = append(fits, f)
+				byOutline[f.outline()] = append(byOutline[f.outline()], f)
+			}
 		}
-		name = strings.TrimSuffix(name, extension)
-	}
-	label, value, isHive := strings.Cut(name, "=")
-	if !isHive || label == "" || value == "" {
-		if part, ok = r.readNumber("", name); ok {
-			return part + extension, "", true
-		}
-		part, fixed, ok = r.readStamp(name)
-		return part + extension, fixed, ok
-	}
-	if part, ok = r.readNumber(strings.ToLower(label), value); !ok {
-		// A date in a longer value, as in run=a-20240305, is part of a key.
-		before := *r
-		if part, fixed, ok = r.readStamp(value); !ok || strings.Trim(strings.ReplaceAll(fixed, "%3A", ""), "0:Z_") != "" {
-			*r = before
-			part = r.addKey(label, value)
+		slices.SortStableFunc(fits, func(a, b *fit) int { return cmp.Compare(b.score(), a.score()) })
+		for _, f := range fits {
+			if slices.ContainsFunc(f.files, isTaken) {
+				continue
+			}
+			whole := s.matchAll(f.proposal)
+			if slices.ContainsFunc(whole.files, isTaken) {
+				continue
+			}
+			whole.doubts = s.tiesOf(f, byOutline[f.outline()])
+			chosen = append(chosen, whole)
+			for _, file := range whole.files {
+				taken[file] = true
+			}
 		}
 	}
-	return label + "=" + part + extension, "", true
+	return chosen
 }
 
-var (
-	placeholders = [...]string{calendar.Minute: "{minute}", calendar.Hour: "{hour}", calendar.Day: "{day}", calendar.Month: "{month}", calendar.Quarter: "{quarter}", calendar.Year: "{year}"}
-	hiveNames    = map[string]calendar.Unit{
-		"year": calendar.Year, "yr": calendar.Year, "yyyy": calendar.Year, "y": calendar.Year, "quarter": calendar.Quarter,
-		"month": calendar.Month, "mm": calendar.Month, "m": calendar.Month, "day": calendar.Day, "dd": calendar.Day, "d": calendar.Day,
-		"hour": calendar.Hour, "hr": calendar.Hour, "hh": calendar.Hour, "h": calendar.Hour, "minute": calendar.Minute, "min": calendar.Minute,
+// score is the number of files that a template explains, less what speaks against it.
+func (f *fit) score() float64 {
+	if len(f.files) == 0 {
+		return 0
 	}
-	// nextField is the field that may follow each.
-	nextField = map[calendar.Unit]calendar.Unit{0: calendar.Year, calendar.Year: calendar.Month, calendar.Quarter: calendar.Month, calendar.Month: calendar.Day, calendar.Day: calendar.Hour, calendar.Hour: calendar.Minute}
-	bounds    = [...][2]int{calendar.Minute: {0, 59}, calendar.Hour: {0, 23}, calendar.Day: {1, 31}, calendar.Month: {1, 12}, calendar.Quarter: {1, 4}, calendar.Year: {calendar.FirstYear, calendar.LastYear}}
-)
-
-// readNumber takes a name that is just the next field of the time, such as 03 or month=3.
-func (r *reading) readNumber(label, text string) (part string, ok bool) {
-	field := nextField[r.finest]
-	named := hiveNames[label[strings.LastIndexByte(label, '_')+1:]]
-	if named == calendar.Quarter && r.finest == calendar.Year {
-		field = named
+	score := f.support * math.Pow(0.97, float64(strings.Count(f.template, "*")))
+	if f.finest == 0 {
+		return score * 0.1 // keys alone explain any Hive folder, so that is the last resort
 	}
-	n, err := strconv.ParseUint(text, 10, 16)
+	score *= 1 + 0.01*float64(len(timeFieldsIn(f.template, f.keys)))
+	r := f.rhythm
+	isFine := r.cal.Grain().Unit < calendar.Day
 	switch {
-	case err != nil || field == 0 || int(n) < bounds[field][0] || int(n) > bounds[field][1]:
-		return "", false
-	case label != "" && named != field, field != calendar.Year && len(text) > 2:
-		return "", false
-	case label == "" && field < calendar.Day && len(text) < 2: // more likely a shard's number
-		return "", false
+	case f.isWeak && (r.present < 2 || !r.isDense()):
+		return 0
+	case !r.isDense() && isFine, r.present < 3 && r.cal.Grain().Unit == calendar.Minute:
+		score *= 0.3 // more likely the moment at which each file was written
+	case !r.isDense():
+		score *= 0.5
+	case r.present == 1:
+		score *= 0.6
 	}
-	r.numbers[field], r.finest = int(n), field
-	return placeholders[field], true
+	if f.isCut {
+		score *= 0.8
+	}
+	if r.cal.Grain().Unit != f.finest || r.days != "" {
+		score *= 0.99
+	}
+	return score
 }
 
-// readStamp takes a date anywhere in a name, if it says more than the folders above did.
-func (r *reading) readStamp(name string) (part, fixed string, ok bool) {
-	for _, s := range patterns().stamps {
-		at := s.pattern.FindStringSubmatchIndex(name)
-		if at == nil {
+// timeFieldsIn lists the fields of time in a template.
+func timeFieldsIn(template string, keys []string) []string {
+	template = strings.ReplaceAll(template, "{date}", "{year}{month}{day}")
+	return slices.DeleteFunc(patterns().variable.FindAllString(template, -1), func(text string) bool {
+		return strings.Contains(text, "*") || slices.Contains(keys, strings.Trim(text, "{}"))
+	})
+}
+
+// tiesOf tells of those of some templates with one outline that read the same digits as other times, and have as much to show for it.
+func (s *surveyor) tiesOf(best *fit, fits []*fit) (doubts []string) {
+	for _, f := range fits {
+		isRival := len(f.files) >= len(best.files) && f.support > 0.8*best.support && f != best
+		if isRival && !slices.EqualFunc(f.seen.times(), best.seen.times(), time.Time.Equal) {
+			doubts = append(doubts, fmt.Sprintf("the names can be read as other dates too; for those, write path: %s, grain: %s and start: %s",
+				s.location(f.template), f.rhythm.cal.Grain(), f.rhythm.first))
+		}
+	}
+	return doubts
+}
+
+// outline is the same for templates that differ only in what their numbers mean.
+func (f *fit) outline() string {
+	text := strings.ReplaceAll(f.template, "{date}", "{year}-{month}-{day}")
+	for _, placeholder := range timeFieldsIn(text, f.keys) {
+		text = strings.ReplaceAll(text, placeholder, "{}")
+	}
+	return text
+}
+
+func (s *surveyor) location(template string) string {
+	return path.Join(layout.WithPlainStars(s.prefix), template)
+}
+
+// matchAll is match for every file that could fit.
+func (s *surveyor) matchAll(p *proposal) *fit {
+	start := p.template[:strings.IndexAny(p.template, "{*")]
+	var all []vote
+	for _, file := range s.startingWith(start) {
+		all = append(all, vote{file, 1})
+	}
+	return s.match(p, all)
+}
+
+// match asks the matcher that stores use which of some files lie in partitions of a template.
+func (s *surveyor) match(p *proposal, votes []vote) *fit {
+	f := &fit{proposal: p, seen: newSightings(p.keys)}
+	var cal *calendar.Calendar
+	if p.finest != 0 {
+		cal = calendar.DefaultFrame.Calendar(p.finest.Grain())
+	}
+	template, err := layout.Parse(s.location(p.template), cal, p.keys)
+	if err != nil {
+		return f // a name has { or %, which a path cannot say
+	}
+	matcher := template.Matcher(store.AllPeriods(cal), func(_ int, value string, _ bool) (string, bool) { return value, true })
+	depth := strings.Count(p.template, "/") + 1
+	for _, v := range votes {
+		names := strings.Split(v.file, "/")
+		if len(names) < depth || template.Depth() > depth || isMarker(v.file) && len(names) == depth {
 			continue
 		}
-		next, copied := *r, 0
-		for i, field := range s.fields {
-			from, to := at[2*i+2], at[2*i+3]
-			n, _ := strconv.Atoi(name[from:to])
-			if known := r.finest != 0 && field >= r.finest; known && n != r.numbers[field] && r.finest != calendar.Quarter {
-				return "", "", false
-			}
-			next.numbers[field], next.finest = n, field
-			part, copied = part+name[copied:from]+placeholders[field], to
+		place, ok := find(matcher, names[depth-template.Depth():depth])
+		if !ok {
+			continue
 		}
-		month, day := next.numbers[calendar.Month], next.numbers[calendar.Day]
-		if r.finest != 0 && next.finest >= r.finest || month > 12 || day > 0 && next.at().Day() != day {
-			return "", "", false
-		}
-		*r = next
-		return strings.Replace(part, "{year}-{month}-{day}", "{date}", 1) + name[copied:], strings.Trim(name[:at[2]]+"_"+name[copied:], "_-. "), true
+		f.files, f.places = append(f.files, v.file), append(f.places, path.Join(names[:depth]...))
+		f.support += v.weight
+		f.seen.add(cal, place.Ordinal, place.Keys)
 	}
-	return "", "", false
+	if len(f.files) > 0 && cal != nil {
+		f.rhythm = fitRhythm(f.seen.times(), p.finest, p.isCut && p.finest < calendar.Day)
+	}
+	return f
 }
 
-func (r *reading) addKey(label, value string) (part string) {
-	name := strings.Trim(patterns().notInNames.ReplaceAllString(label, "_"), "_")
-	for name == "" || name == "date" || slices.Contains(placeholders[:], "{"+name+"}") || slices.Contains(r.keys, name) {
-		name += "_key"
+func find(matcher *layout.Matcher, names []string) (place layout.Place, ok bool) {
+	for level, name := range names {
+		var verdict layout.Verdict
+		if place, verdict = matcher.Step(place, level, name); verdict != layout.Wanted {
+			return place, false
+		}
 	}
-	if plain, err := url.PathUnescape(value); err == nil {
-		value = plain
+	return place, true
+}
+
+// resembles reports whether a file that does not fit was probably meant to, as dt=unknown/a.csv and 2024-02-30.csv were.
+func (f *fit) resembles(file string) bool {
+	rest, ok := strings.CutPrefix(file, f.template[:strings.IndexAny(f.template, "{*")])
+	if !ok || rest == "" {
+		return false
 	}
-	r.keys, r.values = append(r.keys, name), append(r.values, value)
-	return "{" + name + "}"
+	return strings.HasSuffix(file[:len(file)-len(rest)], "=") || isDigit(rest[0]) && f.finest != 0 && f.template[len(file)-len(rest)] == '{'
 }

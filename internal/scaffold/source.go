@@ -6,8 +6,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/tabular"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -16,122 +20,141 @@ const mostListed = 20
 
 // source is a dataset as the data shows it.
 type source struct {
-	name       string
-	store      string // path or file
-	location   string
-	timeColumn string
-	inFolders  bool
+	store    string // path or file
+	location string
+	stem     string // the words to name it by
+	files    int
 
-	finest     calendar.Unit // of the times that it shows; none without time
+	seen   *sightings
+	rhythm *rhythm // nil without time
+
+	marker, format         string
+	timeColumn, timeFormat string
+	header                 tabular.Header
+	schema                 []tabular.Field
+	doubts                 []string
+}
+
+func (s *source) doubt(format string, args ...any) {
+	s.doubts = append(slices.Clip(s.doubts), fmt.Sprintf(format, args...))
+}
+
+// sightings are the partitions that were found.
+type sightings struct {
 	keys       []string
-	firsts     []map[string]time.Time // for each key, when each value is first seen
-	partitions map[sighting]bool      // whether each has a marker
+	firsts     []map[string]int64 // for each key, when each value is first seen
+	partitions map[sighting]bool
 }
 
 type sighting struct {
-	at     time.Time
+	at     int64
 	values string
 }
 
-func newSource(store, location string, keys []string) *source {
-	s := &source{store: store, location: location, keys: keys, partitions: map[sighting]bool{}}
+func newSightings(keys []string) *sightings {
+	s := &sightings{keys: keys, partitions: map[sighting]bool{}}
 	for range keys {
-		s.firsts = append(s.firsts, map[string]time.Time{})
+		s.firsts = append(s.firsts, map[string]int64{})
 	}
 	return s
 }
 
-func (s *source) add(at time.Time, values []string, isMarker bool) {
-	seen := sighting{at, strings.Join(values, "\x00")}
-	s.partitions[seen] = s.partitions[seen] || isMarker
+// add takes in a partition. cal is nil without time.
+func (s *sightings) add(cal *calendar.Calendar, ordinal int64, values []string) {
+	var at int64
+	if cal != nil {
+		at = cal.Start(ordinal)
+	}
+	s.partitions[sighting{at, strings.Join(values, "\x00")}] = true
 	for i, value := range values {
-		if first, known := s.firsts[i][value]; !known || at.Before(first) {
+		if first, known := s.firsts[i][value]; !known || at < first {
 			s.firsts[i][value] = at
 		}
 	}
 }
 
-func (s *source) times() (times []time.Time) {
+// times returns the starts of the periods that were seen, in order.
+func (s *sightings) times() (times []time.Time) {
 	for seen := range s.partitions {
-		times = append(times, seen.at)
+		times = append(times, time.Unix(seen.at, 0).UTC())
 	}
 	slices.SortFunc(times, time.Time.Compare)
 	return slices.Compact(times)
 }
 
-// calendar returns the coarsest calendar whose partitions begin at all of the times, where
-// there are enough of them for that to be no accident.
-func (s *source) calendar(times []time.Time) (*calendar.Calendar, calendar.Frame) {
-	frame := calendar.DefaultFrame
-	fits := func(cal *calendar.Calendar) bool {
-		return !slices.ContainsFunc(times, func(t time.Time) bool { return cal.Start(cal.At(t.Unix())) != t.Unix() })
-	}
-	grains := []calendar.Grain{calendar.Year.Grain(), calendar.Quarter.Grain(), calendar.Month.Grain(), calendar.Week.Grain(), calendar.Day.Grain()}
-	for _, n := range []int{12, 8, 6, 4, 3, 2, 1} {
-		grains = append(grains, calendar.Grain{Unit: calendar.Hour, N: n})
-	}
-	for _, n := range []int{30, 20, 15, 10, 5, 1} {
-		grains = append(grains, calendar.Grain{Unit: calendar.Minute, N: n})
-	}
-	for _, grain := range grains {
-		frame.WeekStart = time.Monday
-		if grain.Unit == calendar.Week {
-			frame.WeekStart = times[0].Weekday()
-		}
-		cal := frame.Calendar(grain)
-		if s.store == "path" && grain == s.finest.Grain() {
-			return cal, frame
-		}
-		// Rows at scattered times are events, which are best looked at by the day.
-		dense := 2*int64(len(times)) > cal.At(times[len(times)-1].Unix())-cal.At(times[0].Unix())
-		if grain.Unit >= s.finest && len(times) >= 3 && dense && fits(cal) {
-			return cal, frame
-		}
-	}
-	return frame.Calendar(calendar.Day.Grain()), frame
-}
-
 // write adds the source's entry to the project file.
 func (s *source) write(b *strings.Builder, name string) Found {
-	found := Found{Name: name, Location: s.location, Keys: s.keys}
+	found := Found{Name: name, Location: s.location, Keys: s.seen.keys, Files: s.files}
 	line := func(format string, args ...any) { fmt.Fprintf(b, "    "+format+"\n", args...) }
+	setting := func(key, value string) {
+		if value != "" {
+			line("%s: %s", key, yamldoc.Quote(value))
+		}
+	}
+	if r := s.rhythm; r != nil && !r.isDense() {
+		s.doubt("only %d of the %d periods from %s to %s have data, and the others will be missing; check the grain and the start",
+			r.present, r.expected, r.first, r.last)
+	}
+	found.Doubts = s.doubts
 	fmt.Fprintf(b, "\n  %s:\n", yamldoc.Quote(name))
-	var firstEnd time.Time
-	if s.finest != 0 {
-		times := s.times()
-		cal, frame := s.calendar(times)
-		first := cal.At(times[0].Unix())
-		firstEnd = time.Unix(cal.End(first), 0)
-		found.Grain, found.First, found.Last = cal.Grain().String(), cal.ID(first), cal.ID(cal.At(times[len(times)-1].Unix()))
+	for _, doubt := range s.doubts {
+		line("# Unsure: %s", asComment(doubt))
+	}
+	if r := s.rhythm; r != nil {
+		found.Grain, found.First, found.Last = r.cal.Grain().String(), r.first, r.last
+		found.Days, found.Gaps = r.days, r.expected-r.present
 		line("grain: %s", found.Grain)
-		if frame.WeekStart != time.Monday {
-			line("week_start: %s", strings.ToLower(frame.WeekStart.String()))
+		if r.weekStart != time.Monday {
+			line("week_start: %s", strings.ToLower(r.weekStart.String()))
 		}
 		line("start: %s", found.First)
 		line("# end: %s # the last that was seen; set an end if no more will come", found.Last)
+		if r.days != "" {
+			line("expect: {days: %s} # no other day has data", r.days)
+		}
 	}
-	if len(s.keys) > 0 {
+	if len(s.seen.keys) > 0 {
 		line("keys:")
 	}
-	for i, key := range s.keys {
-		line("  %s: %s", yamldoc.Quote(key), s.valuesText(s.firsts[i], firstEnd))
+	for i, key := range s.seen.keys {
+		line("  %s: %s", yamldoc.Quote(key), valuesText(s.seen.firsts[i]))
 	}
-	line("%s: %s", s.store, yamldoc.Quote(strings.ReplaceAll(s.location, "${", "$${")))
-	if s.timeColumn != "" {
-		line("time_column: %s", yamldoc.Quote(s.timeColumn))
+	setting(s.store, strings.ReplaceAll(s.location, "${", "$${"))
+	setting("time_column", s.timeColumn)
+	setting("time_format", s.timeFormat)
+	setting("format", s.format)
+	if s.header != tabular.HeaderUnstated {
+		line("header: %t", s.header == tabular.HasHeader)
 	}
-	if s.inFolders && !slices.Contains(slices.Collect(maps.Values(s.partitions)), false) {
-		line("marker: %s", successMarker)
+	if s.schema != nil {
+		line("schema:")
+	}
+	for _, column := range s.schema {
+		line("  %s: %s", column.Name, typeName(column.Type))
+	}
+	if s.marker != "" {
+		line("marker: %s", s.marker)
 	}
 	return found
 }
 
+// asComment keeps a file's name from ending a comment, or spoiling the project file.
+func asComment(text string) string {
+	return strings.Map(func(c rune) rune {
+		if !unicode.IsPrint(c) {
+			return '?'
+		}
+		return c
+	}, text)
+}
+
 // valuesText lists a key's values when they are few and all there from the start. Discovery gives late ones their own marks.
-func (s *source) valuesText(firsts map[string]time.Time, firstEnd time.Time) string {
+func valuesText(firsts map[string]int64) string {
+	start := slices.Min(slices.Collect(maps.Values(firsts)))
 	var values []string
 	for _, value := range slices.Sorted(maps.Keys(firsts)) {
-		late := s.finest != 0 && !firsts[value].Before(firstEnd)
-		if late || len(firsts) > mostListed || strings.TrimSpace(value) == "" || strings.ContainsRune(value, 0) {
+		isOdd := strings.TrimSpace(value) == "" || value == layout.NullValue || strings.ContainsRune(value, 0) || !utf8.ValidString(value)
+		if isOdd || firsts[value] > start || len(firsts) > mostListed {
 			return "discover"
 		}
 		values = append(values, yamldoc.Quote(value))

@@ -1,184 +1,162 @@
 package scaffold
 
 import (
-	"errors"
-	"maps"
+	"context"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/partita-dev/partita/internal/calendar"
-	"github.com/partita-dev/partita/internal/tabular"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/partita-dev/partita/internal/reader"
 )
 
-func tableKind(name string) string {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".csv", ".tsv":
-		return "csv"
-	case ".parquet":
-		return "parquet"
-	}
-	return ""
-}
-
-// fileSources describes the files whose names say nothing. Those that differ only in a number are one dataset.
-func (s *surveyor) fileSources() (sources []*source) {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
-	for _, pattern := range slices.Sorted(maps.Keys(s.undated)) {
-		names := s.undated[pattern]
-		groups := [][]string{names}
-		// A glob must not take in other files, nor join tables of different shapes.
-		if len(names) > 1 && !s.isSeries(names) {
-			groups = slices.Collect(slices.Chunk(names, 1))
-		}
-		for _, group := range groups {
-			location, stem := escape.Replace(path.Join(s.prefix, group[0])), group[0]
-			if len(group) > 1 {
-				base := patterns().digits.ReplaceAllString(escape.Replace(path.Base(stem)), "[0-9]*")
-				location, stem = path.Join(path.Dir(location), base), strings.Replace(pattern, "part-*", "", 1)
-			}
-			found, err := s.describeFiles(location, group)
-			if err != nil {
-				s.note("%v", err)
-				continue
-			}
-			found.name = s.nameFor(strings.TrimSuffix(stem, path.Ext(stem)))
-			sources = append(sources, found)
+// fileSources describes the files whose paths tell no partition.
+func (s *surveyor) fileSources(ctx context.Context, files []string) (sources []*source) {
+	var tables, others []string
+	for _, name := range files {
+		if s.isTable(ctx, name) {
+			tables = append(tables, name)
+		} else if err := s.whyUnreadable(ctx, name); err != nil {
+			s.note("%v", err)
+		} else {
+			others = append(others, name)
 		}
 	}
+	for _, group := range s.groupTables(ctx, tables) {
+		found, err := s.describeFiles(ctx, group)
+		if err != nil {
+			s.note("%v", err)
+			continue
+		}
+		sources = append(sources, found)
+	}
+	s.leaveOut(others, "with no time in their names and no table in them")
 	return sources
 }
 
-func (s *surveyor) readTable(name string) (*tabular.Table, error) {
-	if tableKind(name) == "parquet" {
-		return s.readParquet(filepath.Join(s.root, name))
+// whyUnreadable returns the reader's error for a file whose name promises a table.
+func (s *surveyor) whyUnreadable(ctx context.Context, name string) error {
+	if reader.FormatOf(name) == "" || reader.Ending(name) == ".txt" {
+		return nil
 	}
-	return tabular.ReadFile(filepath.Join(s.root, name))
+	_, err := s.inspect(ctx, name)
+	return err
 }
 
-func (s *surveyor) isSeries(names []string) bool {
-	first, err := s.readTable(names[0])
-	last, lastErr := s.readTable(names[len(names)-1])
-	return err == nil && lastErr == nil && slices.Equal(first.Header, last.Header)
+// group is some files of one table, and the pattern that matches just them.
+type group struct {
+	files         []string
+	pattern, stem string
 }
 
-// describeFiles chooses the columns from the first file, and takes times and key values from all.
-func (s *surveyor) describeFiles(location string, names []string) (found *source, err error) {
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// groupTables joins the files of one folder that have like columns, if they are numbered or many.
+func (s *surveyor) groupTables(ctx context.Context, tables []string) (groups []group) {
+	for _, alike := range s.sortTables(ctx, tables) {
+		if g, ok := s.asGroup(alike); ok {
+			groups = append(groups, g)
+			continue
+		}
+		for _, family := range groupBy(alike, familyOf) {
+			if g, ok := s.asGroup(family); ok {
+				groups = append(groups, g)
+				continue
+			}
+			for _, name := range family {
+				groups = append(groups, group{[]string{name}, globEscaper.Replace(name), strings.TrimSuffix(name, extensionOf(name))})
+			}
+		}
+	}
+	return groups
+}
+
+// sortTables returns the files that have one folder, one extension and like columns.
+func (s *surveyor) sortTables(ctx context.Context, tables []string) (sorted [][]string) {
+	for _, neighbours := range groupBy(tables, func(name string) string { return path.Dir(name) + "/" + extensionOf(name) }) {
+		var kinds [][]string
+		for _, name := range neighbours {
+			i := slices.IndexFunc(kinds, func(kind []string) bool { return s.areAlike(ctx, []string{kind[len(kind)-1], name}) })
+			if i < 0 {
+				i, kinds = len(kinds), append(kinds, nil)
+			}
+			kinds[i] = append(kinds[i], name)
+		}
+		sorted = append(sorted, kinds...)
+	}
+	return sorted
+}
+
+// groupBy keeps the order in which the groups are first seen.
+func groupBy(names []string, keyOf func(string) string) (groups [][]string) {
+	known := map[string]int{}
 	for _, name := range names {
-		table, err := s.readTable(name)
+		key := keyOf(name)
+		if _, ok := known[key]; !ok {
+			known[key], groups = len(groups), append(groups, nil)
+		}
+		groups[known[key]] = append(groups[known[key]], name)
+	}
+	return groups
+}
+
+// asGroup tries some patterns, narrowest first, for one that matches just some files.
+func (s *surveyor) asGroup(files []string) (group, bool) {
+	const fewestUnnumbered = 4
+	if len(files) < 2 || len(files) < fewestUnnumbered && len(groupBy(files, familyOf)) > 1 {
+		return group{}, false
+	}
+	folder, first := path.Split(files[0])
+	start, end := sharedStart(files), extensionOf(first)
+	numbered := patterns().digits.ReplaceAllString(globEscaper.Replace(strings.TrimSuffix(first, end)), "[0-9]*")
+	for _, pattern := range []string{globEscaper.Replace(folder) + numbered + end, globEscaper.Replace(start) + "*" + end} {
+		misses := func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) }
+		if slices.Equal(slices.DeleteFunc(slices.Clone(s.startingWith(folder)), misses), files) {
+			stem := folder + strings.TrimPrefix(start[len(folder):], "part-")
+			return group{files, pattern, stem}, true
+		}
+	}
+	return group{}, false
+}
+
+// sharedStart returns the whole words with which all of some paths in one folder start, up to any that has a digit.
+func sharedStart(files []string) string {
+	folder, name := path.Split(files[0])
+	start := folder
+	for _, word := range patterns().words.FindAllStringIndex(strings.TrimSuffix(name, extensionOf(name)), -1) {
+		longer := folder + name[:word[0]]
+		if !hasDigit(name[:word[0]]) && !slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, longer) }) {
+			start = longer
+		}
+	}
+	return start
+}
+
+// describeFiles finds how a group's rows are partitioned, if they are.
+func (s *surveyor) describeFiles(ctx context.Context, g group) (*source, error) {
+	found := &source{
+		store: "file", location: path.Join(globEscaper.Replace(s.prefix), g.pattern), stem: g.stem, files: len(g.files), seen: newSightings(nil),
+	}
+	first, err := s.inspect(ctx, g.files[0])
+	if err != nil {
+		return nil, err
+	}
+	s.settleHeader(ctx, found, first)
+	var files []*reader.File
+	for _, name := range g.files[:min(len(g.files), mostListed)] {
+		f, err := s.inspect(ctx, name)
+		if found.schema != nil {
+			f, err = s.contents.inspect(ctx, found.reader(), s.onDisk(name), s.inProject(name))
+		}
 		if err != nil {
 			return nil, err
 		}
-		if found == nil {
-			if found, err = chooseColumns(location, table); err != nil || found.timeColumn == "" {
-				return found, err
-			}
-		}
-		if err := found.addRows(table); err != nil {
-			return nil, err
-		}
+		files = append(files, f)
 	}
-	return found, nil
-}
-
-func chooseColumns(location string, table *tabular.Table) (*source, error) {
-	column, times, err := findTimeColumn(table)
-	if times == nil {
-		return newSource("file", location, nil), err
-	}
-	found := newSource("file", location, findKeyColumn(table, column, times))
-	found.timeColumn, found.finest = table.Header[column], calendar.Hour
-	return found, nil
-}
-
-// findTimeColumn returns the column that reads best as times. Bare numbers count only under a name that speaks of time.
-func findTimeColumn(table *tabular.Table) (column int, times *tabular.Times, err error) {
-	best := 0
-	for i, header := range table.Header {
-		read, readErr := table.Times(i, "")
-		if ambiguous := (*tabular.AmbiguousError)(nil); errors.As(readErr, &ambiguous) {
-			err = readErr
-		}
-		if readErr != nil || 2*read.Unreadable >= len(table.Rows) {
-			continue
-		}
-		name := tabular.Fold(header)
-		timely := slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
-			return slices.Contains([]string{"date", "time", "timestamp", "datetime", "day", "dt", "ts", "at", "month", "hour"}, word)
-		})
-		if !timely && slices.ContainsFunc(read.Values, func(t tabular.Time) bool { return t.Numeric }) {
-			continue
-		}
-		score := 1
-		if timely {
-			score++
-		}
-		if !strings.Contains(name, "birth") && !strings.Contains(name, "updated") && !strings.Contains(name, "modified") {
-			score += 2
-		}
-		if score > best {
-			best, column, times = score, i, read
-		}
-	}
-	if times != nil {
-		err = nil
-	}
-	return column, times, err
-}
-
-// findKeyColumn looks for a panel: a column of a few names, each with one row at nearly every time.
-func findKeyColumn(table *tabular.Table, timeColumn int, times *tabular.Times) []string {
-	distinct := map[int64]bool{}
-	for _, t := range times.Values {
-		distinct[t.At.Unix()] = true
-	}
-	type cell struct {
-		at    int64
-		value string
-	}
-	for i, header := range table.Header {
-		values, cells := map[string]bool{}, map[cell]bool{}
-		for row := 0; row < len(table.Rows) && len(cells) == row && len(values) <= mostListed; row++ {
-			value := table.Rows[row].Fields[i]
-			values[value], cells[cell{times.Values[row].At.Unix(), value}] = true, true
-		}
-		dense := 4*len(cells) >= 3*len(values)*len(distinct)
-		if i == timeColumn || len(cells) < len(table.Rows) || !dense || len(values) < 2 || len(values) > mostListed || len(distinct) < 2 || values[""] {
-			continue
-		}
-		if table.IsText(i) && !patterns().notInNames.MatchString(strings.ReplaceAll(tabular.Fold(header), "_", "")) {
-			return []string{tabular.Fold(header)}
-		}
-	}
-	return nil
-}
-
-func (s *source) addRows(table *tabular.Table) error {
-	var columns []int
-	for _, name := range append([]string{s.timeColumn}, s.keys...) {
-		column, ok := table.Column(name)
-		if !ok {
-			return errors.New(table.Name + " lacks the column " + name + " of the files beside it")
-		}
-		columns = append(columns, column)
-	}
-	times, err := table.Times(columns[0], "")
+	table, columns, err := s.contents.sample(ctx, found.reader(), files)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for i, t := range times.Values {
-		if year := t.At.Year(); !t.Valid || year < calendar.FirstYear || year > calendar.LastYear {
-			continue
-		}
-		var values []string
-		for _, column := range columns[1:] {
-			values = append(values, table.Rows[i].Fields[column])
-		}
-		s.add(t.At.UTC(), values, false)
-	}
-	if len(s.partitions) == 0 {
-		return errors.New(table.Name + " has no time between the years 1900 and 2200")
-	}
-	return nil
+	return s.chooseTime(ctx, found, sample{table, columns})
 }

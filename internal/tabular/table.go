@@ -15,9 +15,6 @@ type Table struct {
 	Rows []Row
 }
 
-// ReadFile reads the table in a file.
-func ReadFile(path string) (*Table, error) { return readTable(File{Path: path, Name: path}, nil) }
-
 // Parse reads a table. The columns that the caller expects, if any, tell the
 // header from a title above it; it is no error for them to be absent. A file
 // with no text gives a table with no header.
@@ -41,13 +38,3 @@ func readTable(file File, expected []string) (*Table, error) {
 
 // Column finds a column by name, as Find does.
 func (t *Table) Column(name string) (int, bool) { return Find(t.Header, name) }
-
-// IsText reports whether a column's values are of no other type than text.
-func (t *Table) IsText(column int) bool {
-	var e evidence
-	for _, row := range t.Rows {
-		_ = e.add(Cell{row.Line, row.Fields[column]}, loose) // only JSON can fail
-	}
-	kind := newSettler(&File{}, nil, "").column("", &e).Type.Kind
-	return kind == Text || kind == Placeholder
-}
