@@ -15,7 +15,7 @@ const plainStar = "{*}"
 
 // WithPlainStars respells a template so that each * stands for itself.
 func WithPlainStars(text string) string {
-	return strings.NewReplacer(plainStar, plainStar, "*", plainStar).Replace(text)
+	return strings.ReplaceAll(strings.ReplaceAll(text, plainStar, "*"), "*", plainStar)
 }
 
 func (s segment) stars() (n int) {

@@ -122,11 +122,10 @@ func (s *surveyor) leaveOut(files []string, which string) {
 	s.note("left out, as files %s: %s", which, list)
 }
 
-var patterns = sync.OnceValue(func() (p struct{ digits, notInNames, variable, words *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ digits, notInNames, variable *regexp.Regexp }) {
 	p.digits = regexp.MustCompile(`\d+`)
 	p.notInNames = regexp.MustCompile(`[^\pL\p{Nd}]+`)
 	p.variable = regexp.MustCompile(`\{[^}]*\}|\*`)
-	p.words = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[\pL\pN]+`) // an escape is matched, to keep its digits out of any word
 	return p
 })
 

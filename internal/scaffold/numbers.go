@@ -17,12 +17,9 @@ type number struct {
 }
 
 func numbersIn(file string) (numbers []number) {
-	for _, word := range patterns().words.FindAllStringIndex(file, -1) {
-		if file[word[0]] == '%' {
-			continue
-		}
-		for i, run := range patterns().digits.FindAllStringIndex(file[word[0]:word[1]], -1) {
-			n := number{from: word[0] + run[0], to: word[0] + run[1]}
+	for from, to := range wordsIn(file) {
+		for i, run := range patterns().digits.FindAllStringIndex(file[from:to], -1) {
+			n := number{from: from + run[0], to: from + run[1]}
 			n.label = labelBefore(file[:n.from])
 			n.inID = i > 0 && !isTimeLabel(n.label)
 			name := file[strings.LastIndexByte(file[:n.from], '/')+1 : n.from]

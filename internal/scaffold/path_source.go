@@ -53,8 +53,10 @@ func stemOf(template string) string {
 			continue
 		}
 		parts := patterns().variable.Split(name, -1)
-		for _, word := range patterns().words.FindAllString(strings.Join(parts, " "), -1) {
-			isOfTime := len(parts) > 1 && (word == "Z" || isTimeLabel(strings.ToLower(word)) || word[0] == '%' || isDigit(word[0]))
+		fixed := strings.Join(parts, " ")
+		for from, to := range wordsIn(fixed) {
+			word := fixed[from:to]
+			isOfTime := len(parts) > 1 && (word == "Z" || isTimeLabel(strings.ToLower(word)) || isDigit(word[0]))
 			if !isOfTime && !slices.Contains(words, word) {
 				words = append(words, word)
 			}

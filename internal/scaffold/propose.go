@@ -164,13 +164,14 @@ func (r reading) template(isNoise func(word string, afterTime bool) bool) (templ
 // blur puts one * for all of a text from its first word of noise to its last.
 func blur(text string, isNoise func(word string) bool) string {
 	from, to := -1, 0
-	for _, word := range patterns().words.FindAllStringIndex(text, -1) {
-		if text[word[0]] != '%' && isNoise(text[word[0]:word[1]]) {
-			if from < 0 {
-				from = word[0]
-			}
-			to = word[1]
+	for start, end := range wordsIn(text) {
+		if !isNoise(text[start:end]) {
+			continue
 		}
+		if from < 0 {
+			from = start
+		}
+		to = end
 	}
 	if from < 0 {
 		return layout.WithPlainStars(text)

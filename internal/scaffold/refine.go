@@ -124,8 +124,8 @@ func (f *fit) wider() (proposals []*proposal) {
 		if !strings.Contains(name, "\x00") {
 			vary(at, at+len(name), "{"+key+"}", keys)
 		} else if !strings.Contains(name, "=") {
-			for _, word := range patterns().words.FindAllStringIndex(name, -1) {
-				vary(at+word[0], at+word[1], "{"+key+"}", keys)
+			for from, to := range wordsIn(name) {
+				vary(at+from, at+to, "{"+key+"}", keys)
 			}
 		}
 		at += len(name) + 1

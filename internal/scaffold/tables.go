@@ -124,9 +124,9 @@ func (s *surveyor) asGroup(files []string) (group, bool) {
 func sharedStart(files []string) string {
 	folder, name := path.Split(files[0])
 	start := folder
-	for _, word := range patterns().words.FindAllStringIndex(strings.TrimSuffix(name, extensionOf(name)), -1) {
-		longer := folder + name[:word[0]]
-		if !hasDigit(name[:word[0]]) && !slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, longer) }) {
+	for from := range wordsIn(strings.TrimSuffix(name, extensionOf(name))) {
+		longer := folder + name[:from]
+		if !hasDigit(name[:from]) && !slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, longer) }) {
 			start = longer
 		}
 	}

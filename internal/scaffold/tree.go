@@ -147,20 +147,3 @@ func extensionOf(file string) string {
 	}
 	return ending
 }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
-
-func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
-
-// familyOf is the same for files whose paths differ only in numbers and ids.
-func familyOf(file string) string {
-	return patterns().words.ReplaceAllStringFunc(file, func(word string) string {
-		isHex := len(word) >= 4 && strings.Trim(word, "abcdef") == ""
-		if hasDigit(word) || isHex {
-			return "0"
-		}
-		return word
-	})
-}

@@ -19,12 +19,8 @@ type Table struct {
 // header from a title above it; it is no error for them to be absent. A file
 // with no text gives a table with no header.
 func Parse(name string, data []byte, expected ...string) (*Table, error) {
-	return readTable(File{Name: name, data: data}, expected)
-}
-
-func readTable(file File, expected []string) (*Table, error) {
 	o := &Options{Keys: expected}
-	f, err := o.Survey(context.Background(), file, nil)
+	f, err := o.Survey(context.Background(), File{Name: name, data: data}, nil)
 	if err != nil {
 		return nil, err
 	}
