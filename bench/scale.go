@@ -133,6 +133,18 @@ datasets:
 		markAll(dir, []string{hour(n) + "/" + hour(n/2+1), hour(n/2-1) + "/" + hour(1)})
 		return partita(dir, "plan total "+hour(1)), counts("blocked", n/2)
 	})},
+	{"cycle", grows(31*24, 3653*24, 2, func(dir string, n int) (string, func([]byte) bool) {
+		write(dir+"/partita.yaml", "start: "+hour(n)+`
+datasets:
+  raw: {grain: hour}
+  features: {grain: hour, run: 'true', inputs: {raw: {}, scores: {time: previous}}}
+  model: {grain: hour, run: 'true', inputs: [features]}
+  scores: {grain: hour, run: 'true', inputs: [model]}
+`)
+		// The last hour needs all before it, and half of those are blocked by one that is absent.
+		markAll(dir, []string{hour(n) + "/" + hour(n/2+1), hour(n/2-1) + "/" + hour(1)})
+		return partita(dir, "plan scores "+hour(1)), counts("blocked", 3*n/2)
+	})},
 	{"ledger", grows(100_000, 1_000_000, 12, func(dir string, n int) (string, func([]byte) bool) {
 		builtHours(dir, n)
 		return partita(dir, "plan"), counts("build", 0)

@@ -23,7 +23,7 @@ type oldContent struct {
 	vacant bool
 }
 
-func oldContents(t *task, record state.Record, contents state.Contents) []oldContent {
+func oldContents(t *output, record state.Record, contents state.Contents) []oldContent {
 	l := t.backlog
 	old := make([]oldContent, t.Periods.Len())
 	for i := range old {
@@ -45,8 +45,8 @@ func oldContents(t *task, record state.Record, contents state.Contents) []oldCon
 }
 
 // setAside copies what a task would replace and no job would write again; with all, whatever it would replace.
-func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
-	place, err := b.setup.Stores.Store(t.Dataset)
+func (b *builder) setAside(ctx context.Context, t *output, all bool) error {
+	place, err := b.setup.Stores.Store(t.backlog.Name)
 	keeper, keeps := place.(store.Keeper)
 	if err != nil || !keeps || t.old == nil {
 		return err
@@ -68,7 +68,7 @@ func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
 			return err
 		}
 		if where != "" {
-			t.copies = append(t.copies, Copy{t.Dataset, t.Partitions[i].ID, where})
+			t.copies = append(t.copies, Copy{t.backlog.Name, t.Partitions[i].ID, where})
 			_, _ = fmt.Fprintf(&t.log, "partita: what %s held is set aside in %s\n", t.Partitions[i].ID, where)
 		}
 	}
@@ -77,7 +77,7 @@ func (b *builder) setAside(ctx context.Context, t *task, all bool) error {
 }
 
 // surprises reports, for each of a task's places, whether it holds data that the ledger does not know of.
-func surprises(ctx context.Context, t *task, place store.Store, keeper store.Keeper) ([]bool, error) {
+func surprises(ctx context.Context, t *output, place store.Store, keeper store.Keeper) ([]bool, error) {
 	surprising := make([]bool, len(t.old))
 	if slices.ContainsFunc(t.old, func(c oldContent) bool { return c.vacant }) {
 		occupied, err := keeper.Occupied(ctx, t.Slice)

@@ -6,7 +6,7 @@
 //  1. Ready partitions are claimed, durably.
 //  2. The job stages its output under a name unique to the attempt, and there it is checked.
 //  3. Its inputs are looked at again, and altered content that it would replace is set aside.
-//  4. The output is published, each partition whole.
+//  4. Its outputs are published, each partition whole.
 //  5. The data is synced, and then the results are committed and the claim ended, in groups.
 package build
 
@@ -35,6 +35,7 @@ import (
 // Runner runs tasks, here or on other machines. Its methods are called from many goroutines.
 type Runner interface {
 	Run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error)
+	// Publish describes each partition of the task, for one output after another.
 	Publish(ctx context.Context, task job.Task, staged job.Staged, stillHeld func() error) ([]store.Written, error)
 	Discard(ctx context.Context, task job.Task, staged job.Staged) error
 	// ClearUp is called once, after the last task. It returns the attempts whose staged output a store's failure has left.

@@ -9,6 +9,7 @@ import (
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -64,14 +65,21 @@ func (b *builder) tellFinding(f check.Finding) {
 	}
 }
 
-// judge completes the checks of a task's output with those of its size, and fails the task if any stops it.
-func (b *builder) judge(ctx context.Context, t *task, report check.Report) error {
-	findings := report.Findings
-	if len(report.Rows) > 0 {
+// judge completes the checks of a task's outputs with those of their sizes, and fails the task if any stops it.
+func (b *builder) judge(ctx context.Context, t *task, staged job.Staged) error {
+	var findings []check.Finding
+	for _, out := range t.outputs {
+		report := staged.Report(out.place)
+		findings = append(findings, report.Findings...)
+		if len(report.Rows) == 0 {
+			continue
+		}
 		if err := t.turn.await(ctx); err != nil {
 			return fault.New(fault.Unmet, "the job was stopped: %w", err)
 		}
-		ofSize, err := b.gate.JudgeSizes(ctx, t.backlog.Dataset, t.Task, report.Rows, t.accepted)
+		own := t.Task
+		own.Dataset = out.backlog.Name
+		ofSize, err := b.gate.JudgeSizes(ctx, out.backlog.Dataset, own, report.Rows, out.accepted)
 		if err != nil {
 			return err
 		}
@@ -95,7 +103,7 @@ func (b *builder) judge(ctx context.Context, t *task, report check.Report) error
 func (t *task) failedCheck() bool { return check.AnyStops(t.findings) }
 
 // noteSizes lets later tasks be compared with one that has been published.
-func (b *builder) noteSizes(t *task, report check.Report) {
+func (b *builder) noteSizes(t *output, report check.Report) {
 	for i, rows := range report.Rows {
 		b.gate.Accept(t.backlog.Dataset, t.tuple, t.Periods.Lo+int64(i), rows)
 	}

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
@@ -24,6 +25,9 @@ func batchOf(d *project.Dataset) int64 {
 
 // Tasks returns how many tasks it takes to build some partitions of a dataset.
 func Tasks(s partition.Set, d *project.Dataset) (tasks int64) {
+	if d.MadeBy != "" {
+		return 0 // they count as its maker's
+	}
 	batch := batchOf(d)
 	for _, band := range s {
 		for _, r := range band.Time {
@@ -104,7 +108,7 @@ func (r *round) claim(ctx context.Context) (tasks []*task, err error) {
 			heap.Pop(&open)
 		}
 	}
-	byBacklog := groupBy(tasks, func(t *task) *backlog { return t.backlog })
+	byBacklog := groupBy(tasks, func(t *task) *backlog { return t.lead })
 	for _, l := range r.active {
 		if err := r.claimTogether(ctx, l, byBacklog[l]); err != nil {
 			return tasks, err
@@ -113,25 +117,30 @@ func (r *round) claim(ctx context.Context) (tasks []*task, err error) {
 	return tasks, nil
 }
 
-func groupBy[K comparable](tasks []*task, key func(*task) K) map[K][]*task {
-	groups := map[K][]*task{}
-	for _, t := range tasks {
-		groups[key(t)] = append(groups[key(t)], t)
+func groupBy[K comparable, V any](values []V, key func(V) K) map[K][]V {
+	groups := map[K][]V{}
+	for _, v := range values {
+		groups[key(v)] = append(groups[key(v)], v)
 	}
 	return groups
+}
+
+// direct reports whether the job writes any of its outputs in place.
+func (l *backlog) direct() bool {
+	return slices.ContainsFunc(l.outputs, func(out *backlog) bool { return out.job.Direct })
 }
 
 // hasRoom keeps a dataset from filling the queue with tasks that cannot start.
 func (r *round) hasRoom(l *backlog) bool {
 	// A spare slot may take an idle dataset's task, however full slow ones keep the queue.
-	if l.inFlight == 0 && r.pool.spare > 0 && (!l.job.Direct || r.inFlight < r.pool.size+r.pool.spare) {
+	if l.inFlight == 0 && r.pool.spare > 0 && (!l.direct() || r.inFlight < r.pool.size+r.pool.spare) {
 		return true
 	}
 	if r.inFlight >= r.pool.size+r.ahead {
 		return false
 	}
 	limit := l.job.Concurrency
-	if l.job.Direct { // its partition is incomplete from the claim on, so claim only what starts at once
+	if l.direct() { // its partition is incomplete from the claim on, so claim only what starts at once
 		return r.inFlight < r.pool.size && (limit == 0 || l.inFlight < limit)
 	}
 	return limit == 0 || l.inFlight < limit+r.ahead/2
@@ -139,9 +148,12 @@ func (r *round) hasRoom(l *backlog) bool {
 
 func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	d := l.Dataset
-	t := &task{backlog: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
+	t := &task{lead: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
 	t.Task = job.NewTask(d, tuple, periods, r.world.Graph.Now)
 	t.turn = l.nextTurn(tuple)
+	for place, out := range l.outputs {
+		t.outputs = append(t.outputs, &output{task: t, backlog: out, place: place})
+	}
 	if r.options.Background {
 		t.priority = t.Partitions[len(t.Partitions)-1].RunAt
 	}
@@ -164,33 +176,51 @@ func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) er
 	if err != nil {
 		return err
 	}
-	record := r.world.Record(d)
+	for _, t := range tasks {
+		r.giveInputs(t, inputs)
+		t.Basis = r.basis(t)
+	}
+	for place := range l.outputs {
+		if err := r.claimOutput(ctx, tasks, place, claimed, inputs); err != nil {
+			return err
+		}
+	}
+	l.ready = l.ready.Subtract(claimed)
+	return nil
+}
+
+// claimOutput claims the partitions of one of the datasets that some tasks write.
+func (r *round) claimOutput(ctx context.Context, tasks []*task, place int, claimed partition.Set, inputs contentsFunc) error {
+	l := tasks[0].outputs[place].backlog
+	d, record := l.Dataset, r.world.Record(l.Dataset)
 	own, err := r.setup.Book.Contents(ctx, d, claimed.Intersect(record.Present))
 	if err != nil {
 		return err
 	}
 	for _, t := range tasks {
-		r.giveInputs(t, inputs)
-		t.Basis = r.basis(t)
-		t.replaces = !t.set.Intersect(record.Present).Empty()
+		out := t.outputs[place]
+		out.bases = r.bases(d, t.set, inputs)
+		t.replaces = t.replaces || !t.set.Intersect(record.Present).Empty()
 		if d.Stored {
-			t.old = oldContents(t, record, own)
+			out.old = oldContents(out, record, own)
 		}
 	}
 	reading := r.world.Claim(d, r.owner, claimed, l.job.Direct)
 	for _, t := range tasks {
-		t.reading = reading
+		out := t.outputs[place]
+		out.reading = reading
 		if l.checks.LooksBack() > 0 {
-			t.accepted = r.world.Exists(d, partition.Run(t.tuple, span.Range{Lo: span.Min, Hi: t.Periods.Lo})).Time()
+			out.accepted = r.world.Exists(d, partition.Run(t.tuple, span.Range{Lo: span.Min, Hi: t.Periods.Lo})).Time()
 		}
 	}
 	r.world.Lead(d, r.author(d))
-	l.ready = l.ready.Subtract(claimed)
 	return nil
 }
 
-func (r *round) giveInputs(t *task, contents func(*graph.Dataset) state.Contents) {
-	d := t.backlog.Dataset
+type contentsFunc = func(*graph.Dataset) state.Contents
+
+func (r *round) giveInputs(t *task, contents contentsFunc) {
+	d := t.lead.Dataset
 	t.Inputs = job.InputsOf(r.world, d, t.set)
 	for i, input := range t.Inputs {
 		for _, read := range input.Reads {
@@ -199,19 +229,26 @@ func (r *round) giveInputs(t *task, contents func(*graph.Dataset) state.Contents
 			}
 		}
 	}
-	if !state.HasBasis(d) {
-		return
-	}
-	for tuple, ordinal := range t.set.Each() {
-		basis, _ := r.world.Basis(d, partition.One(tuple, ordinal), contents)
-		t.bases = append(t.bases, basis)
-	}
 }
 
-// basis is a task's Basis. What was forced or restated has none, as its reason to run lies outside the ledger.
+func (r *round) bases(d *graph.Dataset, s partition.Set, contents contentsFunc) (bases []uint64) {
+	if !state.HasBasis(d) {
+		return nil
+	}
+	for tuple, ordinal := range s.Each() {
+		basis, _ := r.world.Basis(d, partition.One(tuple, ordinal), contents)
+		bases = append(bases, basis)
+	}
+	return bases
+}
+
+// basis is a task's Basis. What was forced, restated or refreshed has none, as its reason to run lies outside the ledger.
 func (r *round) basis(t *task) string {
-	d, book := t.backlog.Dataset, r.setup.Book
-	if !t.set.Intersect(t.backlog.forced).Empty() || !t.set.Intersect(r.world.Record(d).Restated).Empty() {
+	d, book := t.lead.Dataset, r.setup.Book
+	afresh := d.AnyOutput(func(d *graph.Dataset) partition.Set {
+		return r.backlogs[d.Index].forced.Union(r.world.Record(d).Restated)
+	})
+	if len(d.Refresh) > 0 || !t.set.Intersect(afresh).Empty() {
 		return ""
 	}
 	basis := fmt.Sprintf("%x.%d", r.author(d).Job, book.LastInputChange(d))

@@ -15,13 +15,15 @@ import (
 
 // commit makes a group of results durable, and claims the next tasks in the same transaction.
 func (r *round) commit(ctx context.Context, finished []*task, claimMore bool) (claimed []*task, err error) {
-	byBacklog := groupBy(finished, func(t *task) *backlog { return t.backlog })
-	for l, tasks := range byBacklog {
-		l.inFlight -= len(tasks)
-		r.sync(ctx, l, tasks)
-	}
+	var outputs []*output
 	for _, t := range finished {
+		t.lead.inFlight--
+		outputs = append(outputs, t.outputs...)
 		r.tellCopies(t.copies)
+	}
+	byBacklog := groupBy(outputs, func(out *output) *backlog { return out.backlog })
+	for l, own := range byBacklog {
+		r.sync(ctx, l, own)
 	}
 	if err := r.checkpoint("synced"); err != nil {
 		return nil, err
@@ -78,14 +80,17 @@ func (b *builder) clearUp(ctx context.Context) error {
 			d := b.world.Graph.Dataset(t.Dataset)
 			tuple, _ := d.Grid.Space.Index(t.Keys)
 			// A claim would make stale what a later attempt built.
-			b.world.Leave(d, t.Attempt.Owner, partition.Run(tuple, t.Periods).Subtract(b.result.Built[d.Index]))
+			unbuilt := partition.Run(tuple, t.Periods).Subtract(b.result.Built[d.Index])
+			for _, out := range d.AllOutputs() {
+				b.world.Leave(out, t.Attempt.Owner, unbuilt)
+			}
 		}
 		return nil
 	})
 }
 
 // sync makes what some tasks published durable. If it cannot, they have failed.
-func (r *round) sync(ctx context.Context, l *backlog, tasks []*task) {
+func (r *round) sync(ctx context.Context, l *backlog, tasks []*output) {
 	s, err := r.setup.Stores.Store(l.Name)
 	if writer, ok := s.(store.Writer); ok {
 		err = writer.Sync(ctx)
@@ -100,7 +105,7 @@ func (r *round) sync(ctx context.Context, l *backlog, tasks []*task) {
 func (t *task) succeeded() bool { return t.attempts > 0 && t.err == nil }
 
 // record writes the outcomes of some tasks of one dataset into the book.
-func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
+func (r *round) record(ctx context.Context, l *backlog, tasks []*output) error {
 	if len(tasks) == 0 {
 		return nil
 	}
@@ -115,7 +120,9 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
 		}
 		r.outdated = true
 		for _, f := range t.findings {
-			r.tellFinding(f)
+			if f.Dataset == l.Name {
+				r.tellFinding(f)
+			}
 		}
 		entry := r.entryOf(t)
 		switch {
@@ -133,7 +140,7 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
 	}
 	l.state.counts.Built += built
 	l.state.counts.Failed += failed
-	byReading := groupBy(tasks, func(t *task) *state.Reading { return t.reading })
+	byReading := groupBy(tasks, func(t *output) *state.Reading { return t.reading })
 	for _, t := range tasks { // in their order, not the map's
 		together := byReading[t.reading]
 		if t != together[0] {
@@ -146,9 +153,9 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*task) error {
 	return r.setup.Book.CountBuilt(ctx, r.result.ID, built, failed)
 }
 
-func (r *round) entryOf(t *task) ledger.Task {
+func (r *round) entryOf(t *output) ledger.Task {
 	entry := ledger.Task{
-		Build: r.result.ID, Dataset: t.Dataset, Partitions: t.backlog.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
+		Build: r.result.ID, Dataset: t.backlog.Name, Partitions: t.backlog.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
 		Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.End(nil),
 	}
 	if t.stopped {
@@ -160,11 +167,14 @@ func (r *round) entryOf(t *task) ledger.Task {
 }
 
 // noteFailure counts a failed task. Only a job's own failure is held against its partitions.
-func (r *round) noteFailure(t *task, entry ledger.Task) {
+func (r *round) noteFailure(t *output, entry ledger.Task) {
 	i := t.backlog.Index
 	r.result.Failed[i] = r.result.Failed[i].Union(t.set)
 	if !t.jobFailed() {
-		t.backlog.state.noteUnreached(t)
+		t.backlog.state.noteUnreached(t.task)
+		return
+	}
+	if t.place > 0 { // it is told once
 		return
 	}
 	if !t.failedCheck() { // its findings have told of it
@@ -180,10 +190,10 @@ func (t *task) jobFailed() bool {
 }
 
 // setOf returns the partitions of those of some tasks that pass a test.
-func setOf(tasks []*task, test func(*task) bool) partition.Set {
+func setOf(tasks []*output, test func(*task) bool) partition.Set {
 	var pile partition.Pile
 	for _, t := range tasks {
-		if test(t) {
+		if test(t.task) {
 			pile.Add(t.set)
 		}
 	}
@@ -191,7 +201,7 @@ func setOf(tasks []*task, test func(*task) bool) partition.Set {
 }
 
 // finish ends the claim on some tasks that were claimed together.
-func (r *round) finish(ctx context.Context, l *backlog, tasks []*task) error {
+func (r *round) finish(ctx context.Context, l *backlog, tasks []*output) error {
 	d := l.Dataset
 	o := state.Outcome{
 		Ended:       setOf(tasks, func(*task) bool { return true }),
@@ -225,7 +235,7 @@ func (r *round) finish(ctx context.Context, l *backlog, tasks []*task) error {
 }
 
 // unavailableOf returns the partitions that some tasks wrote, and that their store cannot serve yet.
-func unavailableOf(tasks []*task) partition.Set {
+func unavailableOf(tasks []*output) partition.Set {
 	var pile partition.Pile
 	for _, t := range tasks {
 		for i, written := range t.written {
@@ -238,7 +248,7 @@ func unavailableOf(tasks []*task) partition.Set {
 }
 
 // recordContents records what some tasks wrote, and notes the partitions that came out as they were: the early cutoff.
-func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*task, o *state.Outcome) error {
+func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*output, o *state.Outcome) error {
 	d, book := l.Dataset, r.setup.Book
 	if !d.Stored && !state.HasBasis(d) {
 		return nil
@@ -281,7 +291,7 @@ func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*task, o
 	return nil
 }
 
-func (t *task) writtenAt(i int) state.Written {
+func (t *output) writtenAt(i int) state.Written {
 	w := t.written[i]
 	written := state.Written{Signs: state.Signs{Signature: w.Signature, Digest: w.Digest, Rows: w.Rows}, Result: w.Content}
 	if t.bases != nil && !t.disturbed {

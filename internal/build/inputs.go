@@ -145,7 +145,7 @@ func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error 
 // readsSnapshot reports whether a task reads a `file:` as this build first read it, whatever has become of it since.
 func (b *builder) readsSnapshot(t *task, dataset string) bool {
 	p := b.setup.Project
-	return t.backlog.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].Store.Kind.ServesSnapshots
+	return t.lead.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].Store.Kind.ServesSnapshots
 }
 
 func (b *builder) watcherOf(t *task, e *expectation, place store.Store) (store.Watcher, bool) {

@@ -8,7 +8,6 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/state"
 )
 
 // backlog is one dataset's part in a round.
@@ -21,10 +20,14 @@ type backlog struct {
 	// turns is set where tasks are judged oldest first, and has the last one's turn for each tuple.
 	turns map[int64]turn
 
+	// outputs has the backlog of each dataset that the job writes, the job's own first. Only that one has tasks cut from it.
+	outputs []*backlog
+
 	unfinished partition.Set // planned, and neither built nor found fresh; what failed stays here
 	pending    partition.Set // some of its inputs are unfinished
 	ready      partition.Set // its inputs are finished, and it is not yet claimed
 	finished   partition.Set // since readers last looked
+	skipped    partition.Set // the part of finished that needed no task
 	inFlight   int
 
 	// These are the plan's.
@@ -40,48 +43,68 @@ func (l *backlog) finish(s partition.Set) {
 // "Ready" and "dirty" are separate questions: the second is asked only once the first is settled.
 func (r *round) advance(ctx context.Context) error {
 	for _, l := range r.active {
-		if !l.pending.Empty() || !l.ready.Empty() {
-			r.haltIfSuperseded(l.Dataset)
-		}
-		if l.state.halted || r.options.Background && r.world.Record(l.Dataset).Paused {
-			r.outdated = r.outdated || !l.pending.Empty() || !l.ready.Empty()
+		if !l.idle() && slices.ContainsFunc(l.outputs, r.stopped) {
+			r.outdated = true
 			l.ready, l.pending = nil, nil
 		}
-		if err := r.advanceOne(ctx, l); err != nil {
-			return err
+	}
+	// In a cycle, what is let go may free a dataset that has had its turn.
+	for again := true; again; r.begun = true {
+		for _, l := range r.active {
+			if err := r.advanceOne(ctx, l); err != nil {
+				return err
+			}
+		}
+		again = false
+		for _, l := range r.active {
+			l.finished, l.skipped = l.skipped, nil
+			if len(l.Component.Edges) == 0 {
+				l.finished = nil
+			}
+			again = again || !l.finished.Empty()
 		}
 	}
-	for _, l := range r.active {
-		l.finished = nil
-	}
-	r.begun = true
 	return nil
 }
 
+func (l *backlog) idle() bool { return l.pending.Empty() && l.ready.Empty() }
+
+// stopped reports whether no more tasks are to write a dataset.
+func (r *round) stopped(l *backlog) bool {
+	r.haltIfSuperseded(l.Dataset)
+	return l.state.halted || r.options.Background && r.world.Record(l.Dataset).Paused
+}
+
 func (r *round) advanceOne(ctx context.Context, l *backlog) error {
-	var skipped partition.Pile
-	// A dataset that reads itself may free its own next partition by skipping one.
-	for own := l.finished; !l.pending.Empty() || !l.ready.Empty(); {
-		r.world.Fold(l.Dataset)
-		promoted := r.promote(l, own)
-		r.holdBackStarved(l)
-		record := r.world.Record(l.Dataset)
-		existing := r.world.Exists(l.Dataset, l.ready).Subtract(record.Claimed(""))
-		suspect := r.world.Suspect(l.Dataset, existing.Intersect(promoted.Union(record.Unchecked)))
-		if err := r.setup.Book.Recheck(ctx, l.Dataset, suspect); err != nil {
+	if l.idle() {
+		return nil
+	}
+	promoted := r.promote(l)
+	r.holdBackStarved(l)
+	for _, out := range l.outputs {
+		r.world.Fold(out.Dataset)
+		record := r.world.Record(out.Dataset)
+		suspect := r.world.Suspect(out.Dataset, r.unclaimed(out, l.ready).Intersect(promoted.Union(record.Unchecked)))
+		if err := r.setup.Book.Recheck(ctx, out.Dataset, suspect); err != nil {
 			return err
 		}
-		own = r.needless(l, existing)
-		l.ready = l.ready.Subtract(own)
-		l.unfinished = l.unfinished.Subtract(own)
-		l.state.counts.Skipped += own.Count()
-		skipped.Add(own)
-		if own.Empty() || state.SelfEdges(l.Dataset) == nil {
-			break
-		}
 	}
-	l.finished = l.finished.Union(skipped.Set())
+	skipped := l.ready
+	for _, out := range l.outputs {
+		skipped = r.needless(out, r.unclaimed(out, skipped))
+	}
+	l.ready = l.ready.Subtract(skipped)
+	for _, out := range l.outputs {
+		out.finish(skipped)
+		out.skipped = skipped
+		out.state.counts.Skipped += skipped.Count()
+	}
 	return nil
+}
+
+// unclaimed returns those of some partitions that exist, and that no build is writing.
+func (r *round) unclaimed(l *backlog, among partition.Set) partition.Set {
+	return r.world.Exists(l.Dataset, among).Subtract(r.world.Record(l.Dataset).Claimed(""))
 }
 
 // needless returns those of some existing partitions that have turned out fresh, or have come to be kept.
@@ -98,14 +121,9 @@ func (r *round) needless(l *backlog, existing partition.Set) partition.Set {
 	return partition.Union(fresh, protected.Subtract(l.unlocked), bereft)
 }
 
-// promote moves partitions from pending to ready, and returns them. own is what the dataset itself has just finished.
-func (r *round) promote(l *backlog, own partition.Set) partition.Set {
-	finished := func(in *graph.Dataset) partition.Set {
-		if in == l.Dataset {
-			return own
-		}
-		return r.backlogs[in.Index].finished
-	}
+// promote moves partitions from pending to ready, and returns them.
+func (r *round) promote(l *backlog) partition.Set {
+	finished := func(in *graph.Dataset) partition.Set { return r.backlogs[in.Index].finished }
 	unfinished := func(in *graph.Dataset) partition.Set { return r.backlogs[in.Index].unfinished }
 	candidates := l.pending
 	if r.begun && l.turns == nil {
@@ -137,7 +155,8 @@ func (r *round) holdBackStarved(l *backlog) {
 }
 
 // readersOf returns the outputs, among some, that read any of the partitions that pick chooses.
-// What latest, all and as_of read is not known until all work on their input is done, so for them any counts.
+// What latest, all and as_of read is not known until all work on their input is done, so for them any counts;
+// in a cycle, any that they could read.
 func (r *round) readersOf(l *backlog, among partition.Set, pick func(*graph.Dataset) partition.Set) (readers partition.Set) {
 	if among.Empty() {
 		return nil
@@ -153,11 +172,15 @@ func (r *round) readersOf(l *backlog, among partition.Set, pick func(*graph.Data
 		return s
 	}
 	for _, e := range l.Edges {
-		inputs := picked(e.In)
-		if e.Selective() && !inputs.Empty() {
+		switch inputs := picked(e.In); {
+		case inputs.Empty():
+		case !e.Selective():
+			readers = readers.Union(r.world.Affects(e, inputs, among))
+		case e.Inner():
+			readers = readers.Union(e.MightAffect(inputs, among))
+		default:
 			return among
 		}
-		readers = readers.Union(r.world.Affects(e, inputs, among))
 	}
 	return readers
 }
@@ -177,7 +200,7 @@ func (r *round) free(l *backlog) partition.Set {
 		}
 		return s
 	}
-	free := l.ready.Subtract(theirs(l.Dataset)).Subtract(read(l.Dataset))
+	free := l.ready.Subtract(l.AnyOutput(theirs)).Subtract(l.AnyOutput(read))
 	return free.Subtract(r.readersOf(l, free, theirs))
 }
 

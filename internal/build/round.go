@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/partita-dev/partita/internal/job"
@@ -61,17 +62,32 @@ func newRound(b *builder) *round {
 		}
 		r.backlogs[i] = backlog{
 			Dataset: d, job: config.Job, batch: batchOf(config), state: own, checks: config.Checks,
-			unfinished: step.Build, pending: step.Build,
-			forced: step.Forced, unlocked: step.Unlocked, irreplaceable: irreplaceable,
-		}
-		if config.Checks.LooksBack() > 0 && !b.options.NewestFirst {
-			r.backlogs[i].turns = map[int64]turn{}
+			unfinished: step.Build,
+			forced:     step.Forced, unlocked: step.Unlocked, irreplaceable: irreplaceable,
 		}
 		r.active = append(r.active, &r.backlogs[i])
 		own.counts.Name = d.Name
 		own.counts.Total = own.counts.Built + own.counts.Skipped + own.counts.Failed + step.Build.Count()
 	}
+	for _, l := range r.active {
+		if l.MadeBy == "" {
+			r.lead(l)
+		}
+	}
 	return r
+}
+
+// lead makes a backlog the one from which its job's tasks are cut.
+func (r *round) lead(l *backlog) {
+	l.pending = l.unfinished
+	l.outputs = []*backlog{l}
+	for _, sibling := range l.Siblings {
+		l.outputs = append(l.outputs, &r.backlogs[sibling.Index])
+	}
+	looksBack := slices.ContainsFunc(l.outputs, func(out *backlog) bool { return out.checks.LooksBack() > 0 })
+	if looksBack && !r.options.NewestFirst {
+		l.turns = map[int64]turn{}
+	}
 }
 
 // run runs what can be run, and reports whether planning again may find more.
@@ -98,7 +114,7 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 			return false, err
 		}
 		for _, t := range claimed {
-			place := r.pool.enqueue(t.Dataset, t.backlog.job.Concurrency, t.priority)
+			place := r.pool.enqueue(t.Dataset, t.lead.job.Concurrency, t.priority)
 			go func() {
 				r.perform(running, starting, t, place)
 				r.done <- t

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/partita-dev/partita/internal/check"
@@ -24,27 +25,22 @@ const (
 // task is a claimed task, and then its outcome.
 type task struct {
 	job.Task
-	backlog  *backlog
+	// lead is the backlog of the dataset whose job it runs.
+	lead     *backlog
+	outputs  []*output
 	tuple    int64
 	set      partition.Set
 	seq      int64
 	priority int64
-	reading  *state.Reading
 	expected []*expectation
-	// bases has each partition's Basis, if the dataset has any.
-	bases []uint64
 	// replaces is set when any of its partitions is there already.
 	replaces bool
-	old      []oldContent
-	// accepted is the earlier periods of its keys that existed when it was claimed, if a check looks back on them.
-	accepted span.Set
 	turn     turn
 
 	attempts int
 	started  time.Time
 	spent    time.Duration
 	log      job.Tail
-	written  []store.Written
 	copies   []Copy
 	findings []check.Finding
 	err      error
@@ -60,9 +56,24 @@ type task struct {
 	edited string
 }
 
+// output is a task's part in one of the datasets that it writes.
+type output struct {
+	*task
+	backlog *backlog
+	// place is its place among the task's outputs.
+	place   int
+	reading *state.Reading
+	// bases has each partition's Basis, if the dataset has any.
+	bases []uint64
+	old   []oldContent
+	// accepted is the earlier periods of its keys that existed when it was claimed, if a check looks back on them.
+	accepted span.Set
+	written  []store.Written
+}
+
 // perform runs a task until it succeeds or has no retries left. starting ends first when a build drains.
 func (b *builder) perform(running, starting context.Context, t *task, place *ticket) {
-	j, pool := t.backlog.job, b.options.Pool
+	j, pool := t.lead.job, b.options.Pool
 	pause := j.RetryDelay
 	defer t.turn.end()
 	for {
@@ -90,7 +101,7 @@ func (b *builder) perform(running, starting context.Context, t *task, place *tic
 }
 
 func (b *builder) timedAttempt(ctx context.Context, t *task) {
-	watch := t.backlog.state.watch
+	watch := t.lead.state.watch
 	before, edited := watch.Look()
 	if edited != "" {
 		t.edited, t.stopped = edited, true
@@ -117,8 +128,11 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	if t.backlog.job.Direct {
-		if err := b.setAside(ctx, t, false); err != nil {
+	for _, out := range t.outputs {
+		if !out.backlog.job.Direct {
+			continue
+		}
+		if err := b.setAside(ctx, out, false); err != nil {
 			return err
 		}
 	}
@@ -133,7 +147,7 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 	}
 	// The work is done, so an interruption may as well keep it.
 	lasting := context.WithoutCancel(ctx)
-	err = b.judge(ctx, t, staged.Checked)
+	err = b.judge(ctx, t, staged)
 	if err == nil {
 		err = b.publish(lasting, t, staged, found)
 	}
@@ -141,21 +155,31 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 		_ = b.runner.Discard(lasting, t.Task, staged) // the first error is the one to tell
 		return err
 	}
-	b.noteSizes(t, staged.Checked)
+	for _, out := range t.outputs {
+		b.noteSizes(out, staged.Report(out.place))
+	}
 	return b.checkpoint("published")
 }
 
-func (b *builder) publish(ctx context.Context, t *task, staged job.Staged, found finding) (err error) {
+func (b *builder) publish(ctx context.Context, t *task, staged job.Staged, found finding) error {
 	if err := b.lookAfter(ctx, t, &found); err != nil {
 		return err
 	}
 	t.disturbed = found.changed
 	// An input that went while the job ran may be missing from the result, or the job may have consumed it.
 	// Either the old or the new could be the only good copy, so both stay.
-	if err := b.setAside(ctx, t, found.vanished != ""); err != nil {
-		return err
+	for _, out := range t.outputs {
+		if err := b.setAside(ctx, out, found.vanished != ""); err != nil {
+			return err
+		}
 	}
 	t.touched = true
-	t.written, err = b.runner.Publish(ctx, t.Task, staged, b.setup.Book.Fence.Check)
-	return err
+	written, err := b.runner.Publish(ctx, t.Task, staged, b.setup.Book.Fence.Check)
+	if err != nil {
+		return err
+	}
+	for i, own := range slices.Collect(slices.Chunk(written, len(t.Partitions))) {
+		t.outputs[i].written = own
+	}
+	return nil
 }

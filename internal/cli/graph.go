@@ -17,6 +17,7 @@ type graphNode struct {
 	Name       string      `json:"name"`
 	Kind       string      `json:"kind"`
 	Dimensions string      `json:"dimensions"`
+	MadeBy     string      `json:"made_by,omitempty"`
 	Inputs     []graphEdge `json:"inputs"`
 }
 
@@ -61,7 +62,7 @@ func (a *app) graphCommand() *cobra.Command {
 func describeGraph(p *project.Project, g *graph.Graph) []graphNode {
 	nodes := make([]graphNode, len(g.Datasets))
 	for i, d := range g.Datasets {
-		node := graphNode{Name: d.Name, Kind: "source", Dimensions: d.Dimensions(), Inputs: []graphEdge{}}
+		node := graphNode{Name: d.Name, Kind: "source", Dimensions: d.Dimensions(), MadeBy: d.MadeBy, Inputs: []graphEdge{}}
 		switch job := p.Datasets[d.Name].Job; {
 		case d.Composite():
 			node.Kind = "composite"
@@ -81,6 +82,10 @@ func describeGraph(p *project.Project, g *graph.Graph) []graphNode {
 func (a *app) printGraph(nodes []graphNode) {
 	var rows [][]string
 	for _, node := range nodes {
+		if node.MadeBy != "" {
+			rows = append(rows, []string{node.Name, "made by " + node.MadeBy + ", " + node.Dimensions})
+			continue
+		}
 		rows = append(rows, []string{node.Name, node.Kind + ", " + node.Dimensions})
 		for _, e := range node.Inputs {
 			name := e.Dataset
@@ -99,6 +104,8 @@ func (a *app) printMermaid(nodes []graphNode) {
 	a.printf("flowchart LR\n")
 	for i, node := range nodes {
 		ids[node.Name] = fmt.Sprint("n", i)
+	}
+	for _, node := range nodes {
 		a.printf("  %s[\"%s<br>%s\"]\n", ids[node.Name], node.Name, escape(node.Dimensions))
 		for _, e := range node.Inputs {
 			label := ""

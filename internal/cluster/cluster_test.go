@@ -23,6 +23,7 @@ func TestCluster(t *testing.T) {
 		"another source file":        testAnotherSourceFile,
 		"unshared storage":           testUnsharedStorage,
 		"a table":                    testTable,
+		"several outputs":            testSeveralOutputs,
 		"checks":                     testChecks,
 		"secrets":                    testSecrets,
 		"TLS":                        testTLS,
@@ -212,6 +213,21 @@ func testChecks(t *testing.T, s *servers) {
 	}
 	if keys := s.s3.Keys("checked/"); len(keys) != 2 {
 		t.Errorf("two partitions left %v", keys)
+	}
+}
+
+// testSeveralOutputs stages two outputs under one prefix. The second fails its check on the second day.
+func testSeveralOutputs(t *testing.T, s *servers) {
+	const prefix = "s3://" + testserver.S3Bucket + "/outputs/"
+	p := s.newSite(t, days(2, "path: "+prefix+"{date}.first.txt", `run: echo first > "$PARTITA_OUT"; echo $PARTITA_PARTITION > "$PARTITA_OUT_SECOND"`)+
+		`  second: {made_by: out, path: "`+prefix+`{date}.second.txt", checks: [{run: 'grep 01-01 "$PARTITA_OUT"'}]}`+"\n")
+	p.clone().worker()
+	build := p.run(1, "build", "--json")
+	if keys := s.s3.Keys("outputs/"); len(keys) != 2 || build.count("built") != 2 || build.count("failed") != 2 {
+		t.Errorf("%s left %v", &build.stdout, keys)
+	}
+	if first, second := s.s3.Get("outputs/1990-01-01.first.txt"), s.s3.Get("outputs/1990-01-01.second.txt"); first != "first\n" || second != "1990-01-01\n" {
+		t.Errorf("they hold %q and %q", first, second)
 	}
 }
 

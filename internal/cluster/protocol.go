@@ -116,9 +116,10 @@ type outcome struct {
 	Worker string
 	// Try counts from 1. The tries before it were lost with their workers.
 	Try     int64
-	Log     []byte       `json:",omitempty"`
-	Content []uint64     `json:",omitempty"`
-	Checked check.Report `json:",omitzero"`
+	Log     []byte         `json:",omitempty"`
+	Content []uint64       `json:",omitempty"`
+	Checked check.Report   `json:",omitzero"`
+	Others  []check.Report `json:",omitempty"`
 	// Signature is that of the staged output, or 0 if the job stages nothing.
 	Signature uint64   `json:",omitempty"`
 	Failure   *failure `json:",omitempty"`

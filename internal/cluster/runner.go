@@ -110,7 +110,7 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 	_, _ = log.Write(out.Log) // as with a local job, a log that fails does not fail the task
 	switch f := out.Failure; {
 	case err == nil && f == nil:
-		return job.Staged{Content: out.Content, Checked: out.Checked, Attempt: stagingAttempt(d.runID, out.Try)}, nil
+		return job.Staged{Content: out.Content, Checked: out.Checked, Others: out.Others, Attempt: stagingAttempt(d.runID, out.Try)}, nil
 	case w.ctx.Err() != nil:
 		err = context.Cause(w.ctx)
 	case ctx.Err() != nil:

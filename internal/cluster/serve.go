@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/store"
@@ -64,7 +65,7 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 	began := time.Now()
 	staged, err := e.run(ctx, task, &log)
 	if err == nil {
-		out.Content, out.Checked = staged.Content, staged.Checked
+		out.Content, out.Checked, out.Others = staged.Content, staged.Checked, staged.Others
 		out.Signature, err = e.runner.Inspect(ctx, task)
 	}
 	if ctx.Err() == nil && heart.sinceConfirmed() > heartTick {
@@ -85,8 +86,10 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 
 	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
 	out.Log = []byte(log.End(redact))
-	for i, f := range out.Checked.Findings {
-		out.Checked.Findings[i].Message, out.Checked.Findings[i].Output = shorten(redact(f.Message)), redact(f.Output)
+	for _, report := range append([]check.Report{out.Checked}, out.Others...) {
+		for i, f := range report.Findings {
+			report.Findings[i].Message, report.Findings[i].Output = shorten(redact(f.Message)), redact(f.Output)
+		}
 	}
 	if err != nil {
 		message, fix := fault.Split(err)

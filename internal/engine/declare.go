@@ -42,16 +42,35 @@ func (e *Engine) Mark(ctx context.Context, req Request) (answer *Declared, err e
 		if d.Stored {
 			marked, err = s.held(d, marked)
 		}
-		if err == nil && d.HasJob {
-			err = s.acceptContents(ctx, d, marked)
+		answer = declared(d, marked)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = s.vouch(ctx, d, marked)
+		// The outputs of one job are fresh together.
+		for _, sibling := range d.Siblings {
+			own := marked
+			if sibling.Stored {
+				own = own.Intersect(s.world.Record(sibling).Present)
+			}
+			answer.Datasets.add(sibling, own)
+			if err := s.mark(ctx, sibling, own); err != nil {
+				return err
+			}
 		}
-		s.world.Mark(d, marked)
-		return err
+		return s.mark(ctx, d, marked)
 	})
-	return declared(d, marked), err
+	return answer, err
+}
+
+func (s *session) mark(ctx context.Context, d *graph.Dataset, marked partition.Set) (err error) {
+	if d.HasJob {
+		err = s.acceptContents(ctx, d, marked)
+	}
+	if err == nil {
+		err = s.vouch(ctx, d, marked)
+	}
+	s.world.Mark(d, marked)
+	return err
 }
 
 func refuseComposite(d *graph.Dataset) error {

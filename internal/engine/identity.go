@@ -57,7 +57,7 @@ func (f *finder) entry(ctx context.Context, name string) (e ledger.Entry, err er
 	}
 	var inputs []int64
 	for _, input := range d.Upstream() {
-		if input == name {
+		if f.Project.Model.SameComponent(input, name) { // its entry would rest on this one
 			continue
 		}
 		in, err := f.entry(ctx, input)

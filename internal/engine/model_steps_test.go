@@ -11,7 +11,7 @@ func (m *model) step() {
 	pick(m.random,
 		m.buildSome, m.buildSome, m.buildSome, m.buildSome, m.buildSome, m.buildSome, m.lookAtSome, m.lookAtSome,
 		m.editSource, m.editSource, m.editSource, m.deleteOne, m.deleteOne, m.deleteOldest, m.restoreOne, m.restoreOne,
-		m.restoreAll, m.editOutput, m.restate, m.nextDay,
+		m.restoreAll, m.editOutput, m.restate, m.nextDay, m.nextDay,
 		m.editJob, m.editRule, m.editPolicy, m.editKeys, m.editKeys, m.moveMark, m.editMembers, m.rename, m.movePath,
 		m.revert, m.revert, m.buildInSecondCheckout, m.failJob, m.killBuild,
 	)()
@@ -22,7 +22,9 @@ func (m *model) lookAtSome() { m.status(m.random.IntN(len(m.design)+1) - 1) }
 
 func (m *model) anyJob() int { return firstJob + m.random.IntN(jobCount) }
 
-func (m *model) anyStored() int { return pick(m.random, raw, raw, extra, m.anyJob(), m.anyJob()) }
+func (m *model) anyOutput() int { return firstJob + m.random.IntN(len(m.design)-firstJob) }
+
+func (m *model) anyStored() int { return pick(m.random, raw, raw, extra, m.anyOutput(), m.anyOutput()) }
 
 // anyOf picks one of a dataset's partitions that a map has.
 func anyOf[V any](m *model, dataset int, of map[part]V) (part, bool) {
@@ -152,7 +154,12 @@ func (m *model) editJob() { m.edit(m.anyJob(), "job").version++ }
 func (m *model) editRule() {
 	if i := m.anyJob(); !m.design[i].forward {
 		in := &m.edit(i, "rule").inputs[0]
+		was := in.rule
 		in.rule = m.design.newInput(m.random, i, in.from, in.alias).rule
+		m.design.sync()
+		if !m.design.sound() {
+			in.rule = was
+		}
 	}
 }
 
@@ -174,7 +181,7 @@ func (m *model) editKeys() {
 
 func (m *model) moveMark() {
 	start := m.random.IntN(3)
-	m.edit(m.random.IntN(len(m.design)), fmt.Sprint("start to ", start)).start = start
+	m.edit(m.random.IntN(firstJob+jobCount), fmt.Sprint("start to ", start)).start = start
 }
 
 func (m *model) editMembers() {

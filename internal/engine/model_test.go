@@ -69,7 +69,7 @@ type model struct {
 
 	// These last for one build.
 	wish     wish
-	running  *made
+	running  map[part]*made
 	replaced map[part]*made
 	// irreplaceable is as the build began.
 	irreplaceable map[part]bool
@@ -201,11 +201,17 @@ func (m *model) request(w wish) Request {
 func (m *model) randomWish() wish {
 	w := wish{target: -1}
 	if oneIn(m.random, 2) {
-		w.target = firstJob + m.random.IntN(jobCount)
+		w.target = m.anyOutput()
 	}
 	if w.target >= 0 && !oneIn(m.random, 4) {
 		first := max(m.random.IntN(m.today+1), m.design[w.target].start)
 		w.days = []int{first, first + m.random.IntN(4)}
+		for slices.Contains(m.design[w.target].skips, w.days[0]) {
+			w.days[0]--
+		}
+		if w.days[0] < m.design[w.target].start {
+			w.days[1] = m.today
+		}
 		w.allowLoss = oneIn(m.random, 3)
 	}
 	w.force = oneIn(m.random, 10)
@@ -214,9 +220,11 @@ func (m *model) randomWish() wish {
 
 // noteSeen tells the oracle what a command about a dataset, or about all with -1, has seen of raw.
 func (m *model) noteSeen(target int) {
+	visited := map[int]bool{}
 	var readsRaw func(i int) bool
 	readsRaw = func(i int) bool {
-		return i == raw || i == both || slices.ContainsFunc(m.design[i].inputs, func(in input) bool { return in.from != i && readsRaw(in.from) })
+		visited[i] = true
+		return i == raw || i == both || slices.ContainsFunc(m.design[i].inputs, func(in input) bool { return !visited[in.from] && readsRaw(in.from) })
 	}
 	if target >= 0 && !readsRaw(target) {
 		return
@@ -252,7 +260,7 @@ func result(d dataset, reads []map[part]string) string {
 func (m *model) runJob(_ context.Context, task job.Task, reads []fake.Read) (string, error) {
 	p, o := m.partOf(task.Dataset, task.Keys, task.Periods.Lo), m.oracle()
 	d := m.design[p.dataset]
-	m.running = o.reading(p)
+	reading, outputs := o.reading(p), append(o.siblings(p), p)
 	for i, in := range d.inputs {
 		given := map[part]string{}
 		for _, read := range reads {
@@ -260,8 +268,8 @@ func (m *model) runJob(_ context.Context, task job.Task, reads []fake.Read) (str
 				given[m.partOf(read.Dataset, read.Keys, read.Ordinal)] = read.Content
 			}
 		}
-		if !maps.Equal(given, m.running.reads[i]) {
-			m.Errorf("%v was given %v, want %v", p, given, m.running.reads[i])
+		if !maps.Equal(given, reading.reads[i]) {
+			m.Errorf("%v was given %v, want %v", p, given, reading.reads[i])
 		}
 		for q, content := range given {
 			if !o.isJob(q) && m.design[q.dataset].fails(content) && !slices.Contains(m.vouched[q], content) {
@@ -269,21 +277,25 @@ func (m *model) runJob(_ context.Context, task job.Task, reads []fake.Read) (str
 			}
 		}
 	}
-	if o.exists(p) && o.guarded(p, m.wish) {
-		m.Errorf("%v is overwritten, although it is guarded", p)
-	}
-	if o.exists(p) && !m.wish.force && m.needless(o, p) {
+	if !m.wish.force && !slices.ContainsFunc(outputs, func(q part) bool { return !o.exists(q) || !m.needless(o, q) }) {
 		m.Errorf("%v runs again with the same job and inputs", p)
 	}
-	if d.direct {
-		m.incomplete[p] = true
+	m.running = map[part]*made{}
+	for _, q := range outputs {
+		if o.exists(q) && o.guarded(q, m.wish) {
+			m.Errorf("%v is overwritten, although it is guarded", q)
+		}
+		m.running[q] = o.reading(q)
+		m.running[q].wrote = result(d, reading.reads)
+	}
+	for _, q := range outputs {
+		m.incomplete[q] = m.incomplete[q] || m.design[q.dataset].direct
 	}
 	if m.failing[p.dataset] {
 		m.note("  %v fails", p)
 		return "", fault.New(fault.Unmet, "the job failed")
 	}
-	m.running.wrote = result(d, m.running.reads)
-	return m.running.wrote, nil
+	return m.running[p].wrote, nil
 }
 
 func (m *model) needless(o *oracle, p part) bool {
@@ -300,8 +312,9 @@ func (m *model) needless(o *oracle, p part) bool {
 func (m *model) notePublished(task job.Task) {
 	p, o := m.partOf(task.Dataset, task.Keys, task.Periods.Lo), m.oracle()
 	m.note("  %v is built", p)
-	if m.design[p.dataset].fails(m.running.wrote) {
-		m.Errorf("%v is published, although its %s fails its check", p, m.running.wrote)
+	running := m.running[p]
+	if m.design[p.dataset].fails(running.wrote) {
+		m.Errorf("%v is published, although its %s fails its check", p, running.wrote)
 	}
 	if was := m.content[p]; o.stored(p) && m.made[p] != nil && !m.made[p].interrupted && o.altered(p) && !slices.Contains(m.disk.SetAside(), was) {
 		m.Errorf("%v was altered, and is not set aside", p)
@@ -314,13 +327,13 @@ func (m *model) notePublished(task job.Task) {
 			}
 			if read && m.irreplaceable[p] {
 				reader.bereft = true
-				accepted := m.wish.allowLoss && m.wish.names(p)
-				reader.poorer = reader.poorer || was != m.running.wrote && !reader.stirred && !accepted
+				accepted := m.wish.allowLoss && (m.wish.names(p) || slices.ContainsFunc(o.siblings(p), m.wish.names))
+				reader.poorer = reader.poorer || was != running.wrote && !reader.stirred && !accepted
 			}
 		}
 	}
-	m.replaced[p], m.made[p] = m.made[p], m.running
-	m.noteContent(p, m.running.wrote)
+	m.replaced[p], m.made[p] = m.made[p], running
+	m.noteContent(p, running.wrote)
 	delete(m.incomplete, p)
 	delete(m.corrected, p)
 }
@@ -435,6 +448,7 @@ func (m *model) wantParts(what string, got, want []part) {
 
 // check compares the states and the plan of a random wish with the oracle's.
 func (m *model) check() {
+	m.design.sync()
 	if m.Failed() {
 		m.FailNow()
 	}
@@ -449,7 +463,15 @@ func (m *model) check() {
 		}
 		h := health[d.Index]
 		answers := map[string]func() partition.Set{
-			"dirty":        func() partition.Set { return s.world.Suspect(d, h.Exists).Intersect(s.world.Dirty(d, h.Exists)) },
+			"dirty": func() partition.Set { return s.world.Suspect(d, h.Exists).Intersect(s.world.Dirty(d, h.Exists)) },
+			"reads others": func() (others partition.Set) {
+				for _, reason := range s.world.Reasons(d, h.Exists) {
+					if reason.Cause == state.ReadsOthers {
+						others = reason.Set
+					}
+				}
+				return others
+			},
 			"protected":    func() partition.Set { return h.Protected.Union(h.Irreplaceable) },
 			"lossy":        func() partition.Set { return h.Lossy.Union(h.Irreplaceable) },
 			"seen expired": func() partition.Set { return s.world.Record(d).Expired },
@@ -495,6 +517,7 @@ func (m *model) heal() {
 			d.inputs[n].ignore = false
 		}
 	}
+	m.design.sync()
 	for _, p := range m.sourceParts() {
 		if _, stored := m.content[p]; !stored {
 			m.put(p, m.newValue())

@@ -174,7 +174,7 @@ func (o *observer) wanted(d *graph.Dataset) partition.Set {
 // something. That matters if it has gone, or if a reader is about to be taken on trust.
 func (o *observer) widened(d *graph.Dataset) partition.Set {
 	first, r := o.scans[d.Index], o.world.Record(d)
-	if first == nil || !d.HasReaders {
+	if first == nil || !d.HasReaders && !d.HasJob {
 		return nil
 	}
 	doubtful := first.looked.From(d.RetainedFrom())
@@ -210,24 +210,38 @@ func (o *observer) apply(ctx context.Context) error {
 	if err := o.abandon(ctx, o.dead); err != nil { // again, in case the records were read anew
 		return err
 	}
-	for i, d := range o.graph.Datasets {
-		o.world.Restamp(d)
-		if seen := o.scans[i]; seen != nil {
-			if err := o.record(ctx, d, seen); err != nil {
+	for _, c := range o.graph.Components {
+		for _, d := range c.Datasets {
+			if err := o.applyScan(ctx, d); err != nil {
 				return err
 			}
 		}
-		if d.Composite() {
-			o.world.ObserveComposite(d)
-		}
-		o.world.Fold(d)
-		if o.existenceOnly || !d.HasJob {
-			continue
-		}
-		o.world.Trust(d, o.reach[i])
-		if err := o.book.Recheck(ctx, d, o.world.Record(d).Unchecked.Intersect(o.reach[i])); err != nil {
-			return err
+		for _, d := range c.Datasets {
+			if err := o.catchUp(ctx, d); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (o *observer) applyScan(ctx context.Context, d *graph.Dataset) error {
+	o.world.Restamp(d)
+	if d.Composite() {
+		o.world.ObserveComposite(d)
+	}
+	if seen := o.scans[d.Index]; seen != nil {
+		return o.record(ctx, d, seen)
+	}
+	return nil
+}
+
+// catchUp works into a dataset's record what has been seen of its inputs.
+func (o *observer) catchUp(ctx context.Context, d *graph.Dataset) error {
+	o.world.Fold(d)
+	if o.existenceOnly || !d.HasJob {
+		return nil
+	}
+	o.world.Trust(d, o.reach[d.Index])
+	return o.book.Recheck(ctx, d, o.world.Record(d).Unchecked.Intersect(o.reach[d.Index]))
 }

@@ -40,7 +40,7 @@ type planner struct {
 // plan returns the verdict on each partition that a build would take.
 func (o *oracle) plan(w wish) map[part]verdict {
 	pl := &planner{oracle: o, wish: w}
-	for range len(o.design) - firstJob { // each draft may let the next job see more
+	for pl.verdicts == nil || !maps.Equal(pl.foreseen, pl.verdicts) { // each draft may let the next job see more
 		pl.foreseen, pl.verdicts, pl.wanted = pl.verdicts, map[part]verdict{}, map[part]bool{}
 		for i := firstJob; i < len(o.design); i++ {
 			for _, p := range where(o.partsOf(i), pl.asked) {
@@ -49,6 +49,13 @@ func (o *oracle) plan(w wish) map[part]verdict {
 		}
 		for p := range maps.Clone(pl.wanted) {
 			pl.verdictOn(p)
+		}
+		for p, v := range maps.Clone(pl.verdicts) {
+			for _, sibling := range pl.siblings(p) {
+				if v == toBuild {
+					pl.verdicts[sibling] = toBuild
+				}
+			}
 		}
 	}
 	return pl.verdicts
@@ -61,15 +68,19 @@ func (pl *planner) asked(p part) bool {
 	if pl.wish.days != nil {
 		return pl.wish.names(p)
 	}
-	return pl.due(p) && !pl.pastRetention(p)
+	return (pl.due(p) || pl.design[p.dataset].open) && !pl.pastRetention(p)
 }
 
 // guarded reports whether an existing partition may not be overwritten.
 func (o *oracle) guarded(p part, w wish) bool {
 	if o.lossy(p) {
-		return !w.names(p) || !w.allowLoss
+		return !o.unlocked(p, w) || !w.allowLoss
 	}
-	return o.protected(p) && !w.names(p)
+	return o.protected(p) && !o.unlocked(p, w)
+}
+
+func (o *oracle) unlocked(p part, w wish) bool {
+	return w.names(p) || slices.ContainsFunc(where(o.siblings(p), o.exists), w.names)
 }
 
 func (pl *planner) sees(q, reader part) bool {
@@ -83,6 +94,9 @@ func (pl *planner) want(p part) {
 		return
 	}
 	pl.wanted[p] = true
+	for _, sibling := range pl.siblings(p) {
+		pl.want(sibling)
+	}
 	for _, in := range pl.design[p.dataset].inputs {
 		for _, q := range pl.needs(p, in, pl.sees) {
 			for _, leaf := range pl.leaves(q) {
@@ -101,15 +115,24 @@ func (pl *planner) want(p part) {
 // verdictOn returns "" for a partition that the plan does not take.
 func (pl *planner) verdictOn(p part) verdict {
 	if pl.wanted[p] && pl.verdicts[p] == "" {
-		v := toBuild
-		for i, in := range pl.design[p.dataset].inputs {
-			if own := pl.holds(p, i, in); own == blocked || v == toBuild {
-				v = own
+		pl.verdicts[p] = pl.verdictAlone(p)
+		for _, sibling := range pl.siblings(p) {
+			if pl.exists(sibling) && pl.guarded(sibling, pl.wish) || pl.wanted[sibling] && pl.verdictAlone(sibling) == blocked {
+				pl.verdicts[p] = blocked
 			}
 		}
-		pl.verdicts[p] = v
 	}
 	return pl.verdicts[p]
+}
+
+func (pl *planner) verdictAlone(p part) verdict {
+	v := toBuild
+	for i, in := range pl.design[p.dataset].inputs {
+		if own := pl.holds(p, i, in); own == blocked || v == toBuild {
+			v = own
+		}
+	}
+	return v
 }
 
 // holds says what one input makes of a partition.
@@ -122,7 +145,7 @@ func (pl *planner) holds(p part, i int, in input) verdict {
 		return pl.due(q) && !pl.stale(q) && (pl.verdictOn(q) == blocked || pl.verdictOn(q) == absent)
 	}
 	lacking := where(needs, anyLeaf(lacks))
-	excused := pl.wish.allowLoss && pl.wish.names(p) && (pl.exists(p) && pl.lossy(p) || pl.irreplaceable(p))
+	excused := pl.wish.allowLoss && pl.unlocked(p, pl.wish) && (pl.exists(p) && pl.lossy(p) || pl.irreplaceable(p))
 	if excused {
 		lacking = where(lacking, not(pl.lost))
 	}
@@ -145,6 +168,7 @@ func (pl *planner) holds(p part, i int, in input) verdict {
 	}
 	had := func(q part) bool { return pl.exists(q) || pl.verdictOn(q) == toBuild || waits(q) }
 	hasNone := pl.early(p) && !in.selective() && !excused && len(needs) > in.allow && !slices.ContainsFunc(needs, had)
+	nothingDue := pl.early(p) && pl.goesAhead(p, in) && !in.selective() && needs == nil && len(pl.choose(p, in, pl.expected)) > in.allow
 	// When a source is checked depends on the commands that have run, so the model checks that apart.
 	rejected := func(q part) bool { return pl.either("rejected", q) && pl.begun(q) && (pl.due(q) || pl.early(p)) }
 	switch {
@@ -154,7 +178,7 @@ func (pl *planner) holds(p part, i int, in input) verdict {
 		return blocked
 	case slices.ContainsFunc(needs, staleAndBlocked), slices.ContainsFunc(lacking, wouldLose):
 		return blocked
-	case slices.ContainsFunc(needs, waits):
+	case slices.ContainsFunc(needs, waits), nothingDue:
 		return waiting
 	}
 	return toBuild

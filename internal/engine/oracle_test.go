@@ -23,6 +23,7 @@ type made struct {
 	reads   []map[part]string
 	through []map[part][]part
 	wrote   string
+	day     int
 
 	early, restated, interrupted bool
 	// bereft is set once something irreplaceable that it read is built again, and poorer if that came out otherwise.
@@ -119,7 +120,7 @@ func (o *oracle) expected(p part) bool {
 	return o.remember("expected", p, func() bool {
 		d := o.design[p.dataset]
 		switch {
-		case p.day != noTime && p.day < d.start:
+		case p.day != noTime && p.day < d.start, slices.Contains(d.skips, p.day):
 			return false
 		case d.discover:
 			return o.discovered(p)
@@ -171,27 +172,72 @@ func (o *oracle) visible(p, reader part) bool { return o.exists(p) && (o.early(r
 
 // window returns the partitions of an input that a rule looks at, expected or not.
 func (o *oracle) window(p part, in input) []part {
+	return where(o.partsOf(in.from), func(q part) bool {
+		first, last := o.days(p, in, q.key)
+		sameKey := q.key == p.key || q.key == "" || p.key == ""
+		return sameKey && (q.day == noTime || first <= q.day && q.day <= last)
+	})
+}
+
+// days returns the first and the last day that a rule looks at, for one of its input's keys.
+func (o *oracle) days(p part, in input, key string) (first, last int) {
 	day := p.day
 	if day == noTime {
 		day = o.today
 	}
-	first, last := 0, day
+	first, last = 0, day
 	switch in.rule {
 	case "overlap":
 		first = day
 	case "{from: 2d}":
 		first = day - 2
-	case "previous", "{from: 1d, to: 1d}":
+	case "{from: 1d, to: 1d}":
 		first, last = day-1, day-1
+	case "{from: 2d, to: 1d}":
+		first, last = day-2, day-1
+	case "previous":
+		first, last = day-1, day-1
+		for first > 0 && o.passesOver(in.from) && !o.expected(part{in.from, key, first}) {
+			first--
+		}
+	case "{last: 2}":
+		first = day + 1
+		for counted := 0; counted < 2 && first > 0; {
+			first--
+			if o.expected(part{in.from, key, first}) {
+				counted++
+			}
+		}
 	case "{to: 1d after}":
 		first, last = day, day+1
 	case "latest", "all":
 		last = o.today
 	}
-	return where(o.partsOf(in.from), func(q part) bool {
-		sameKey := q.key == p.key || q.key == "" || p.key == ""
-		return sameKey && (q.day == noTime || first <= q.day && q.day <= last)
-	})
+	return first, last
+}
+
+func (o *oracle) passesOver(dataset int) bool {
+	return o.design[dataset].skips != nil || dataset == both && o.passesOver(raw)
+}
+
+// goesAhead reports whether a partition does without what is not yet due of an input.
+func (o *oracle) goesAhead(p part, in input) bool {
+	return p.day != noTime && (o.due(p) && in.noWait || !o.due(p) && o.design[p.dataset].open)
+}
+
+// siblings returns the same partition of the other outputs of its job.
+func (o *oracle) siblings(p part) (others []part) {
+	for i, d := range o.design {
+		if o.isJob(p) && (d.madeBy == p.dataset || o.design[p.dataset].madeBy == i && i > 0) {
+			others = append(others, part{i, p.key, p.day})
+		}
+	}
+	return others
+}
+
+// together reports whether a test holds of a partition, or of one that exists and is written with it.
+func (o *oracle) together(p part, test func(part) bool) bool {
+	return test(p) || o.exists(p) && slices.ContainsFunc(where(o.siblings(p), o.exists), test)
 }
 
 func (in input) selective() bool {
@@ -211,16 +257,17 @@ func (o *oracle) choose(p part, in input, test func(part) bool) []part {
 
 // needs returns what a partition needs of an input. sees says what latest, all and as_of can pick.
 func (o *oracle) needs(p part, in input, sees func(q, reader part) bool) []part {
+	counts := func(q part) bool { return o.due(q) || !o.goesAhead(p, in) }
 	if in.selective() {
-		return o.choose(p, in, func(q part) bool { return sees(q, p) })
+		return o.choose(p, in, func(q part) bool { return counts(q) && sees(q, p) })
 	}
-	return o.choose(p, in, func(q part) bool { return o.expected(q) && (!o.early(p) || o.begun(q)) })
+	return o.choose(p, in, func(q part) bool { return counts(q) && o.expected(q) && (!o.early(p) || o.begun(q)) })
 }
 
 // reading returns what a partition would read now.
 func (o *oracle) reading(p part) *made {
 	d := o.design[p.dataset]
-	m := &made{version: d.version, rules: d.rules(), early: p.day == o.today, declared: map[part]bool{}}
+	m := &made{version: d.version, rules: d.rules(), day: o.today, early: p.day == o.today, declared: map[part]bool{}}
 	for _, in := range d.inputs {
 		reads, through := map[part]string{}, map[part][]part{}
 		for _, q := range o.needs(p, in, o.visible) {
@@ -262,6 +309,10 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 	if then.rules != now.rules {
 		return false
 	}
+	// A rule that counts may have moved with its input's marks or keys, and what it read then is not known.
+	if in := o.design[p.dataset].inputs[i]; in.counts() && !maps.EqualFunc(then.through[i], o.wouldNeed(p, in), func([]part, bool) bool { return true }) && o.either("reads others", p) {
+		return true
+	}
 	for q, leaves := range then.through[i] {
 		leavesNow, stillRead := now.through[i][q]
 		if !stillRead && !slices.ContainsFunc(leaves, o.expired) {
@@ -279,23 +330,48 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 	return slices.ContainsFunc(o.choose(p, o.design[p.dataset].inputs[i], readOrReadable), func(q part) bool { return then.through[i][q] == nil })
 }
 
+func (in input) counts() bool { return in.rule == "previous" || in.rule == "{last: 2}" }
+
+func (o *oracle) wouldNeed(p part, in input) map[part]bool {
+	needs := map[part]bool{}
+	for _, q := range o.needs(p, in, o.visible) {
+		needs[q] = true
+	}
+	return needs
+}
+
 func (o *oracle) altered(p part) bool {
 	return !o.design[p.dataset].direct && o.content[p] != o.made[p].wrote
 }
 
 // dirty reports whether an existing partition is stale on its own account.
-func (o *oracle) dirty(p part) bool {
+func (o *oracle) dirty(p part) bool { return o.together(p, o.dirtyAlone) }
+
+func (o *oracle) dirtyAlone(p part) bool {
 	d, m := o.design[p.dataset], o.made[p]
 	jobChanged := !d.forward && (m.version != d.version || m.rules != d.rules())
 	if m.interrupted || m.restated || o.altered(p) || jobChanged || m.early && o.due(p) {
 		return true
 	}
 	for i, in := range d.inputs {
-		if !in.ignore && o.inputDiffers(p, i) {
+		if !in.ignore && (o.inputDiffers(p, i) || o.overtaken(p, i)) {
+			return true
+		}
+	}
+	for _, days := range d.refresh {
+		if again := p.day + 1 + days; m.day < again && again <= o.today {
 			return true
 		}
 	}
 	return m.stirred && o.either("dirty", p)
+}
+
+// overtaken reports whether something that a partition went ahead without has fallen due.
+func (o *oracle) overtaken(p part, i int) bool {
+	in, m := o.design[p.dataset].inputs[i], o.made[p]
+	return o.goesAhead(p, in) && !in.selective() && slices.ContainsFunc(o.needs(p, in, o.visible), func(q part) bool {
+		return q.day >= m.day && m.through[i][q] == nil
+	})
 }
 
 // outdated reports whether an existing partition is stale or kept.
@@ -316,7 +392,9 @@ func (o *oracle) outdated(p part) bool {
 func (o *oracle) stale(p part) bool { return o.outdated(p) && !o.protected(p) && !o.lossy(p) }
 func (o *oracle) kept(p part) bool  { return o.outdated(p) && !o.stale(p) }
 
-func (o *oracle) protected(p part) bool { return o.design[p.dataset].protect || o.pastSnapshot(p) }
+func (o *oracle) protected(p part) bool {
+	return o.design[p.dataset].protect || o.together(p, o.pastSnapshot)
+}
 
 func (o *oracle) pastSnapshot(p part) bool {
 	d, m := o.design[p.dataset], o.made[p]
@@ -346,7 +424,9 @@ func (o *oracle) pastSnapshot(p part) bool {
 }
 
 // lossy reports whether a partition was made from something that it would still read, and that is gone for good.
-func (o *oracle) lossy(p part) bool {
+func (o *oracle) lossy(p part) bool { return o.together(p, o.lossyAlone) }
+
+func (o *oracle) lossyAlone(p part) bool {
 	return o.remember("lossy", p, func() bool {
 		d, m := o.design[p.dataset], o.made[p]
 		if m == nil {

@@ -154,18 +154,14 @@ func (e *Engine) Impact(ctx context.Context, req Request) (answer *Impact, err e
 	if err := e.one(req.Target); err != nil {
 		return nil, err
 	}
-	downstream, names := map[string]bool{req.Target: true}, []string{req.Target}
-	for _, name := range e.Project.Model.Names() {
-		for _, in := range e.Project.Datasets[name].Upstream() {
-			if downstream[in] && !downstream[name] {
-				downstream[name], names = true, append(names, name)
-			}
-		}
+	names, err := e.Project.Select(req.Target + "+")
+	if err != nil {
+		return nil, err
 	}
 	if err := s.bind(ctx, names); err != nil {
 		return nil, err
 	}
-	targets, err := selectTargets(s.graph, names[:1], req)
+	targets, err := selectTargets(s.graph, []string{req.Target}, req)
 	if err != nil {
 		return nil, err
 	}

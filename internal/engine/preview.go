@@ -43,7 +43,7 @@ func (e *Engine) Preview(ctx context.Context, req Request, o PreviewOptions) (re
 		return nil, err
 	}
 	declared := e.Project.Datasets[req.Target]
-	if err := refusePreview(declared); err != nil {
+	if err := e.refusePreview(declared); err != nil {
 		return nil, err
 	}
 	var only *check.Check
@@ -74,14 +74,17 @@ func (e *Engine) Preview(ctx context.Context, req Request, o PreviewOptions) (re
 	return resultsOf(declared, task.Partitions[0].ID, append(report.Findings, ofSize...)), err
 }
 
-func refusePreview(d *project.Dataset) error {
-	switch {
-	case d.Job == nil:
+func (e *Engine) refusePreview(d *project.Dataset) error {
+	if d.Job == nil {
 		return fault.Usagef("%s has no job to preview", d.Name).WithFix("to see its rows, use `partita query`; to check them, `partita audit`")
-	case d.Job.Direct:
-		return fault.Usagef("the job of %s writes to its store directly, so it cannot be run without publishing", d.Name)
-	case !d.Stored:
-		return fault.Usagef("%s has no store, so whatever its job does would be done for good", d.Name)
+	}
+	for _, out := range e.Project.OutputsOf(d.Name) {
+		if out.Job.Direct {
+			return fault.Usagef("the job of %s writes to its store directly, so it cannot be run without publishing", out.Name)
+		}
+		if !out.Stored {
+			return fault.Usagef("%s has no store, so whatever its job does would be done for good", out.Name)
+		}
 	}
 	return nil
 }

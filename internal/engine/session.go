@@ -112,6 +112,8 @@ func (s *session) load(ctx context.Context) (err error) {
 			return err
 		}
 		origins[i] = fingerprint.Origin{Name: entries[i].FirstName, Place: entries[i].FirstPlace}
+	}
+	for i, d := range s.graph.Datasets {
 		identities[i] = state.Identity{
 			ID:            entries[i].ID,
 			Stamp:         fingerprint.Stamp(s.Project, d, origins),

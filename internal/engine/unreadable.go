@@ -65,11 +65,15 @@ func (s *session) holdBack() (emptied bool) {
 	if u == nil || u.failures == nil {
 		return false
 	}
-	for _, d := range s.graph.Datasets {
-		if !u.has(d.Name) && slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return u.has(e.Dataset) }) {
-			u.readers = append(u.readers, d.Name)
+	needsUnreadable := func(d *graph.Dataset) bool { return u.has(d.Name) || slices.ContainsFunc(d.Upstream(), u.has) }
+	for _, c := range s.graph.Components {
+		if !slices.ContainsFunc(c.Datasets, needsUnreadable) {
+			continue
 		}
-		if u.has(d.Name) {
+		for _, d := range c.Datasets {
+			if !u.has(d.Name) {
+				u.readers = append(u.readers, d.Name)
+			}
 			emptied = emptied || !s.reach[d.Index].Empty()
 			s.reach[d.Index] = nil
 		}

@@ -25,14 +25,20 @@ func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 	var definitions []*graph.Definition
 	var faults []error
 	var readers []string
-	for _, name := range e.Project.Model.Names() {
-		d := e.Project.Datasets[name]
-		if slices.ContainsFunc(d.Upstream(), func(in string) bool { return in != name && part.Datasets[in] == nil }) {
-			readers = append(readers, name)
-		} else if _, err := e.Status(ctx, Request{Target: name, Now: now}); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", name, err))
-		} else {
-			part.Datasets[name], definitions = d, append(definitions, d.Definition)
+	for _, names := range e.Project.Model.Components() {
+		lacks := func(in string) bool { return part.Datasets[in] == nil && !slices.Contains(names, in) }
+		needsLacking := func(name string) bool { return slices.ContainsFunc(e.Project.Datasets[name].Upstream(), lacks) }
+		if slices.ContainsFunc(names, needsLacking) {
+			readers = append(readers, names...)
+			continue
+		}
+		if _, err := e.Status(ctx, Request{Datasets: names, Now: now}); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", strings.Join(names, ", "), err))
+			continue
+		}
+		for _, name := range names {
+			part.Datasets[name] = e.Project.Datasets[name]
+			definitions = append(definitions, part.Datasets[name].Definition)
 		}
 	}
 	if readers != nil {

@@ -228,6 +228,8 @@ func timeText(e *graph.Edge) string {
 		return "{values: " + r.Values + "}"
 	case r.Kind == graph.TimeAsOf && r.From.Unit != 0:
 		return "{as_of: " + stepText(r.From) + "}"
+	case r.Kind == graph.TimeLast:
+		return "{last: " + strconv.FormatInt(r.Count, 10) + "}"
 	case r.Kind == graph.TimeRange:
 		return rangeText(r)
 	}

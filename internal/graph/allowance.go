@@ -31,7 +31,7 @@ func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) 
 		return touched
 	}
 	lacking = lacking.Intersect(l.scope)
-	if l.custom != nil || l.selective {
+	if l.custom != nil || l.selective || l.keyed != nil {
 		for tuple, y := range touched.Each() {
 			if reads := l.Needs(partition.One(tuple, y)); reads.Intersect(lacking).Count() > l.AllowMissing.Of(reads.Count()) {
 				exceeding = exceeding.Union(partition.One(tuple, y))

@@ -13,7 +13,8 @@ import (
 	"github.com/partita-dev/partita/internal/span"
 )
 
-func (m *Model) checkEdges(n *node, r *report) {
+// checkEdges notes in faulty the inputs whose time rules mean nothing.
+func (m *Model) checkEdges(n *node, r *report, faulty map[*Input]bool) {
 	for i := range n.Inputs {
 		input := &n.Inputs[i]
 		in := m.find(input.Dataset, r, at("inputs", input.Alias, "dataset"))
@@ -27,9 +28,8 @@ func (m *Model) checkEdges(n *node, r *report) {
 		}
 		p.checkKeyRules(input, r)
 		if before := len(r.problems); n.Timing != nil && in.Timing != nil {
-			if p.checkTimeRule(input, r); n == in && len(r.problems) == before {
-				p.checkSelf(input, r)
-			}
+			p.checkTimeRule(input, r)
+			faulty[input] = len(r.problems) > before
 		}
 	}
 	for _, member := range n.Members {
@@ -129,18 +129,23 @@ func (p pairing) checkStep(step calendar.Step, rule TimeRule, r *report, path []
 
 // samples visits outputs at each kind of place in the calendar: a stretch of
 // neighbours, then the first and last of each day of eight years.
-func samples(cal *calendar.Calendar) iter.Seq[int64] {
+func samples(cal *calendar.Calendar, start calendar.Wall) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
-		start := int64(calendar.Date(2023, 1, 1))
-		for n := range int64(1500) {
-			if !yield(cal.At(start) + n%100*(1+n/100)) {
+		const neighbours = 1500
+		first := cal.AtWall(start)
+		last := first + min(neighbours, 8*366*calendar.DaySeconds/cal.Shortest())
+		for y := first; y <= last; y++ {
+			if !yield(y) {
 				return
 			}
 		}
-		for day := int64(0); day < 8*366 && cal.Shortest() < 28*calendar.DaySeconds; day++ {
-			if y := cal.AtWall(calendar.Wall(start + day*calendar.DaySeconds)); !yield(y) || !yield(y-1) {
+		midnight := calendar.WallOf(start.Time().Truncate(day))
+		for n := range calendar.Wall(8 * 366) {
+			y := cal.AtWall(midnight + n*calendar.DaySeconds)
+			if y > last && (!yield(y) || !yield(y-1)) {
 				return
 			}
+			last = max(last, y)
 		}
 	}
 }
@@ -153,31 +158,12 @@ func (p pairing) alwaysEmpty(rule TimeRule) bool {
 	if cal == nil {
 		cal = p.in.Frame.Calendar(calendar.Minute.Grain())
 	}
-	for y := range samples(cal) {
+	for y := range samples(cal, calendar.Date(2023, 1, 1)) {
 		if !r.span(p.subject(y, cal.Start(y))).Empty() {
 			return false
 		}
 	}
 	return true
-}
-
-func (p pairing) checkSelf(input *Input, r *report) {
-	earlier := p.out.Calendar != nil
-	if earlier {
-		w := p.window(input.Time, 0)
-		for y := range samples(p.out.Calendar) {
-			if earlier = w.reads(y).Bounds().Hi <= y || len(w.reads(y)) == 0; !earlier || w.shift != nil {
-				break
-			}
-		}
-	}
-	for _, rule := range input.Keys {
-		earlier = earlier && rule.Kind != KeyLatest && rule.Kind != KeyAll
-	}
-	if !earlier {
-		r.add(at("inputs", input.Alias, "time"), "use `time: previous`, or a range that ends earlier, such as {from: 7d, to: 1d}, with keys that do not depend on what exists",
-			"%s reads itself with %s, which is a cycle: a dataset may read only its own earlier partitions", p.out.Name, input.Time)
-	}
 }
 
 // listedPeriods reads the spec of a `values` rule.

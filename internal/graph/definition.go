@@ -26,6 +26,14 @@ type Definition struct {
 	Members   []Member // a composite has these, and no job, store or inputs
 
 	HasJob bool
+	// MadeBy names the dataset whose job writes this one too. It has that one's partitions, inputs and policies.
+	MadeBy string
+	// Outputs names all the datasets that its job writes, the job's own first. It is nil where that is just one.
+	Outputs []string
+	// Open is `open: true`: partitions in progress are built unasked, from what is due.
+	Open bool
+	// Refresh is how long after they fall due partitions go stale.
+	Refresh []calendar.Duration
 	// Stored is true when a store, not the ledger, says what exists.
 	Stored bool
 	// HasMarker is true when a stored partition is known to be whole as soon as it exists.
@@ -100,6 +108,7 @@ type Input struct {
 	Overhang     Overhang           // `clip`
 	AllowMissing Allowance
 	IgnoreChange bool // `on_change: ignore`
+	NoWait       bool // `wait: false`
 }
 
 // TimeRuleKind names a time rule.
@@ -117,6 +126,7 @@ const (
 	TimeAll
 	TimeAsOf
 	TimePrevious
+	TimeLast
 )
 
 // TimeRule says which time of an input a partition reads.
@@ -127,6 +137,7 @@ type TimeRule struct {
 	FromStart bool            // TimeRange, in place of From
 	Unaligned bool            // TimeRange: `align: false`
 	Since     calendar.Unit   // TimeSince
+	Count     int64           // TimeLast
 	Values    string          // TimeValues: a spec; join a YAML list with commas
 }
 
@@ -165,6 +176,11 @@ type Member struct {
 	Marks   Marks
 }
 
+// input is the rule by which a composite reads the member.
+func (m Member) input() *Input {
+	return &Input{Alias: m.Dataset, Dataset: m.Dataset, Time: TimeRule{Kind: TimeOverlap}}
+}
+
 // Problem is a fault or a doubt that Compile or NewTiming found in a definition.
 type Problem struct {
 	Dataset string
@@ -174,6 +190,6 @@ type Problem struct {
 	Path    []string
 	Message string // a whole sentence, which names the dataset
 	Fix     string
-	// Certain is set when the problem follows from names alone, so that no other fault can have caused it.
-	Certain bool
+	// Involves names the datasets of a cycle, a fault in any of which may have caused it.
+	Involves []string
 }

@@ -16,6 +16,8 @@ func (r TimeRule) String() string {
 		return fmt.Sprintf("{since: %s}", r.Since)
 	case TimeValues:
 		return fmt.Sprintf("{values: %s}", r.Values)
+	case TimeLast:
+		return fmt.Sprintf("{last: %d}", r.Count)
 	case TimeAsOf:
 		if r.From.Unit != 0 {
 			return fmt.Sprintf("{as_of: %s}", r.From)

@@ -60,11 +60,30 @@ func (d *Definition) Discovers() bool {
 	return slices.ContainsFunc(d.Keys, func(k Key) bool { return k.Discover })
 }
 
+// holdings returns what is known of a dataset, and of the other outputs of its job, which share its numbering.
 func (d *Dataset) holdings(b Binding) (Holdings, error) {
 	if b.Seen == nil || len(d.Keys) == 0 {
 		return Holdings{}, nil
 	}
-	return b.Seen(d.Name, d.marks.Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore}))
+	begun := d.marks.Intersect(span.Range{Lo: span.Min, Hi: d.BegunBefore})
+	seen, err := b.Seen(d.Name, begun)
+	for i := 1; i < len(d.Outputs) && err == nil; i++ {
+		var other Holdings
+		other, err = b.Seen(d.Outputs[i], begun)
+		seen.add(other)
+	}
+	return seen, err
+}
+
+func (h *Holdings) add(other Holdings) {
+	if h.Recorded == nil {
+		h.Recorded = make([][]string, len(other.Recorded))
+	}
+	for key, values := range other.Recorded {
+		h.Recorded[key] = slices.Concat(h.Recorded[key], values)
+	}
+	h.Held = slices.Concat(h.Held, other.Held)
+	h.Named = slices.Concat(h.Named, other.Named)
 }
 
 // keyValues returns each key's sorted values, and notes their lives.
@@ -88,7 +107,7 @@ func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, err err
 			values[i] = slices.Sorted(maps.Keys(lives))
 			d.endIdle(key, lives)
 		}
-		if seen.Recorded != nil {
+		if len(seen.Recorded) > 0 {
 			values[i] = addRetired(values[i], seen.Recorded[i], lives)
 		}
 		d.lives[i] = lives
@@ -177,7 +196,7 @@ func (g *Graph) adopt(d *Dataset, seen Holdings) {
 	d.released = d.released.Union(orphans.Intersect(d.setOf(g.foreign(d, seen.Built))))
 	for i, input := range d.Inputs {
 		in := g.byName[input.Dataset]
-		if in == d || input.Python != "" || in.released.Empty() {
+		if in == nil || input.Python != "" || in.released.Empty() {
 			continue
 		}
 		released := g.newEdge(d, in, &d.Inputs[i]).Unmarked().Link().Affects(in.released, orphans)
@@ -233,7 +252,7 @@ func (g *Graph) inherit(d *Dataset, name string, lives map[string]life) (found, 
 	}
 	for _, input := range inputs {
 		in := g.byName[input.Dataset]
-		if in == nil || input.Python != "" { // the dataset itself is not bound yet
+		if in == nil || input.Python != "" { // in a cycle, it may not be numbered yet
 			continue
 		}
 		for key, inName := range in.Grid.Space.Names {

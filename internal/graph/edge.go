@@ -20,7 +20,9 @@ type Edge struct {
 	graph  *Graph
 	window *window
 	asOf   *window // for as_of, the last partition that begins before E
-	keys   *keyMap
+	// keyed takes the place of window for some of the input's tuples.
+	keyed []keyedWindow
+	keys  *keyMap
 	// scope is the input partitions that can be needed at all.
 	scope      partition.Set
 	periods    span.Set // the part of scope that the rule sets, and not the marks
@@ -73,7 +75,7 @@ func (e *Edge) Then(seen partition.Set) Link {
 		then.Serves = e.Out.Grid.Across(span.All)
 	} else if e.Out.Calendar == nil && e.custom == nil {
 		// Without time, all outputs have one window, and seen has been cut to it.
-		then.window, then.asOf = constantWindow(span.All, true), nil
+		then.window, then.asOf, then.keyed = constantWindow(span.All, true), nil, nil
 	}
 	return then.Over(seen)
 }
@@ -83,6 +85,9 @@ func (e *Edge) measureFrom(now int64) {
 	if e.window = p.window(e.Time, now); e.Time.Kind == TimeAsOf {
 		e.asOf = p.asOfPoint(now)
 		e.asOf.refuse = e.refuse
+	}
+	if e.counts() {
+		e.count()
 	}
 	e.window.refuse = e.refuse
 }
@@ -109,9 +114,9 @@ func (e *Edge) MustFind() bool {
 	return e.Time.Kind == TimeLatest || e.Time.Kind == TimeAsOf || e.latestKeys != nil
 }
 
-// Chains reports whether, on a dataset's edge to itself, each partition is sure to read the one before it.
-func (e *Edge) Chains() bool {
-	return e.custom == nil && e.keys.identity && !e.selective && e.window.shift != nil && e.window.shift.Hi == 0
+// Quick reports whether the edge answers for a long range as quickly as for a short one.
+func (e *Edge) Quick() bool {
+	return e.custom == nil && e.window.solid && (e.asOf == nil || e.asOf.solid)
 }
 
 // Link is an edge, with the input partitions that it can see.
@@ -137,7 +142,35 @@ func (e *Edge) Might(outputs partition.Set) partition.Set {
 	if !e.selective {
 		return e.Link().Needs(outputs)
 	}
-	return e.keys.forward(outputs.MapTime(e.window.needs)).Intersect(e.scope)
+	return e.forward(outputs).Intersect(e.scope)
+}
+
+// forward returns all that lies in some outputs' windows.
+func (e *Edge) forward(outputs partition.Set) partition.Set {
+	inputs := e.keys.forward(outputs.MapTime(e.window.needs))
+	for _, own := range e.keyed {
+		inputs = inputs.Subtract(inputs.WithKeys(own.keys))
+		inputs = inputs.Union(e.keys.forward(outputs.MapTime(own.needs)).WithKeys(own.keys))
+	}
+	return inputs
+}
+
+// back returns the outputs, among some, in whose windows any of some inputs lies.
+func (e *Edge) back(inputs, among partition.Set) (outputs partition.Set) {
+	for _, own := range e.keyed {
+		part := inputs.WithKeys(own.keys)
+		inputs = inputs.Subtract(part)
+		outputs = outputs.Union(partition.Combine(e.keys.back(part, among), among, own.affects))
+	}
+	return outputs.Union(partition.Combine(e.keys.back(inputs, among), among, e.window.affects))
+}
+
+// MightAffect returns the outputs, among some, that could read any of some inputs, whatever exists.
+func (e *Edge) MightAffect(inputs, among partition.Set) partition.Set {
+	if !e.selective {
+		return e.Link().Affects(inputs, among)
+	}
+	return e.back(inputs.Intersect(e.scope), among)
 }
 
 // Needs returns the input partitions that any of some outputs reads.
@@ -185,7 +218,7 @@ func (l Link) needs(outputs partition.Set) partition.Set {
 	if l.asOf != nil {
 		return partition.Combine(l.keys.forward(outputs), l.scope, l.asOfNeeds)
 	}
-	return l.keys.forward(outputs.MapTime(l.window.needs)).Intersect(l.scope)
+	return l.forward(outputs).Intersect(l.scope)
 }
 
 func (l Link) affects(inputs, among partition.Set) partition.Set {
@@ -194,7 +227,7 @@ func (l Link) affects(inputs, among partition.Set) partition.Set {
 		readers := partition.Combine(inputs, l.scope, func(changed, existing span.Set) span.Set { return l.asOfAffects(changed, existing, periods) })
 		return l.keys.back(readers, among).Intersect(among)
 	}
-	return partition.Combine(l.keys.back(inputs, among), among, l.window.affects)
+	return l.back(inputs, among)
 }
 
 // byLatestKey splits outputs by the last value of the `latest` keys that has anything for them.

@@ -56,7 +56,7 @@ func TestRangesAgreeWithSinglePartitions(t *testing.T) {
 		}
 		tested[e.Time.Kind]++
 	}
-	for kind := TimeDefault; kind <= TimePrevious; kind++ {
+	for kind := TimeDefault; kind <= TimeLast; kind++ {
 		if tested[kind] == 0 {
 			t.Errorf("no edge had the rule %s", TimeRule{Kind: kind})
 		}
@@ -85,6 +85,42 @@ func TestAsOfReadsTheLastThatExists(t *testing.T) {
 				t.Fatalf("seed %d: %s: %s reads %v, want %v", seed, describeEdge(e), e.Out.Calendar.ID(y), got, want)
 			}
 		}
+	}
+}
+
+func TestPreviousAndLastCountExpectedPartitions(t *testing.T) {
+	passedOver := 0
+	for seed := range uint64(600) {
+		d := dice{rand.New(rand.NewPCG(seed, 6))}
+		rule := pick(d, TimeRule{Kind: TimePrevious}, TimeRule{Kind: TimeLast, Count: 1 + d.Int64N(8)})
+		e := d.edge(func(in *Definition) Input {
+			in.Keys = nil
+			return Input{Alias: "in", Dataset: "in", Time: rule}
+		})
+		if e == nil {
+			continue
+		}
+		for tuple, y := range d.some(e.Out.Begun()).Each() {
+			own := pairing{e.Out.node, e.In.node}.subject(y, 0)
+			first := e.In.Calendar.At(own.Hi - 1)
+			if rule.Kind == TimePrevious {
+				first = e.In.Calendar.At(own.Lo) - 1
+			}
+			var want partition.Set
+			for x := first; x >= e.In.marks.Lo && want.Count() < max(rule.Count, 1); x-- {
+				if e.In.Expected.Contains(0, x) {
+					want = want.Union(partition.One(0, x))
+				} else {
+					passedOver++
+				}
+			}
+			if got := e.Link().Needs(partition.One(tuple, y)); !got.Equal(want) {
+				t.Fatalf("seed %d: %s: %s reads %v, want %v", seed, describeEdge(e), e.Out.Calendar.ID(y), got, want)
+			}
+		}
+	}
+	if passedOver == 0 {
+		t.Error("no rule met a day that is left out")
 	}
 }
 

@@ -12,28 +12,39 @@ import (
 
 // Graph is a model at one moment, with every key's values known. It is not safe for concurrent use.
 type Graph struct {
-	Now      int64
-	Datasets []*Dataset // inputs before their readers
-	byName   map[string]*Dataset
-	custom   CustomFunc
-	err      error
+	Now        int64
+	Datasets   []*Dataset   // by component
+	Components []*Component // inputs before their readers
+	byName     map[string]*Dataset
+	custom     CustomFunc
+	err        error
 }
 
 // Dataset is a definition with its partitions numbered.
 type Dataset struct {
 	*node
-	// Index is the dataset's place in Graph.Datasets.
-	Index int
-	Grid  partition.Grid
-	// Expected is every partition within the marks, past and future.
-	Expected partition.Set
-	// Orphans is the part of Expected that a job holds although its inputs no longer have those key values then.
-	Orphans partition.Set
+	numbering
+	// Index is the dataset's place in Graph.Datasets, and Slot its place in its Component.
+	Index, Slot int
+	Component   *Component
 	// BegunBefore and DueBefore are the first ordinals that have not begun, and that are not due.
 	BegunBefore, DueBefore int64
 	// Edges are the dataset's inputs, or a composite's members.
 	Edges   []*Edge
 	Readers []*Edge
+	// Siblings are the other outputs of its job. They have the same partitions, and edges of their own to the same inputs.
+	Siblings []*Dataset
+
+	now int64
+}
+
+// numbering is the partitions that a dataset has.
+type numbering struct {
+	Grid partition.Grid
+	// Expected is every partition within the marks, past and future.
+	Expected partition.Set
+	// Orphans is the part of Expected that a job holds although its inputs no longer have those key values then.
+	Orphans partition.Set
 
 	// discovered has, for each key, whether the marks of its values come from data, its own or an input's.
 	discovered []bool
@@ -41,9 +52,19 @@ type Dataset struct {
 	inheritsMarks bool
 	// released is the partitions whose loss has moved a discovered mark on.
 	released partition.Set
+	lives    []map[string]life // for each key, the values whose marks are their own
+}
 
-	now   int64
-	lives []map[string]life // for each key, the values whose marks are their own
+// AllOutputs returns the dataset, and then its siblings.
+func (d *Dataset) AllOutputs() []*Dataset { return append([]*Dataset{d}, d.Siblings...) }
+
+// AnyOutput returns what pick chooses of the dataset or of any of its siblings.
+func (d *Dataset) AnyOutput(pick func(*Dataset) partition.Set) partition.Set {
+	s := pick(d)
+	for _, sibling := range d.Siblings {
+		s = s.Union(pick(sibling))
+	}
+	return s
 }
 
 // Binding is what a model needs from outside to become a graph.
@@ -61,50 +82,79 @@ func (m *Model) Bind(b Binding) (*Graph, error) {
 	g := &Graph{Now: b.Now, byName: make(map[string]*Dataset, len(m.nodes)), custom: b.Custom}
 	wanted := m.upstreamOf(b.Only)
 	spaces := map[string][]*partition.Space{}
-	for _, n := range m.nodes {
-		if wanted != nil && !wanted[n.Name] {
+	for i, nodes := range m.components {
+		if wanted != nil && !wanted[i] {
 			continue
 		}
-		d := &Dataset{node: n, Index: len(g.Datasets), now: b.Now, BegunBefore: 1, DueBefore: n.DueBy(b.Now)}
-		if n.Calendar != nil {
-			d.BegunBefore = max(n.Calendar.At(b.Now)+1, d.DueBefore)
+		c := &Component{}
+		for _, n := range nodes {
+			if err := g.number(g.add(n, c), b, spaces); err != nil {
+				return nil, err
+			}
 		}
-		seen, err := d.holdings(b)
-		if err != nil {
-			return nil, err
+		for _, d := range c.Datasets {
+			g.join(d)
 		}
-		values, err := g.keyValues(d, seen)
-		if err != nil {
-			return nil, err
-		}
-		d.Grid = partition.Grid{Calendar: n.Calendar, Space: sharedSpace(spaces, n.keyNames(), values)}
-		d.Expected = d.withinMarks()
-		d.released = d.setOf(seen.Released)
-		g.Datasets, g.byName[n.Name] = append(g.Datasets, d), d
-		if d.inheritsMarks {
-			g.adopt(d, seen)
-		}
-		g.join(d)
+		g.Components = append(g.Components, c)
 	}
 	return g, nil
 }
 
-func (m *Model) upstreamOf(names []string) map[string]bool {
+// upstreamOf returns, for each component, whether any of some datasets is in it or reads it. It is nil for no names.
+func (m *Model) upstreamOf(names []string) []bool {
 	if names == nil {
 		return nil
 	}
-	wanted := map[string]bool{}
+	wanted := make([]bool, len(m.components))
 	for _, name := range names {
-		wanted[name] = true
+		wanted[m.byName[name].component] = true
 	}
 	for _, n := range slices.Backward(m.nodes) {
-		if wanted[n.Name] {
+		if wanted[n.component] {
 			for _, name := range n.Upstream() {
-				wanted[name] = true
+				wanted[m.byName[name].component] = true
 			}
 		}
 	}
 	return wanted
+}
+
+func (g *Graph) add(n *node, c *Component) *Dataset {
+	d := &Dataset{node: n, Index: len(g.Datasets), Component: c, Slot: len(c.Datasets), now: g.Now}
+	d.BegunBefore, d.DueBefore = 1, n.DueBy(g.Now)
+	if n.Calendar != nil {
+		d.BegunBefore = max(n.Calendar.At(g.Now)+1, d.DueBefore)
+	}
+	g.Datasets = append(g.Datasets, d)
+	c.Datasets = append(c.Datasets, d)
+	return d
+}
+
+// number works out a dataset's key values, and which of its partitions are expected.
+func (g *Graph) number(d *Dataset, b Binding, spaces map[string][]*partition.Space) error {
+	defer func() { g.byName[d.Name] = d }() // until then, it has no key values to give itself
+	if d.MadeBy != "" {
+		d.numbering = g.byName[d.MadeBy].numbering
+		return nil
+	}
+	seen, err := d.holdings(b)
+	if err != nil {
+		return err
+	}
+	values, err := g.keyValues(d, seen)
+	if err != nil {
+		return err
+	}
+	d.Grid = partition.Grid{Calendar: d.Calendar, Space: sharedSpace(spaces, d.keyNames(), values)}
+	d.Expected = d.withinMarks()
+	d.released = d.setOf(seen.Released)
+	if d.inheritsMarks {
+		g.adopt(d, seen)
+	}
+	if d.Composite() {
+		g.joinMembers(d)
+	}
+	return nil
 }
 
 // sharedSpace gives datasets with the same keys one numbering, so that an edge between them maps nothing.
@@ -125,27 +175,37 @@ func sharedSpace(spaces map[string][]*partition.Space, names []string, values []
 	return space
 }
 
+// join makes the edges of a dataset's inputs. All of its component must have been numbered.
 func (g *Graph) join(d *Dataset) {
 	for i := range d.Inputs {
 		d.Edges = append(d.Edges, g.newEdge(d, g.byName[d.Inputs[i].Dataset], &d.Inputs[i]))
 	}
+	for _, e := range d.Edges {
+		e.In.Readers = append(e.In.Readers, e)
+		if e.Inner() {
+			d.Component.Edges = append(d.Component.Edges, e)
+		}
+	}
+	for _, name := range d.Outputs {
+		if name != d.Name {
+			d.Siblings = append(d.Siblings, g.byName[name])
+		}
+	}
+}
+
+func (g *Graph) joinMembers(d *Dataset) {
 	var served partition.Pile
 	for _, member := range d.Members {
 		e := g.newMemberEdge(d, member)
 		served.Add(e.Link().Affects(e.In.Expected, d.Expected))
 		d.Edges = append(d.Edges, e)
 	}
-	if d.Composite() {
-		d.Expected = served.Set()
-	}
-	for _, e := range d.Edges {
-		e.In.Readers = append(e.In.Readers, e)
-	}
+	d.Expected = served.Set()
 }
 
 func (g *Graph) newMemberEdge(d *Dataset, member Member) *Edge {
 	in := g.byName[member.Dataset]
-	e := g.newEdge(d, in, &Input{Alias: in.Name, Dataset: in.Name, Time: TimeRule{Kind: TimeOverlap}})
+	e := g.newEdge(d, in, member.input())
 	space := d.Grid.Space
 	tuples := space.All().Set()
 	for name, values := range member.Where {
@@ -259,7 +319,7 @@ func (d *Dataset) SelectAhead(spec string, filters []partition.Filter, asked int
 		return nil, nil, err
 	}
 	named = selection.Named.Intersect(d.Expected).WithKeys(tuples)
-	return named.Union(d.Due().WithKeys(selection.AnyTime.Intersect(tuples))), named, nil
+	return named.Union(d.Unasked().WithKeys(selection.AnyTime.Intersect(tuples))), named, nil
 }
 
 // Passing returns the tuples that pass all of some filters.

@@ -1,9 +1,7 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
@@ -12,8 +10,9 @@ import (
 
 // Model is a checked set of definitions. Bind gives it a now and the discovered key values.
 type Model struct {
-	nodes  []*node // inputs before their readers
-	byName map[string]*node
+	nodes      []*node   // by component
+	components [][]*node // inputs before their readers
+	byName     map[string]*node
 }
 
 // node is a definition with what follows from it alone.
@@ -25,6 +24,9 @@ type node struct {
 	values [][]string // sorted, for each key
 	// HasReaders is whether any dataset of the project reads it.
 	HasReaders bool
+	component  int // its place in Model.components
+	// functionsLookBack is set where a cycle rests on users' functions returning only what ended before the output began.
+	functionsLookBack bool
 }
 
 // Compile checks definitions against each other. It returns either a model or every problem.
@@ -42,22 +44,28 @@ func Compile(defs []*Definition) (*Model, []Problem) {
 		r := &report{dataset: def.Name}
 		if n.Timing, r.problems = NewTiming(def.Name, def.TimeSpec); n.Timing != nil {
 			n.checkMarks(r)
+			n.checkProvisional(r)
 		}
 		n.checkKeys(r)
 		declared[i], m.byName[def.Name], problems = n, n, append(problems, r.problems...)
 	}
+	faulty := map[*Input]bool{}
 	for _, n := range declared {
 		r := &report{dataset: n.Name}
-		m.checkEdges(n, r)
+		m.checkEdges(n, r, faulty)
 		problems = append(problems, r.problems...)
 	}
-	if problems = append(problems, m.sort(declared)...); problems != nil {
+	m.sort(declared)
+	for _, component := range m.components {
+		problems = append(problems, m.checkCycles(component, faulty)...)
+	}
+	if problems != nil {
 		return nil, problems
 	}
 	return m, nil
 }
 
-// Names returns the datasets' names, inputs before their readers.
+// Names returns the datasets' names, inputs before their readers wherever they form no cycle.
 func (m *Model) Names() []string {
 	names := make([]string, len(m.nodes))
 	for i, n := range m.nodes {
@@ -183,39 +191,4 @@ func (m *Model) find(name string, r *report, path []string) *node {
 		r.add(path, fault.Suggest(name, names), "%s reads the unknown dataset %q", r.dataset, name)
 	}
 	return n
-}
-
-// sort orders the nodes so that inputs come first, and reports each cycle.
-func (m *Model) sort(declared []*node) (problems []Problem) {
-	const visiting, sorted = 1, 2
-	states := make(map[*node]int, len(declared))
-	var trail []string
-	var visit func(n *node)
-	visit = func(n *node) {
-		states[n], trail = visiting, append(trail, n.Name)
-		for i, name := range n.Upstream() {
-			switch in := m.byName[name]; {
-			case in == nil || in == n && !n.Composite():
-			case states[in] == visiting:
-				path := at("members", name)
-				if i < len(n.Inputs) {
-					path = at("inputs", n.Inputs[i].Alias)
-				}
-				cycle := append(slices.Clone(trail[slices.Index(trail, name):]), name)
-				problems = append(problems, Problem{
-					Dataset: n.Name, Path: path, Certain: true, Message: "these datasets form a cycle: " + strings.Join(cycle, " reads "),
-					Fix: fmt.Sprintf("remove one of the inputs, such as %s from %s", name, n.Name),
-				})
-			case states[in] == 0:
-				visit(in)
-			}
-		}
-		states[n], trail, m.nodes = sorted, trail[:len(trail)-1], append(m.nodes, n)
-	}
-	for _, n := range declared {
-		if states[n] == 0 {
-			visit(n)
-		}
-	}
-	return problems
 }

@@ -78,6 +78,9 @@ func (d dice) dataset(name string, s scene) *Definition {
 	default:
 		def.Grain = must(calendar.ParseGrain(pick(d, "30min", "hour", "hour", "6h", "day", "day", "day", "week", "month", "2w", "3w", "2mo", "6mo")))
 	}
+	if def.Grain.Unit != 0 && def.Grain.Unit <= calendar.Day && d.IntN(3) == 0 {
+		def.Expect = &Expect{Weekdays: []time.Weekday{time.Monday, time.Tuesday, time.Thursday, time.Friday}}
+	}
 	for _, key := range []string{"site", "tier"} {
 		if d.IntN(3) == 0 {
 			def.Keys = append(def.Keys, Key{Name: key, Values: pick(d, []string{"a", "b"}, []string{"a", "b", "c"})})
@@ -93,12 +96,14 @@ func (d dice) step() calendar.Step {
 func (d dice) input(in *Definition) Input {
 	input := Input{Alias: in.Name, Dataset: in.Name, Keys: map[string]KeyRule{}, AllowMissing: pick(d, Allowance{}, Allowance{Count: 2}, Allowance{Percent: 30})}
 	switch input.Time.Kind = pick(d, TimeDefault, TimeDefault, TimeDefault, TimeOverlap, TimeEquals, TimeRange, TimeRange, TimeRange, TimeRange,
-		TimeSince, TimeValues, TimeLatest, TimeAll, TimeAsOf, TimeAsOf, TimePrevious); input.Time.Kind {
+		TimeSince, TimeValues, TimeLatest, TimeAll, TimeAsOf, TimeAsOf, TimePrevious, TimePrevious, TimeLast, TimeLast); input.Time.Kind {
 	case TimeRange:
 		input.Time.From, input.Time.To, input.Time.Unaligned = d.step(), d.step(), d.IntN(4) == 0
 		if d.IntN(6) == 0 {
 			input.Time.From, input.Time.FromDate = calendar.Step{}, in.Marks.Start
 		}
+	case TimeLast:
+		input.Time.Count = pick[int64](d, 1, 2, 5, 30)
 	case TimeSince:
 		input.Time.Since = pick(d, calendar.Day, calendar.Week, calendar.Month)
 	case TimeValues:

@@ -110,10 +110,25 @@ func (c *customRule) read(specs []string, output int64) (partition.Set, error) {
 		}
 		reads.Add(selection.Named.Union(in.Due().WithKeys(selection.AnyTime)))
 	}
-	if in == c.edge.Out && !reads.Set().From(output).Empty() {
-		return nil, fault.Usagef("it returned a partition of %s that is not earlier", in.Name).WithFix("a dataset may read only its own earlier partitions")
+	return reads.Set(), c.checkEarlier(reads.Set(), output)
+}
+
+// checkEarlier holds a function within a cycle to what Compile took it to read.
+func (c *customRule) checkEarlier(reads partition.Set, output int64) error {
+	e := c.edge
+	if !e.Inner() {
+		return nil
 	}
-	return reads.Set(), nil
+	late := reads.From(pairing{e.Out.node, e.In.node}.functionReach().ends(output).Hi)
+	if late.Empty() {
+		return nil
+	}
+	limit := "ends"
+	if e.Out.functionsLookBack {
+		limit = "begins"
+	}
+	return fault.Usagef("it returned %s %s, which is not earlier, and may close a cycle", e.In.Name, e.In.Grid.ID(late.First())).
+		WithFix("in this cycle, it may return only partitions that have ended when the target %s", limit)
 }
 
 func (c *customRule) fail(target string, err error) {

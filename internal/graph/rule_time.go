@@ -18,6 +18,8 @@ func (p pairing) window(rule TimeRule, now int64) *window {
 		return constantWindow(span.All, true)
 	case rule.Kind == TimeAsOf:
 		return p.asOfReach(rule.From, now)
+	case rule.Kind == TimeLast: // the edge stretches it back
+		return p.asOfPoint(now)
 	case rule.Kind == TimeEquals:
 		return shiftWindow(0, 1)
 	case rule.Kind == TimePrevious:

@@ -39,6 +39,9 @@ func (r *Runner) Check(ctx context.Context, task Task) (check.Report, error) {
 
 // checkOutput checks what the job has just written.
 func (a *attempt) checkOutput(ctx context.Context) (check.Report, error) {
+	if a.dataset.Checks.Empty() {
+		return check.Report{}, nil
+	}
 	c := &checking{attempt: a, isOutput: true}
 	c.staged, _ = a.writer().(store.Previewer)
 	if c.staged == nil && a.output != nil {

@@ -2,33 +2,37 @@ package job
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // Discard removes a staged output that will not be published, even if ctx has ended.
 func (r *Runner) Discard(ctx context.Context, task Task, _ Staged) error {
-	return r.clear(task, func(w store.Writer) error {
-		return w.Discard(context.WithoutCancel(ctx), store.Target{Slice: task.Slice, Attempt: task.Attempt})
+	return r.clear(task, func(out *attempt) error {
+		return out.writer().Discard(context.WithoutCancel(ctx), out.target())
 	})
 }
 
-// Sweep removes all that the owner of a task's attempt has staged for its dataset, even if ctx has ended.
+// Sweep removes all that the owner of a task's attempt has staged for its outputs, even if ctx has ended.
 func (r *Runner) Sweep(ctx context.Context, task Task) error {
-	return r.clear(task, func(w store.Writer) error {
-		return w.Recover(context.WithoutCancel(ctx), task.Attempt.Owner)
+	return r.clear(task, func(out *attempt) error {
+		return out.writer().Recover(context.WithoutCancel(ctx), task.Attempt.Owner)
 	})
 }
 
 // clear remembers a task whose staged output it cannot remove because the store is down.
-func (r *Runner) clear(task Task, remove func(store.Writer) error) error {
+func (r *Runner) clear(task Task, remove func(*attempt) error) error {
 	a, err := r.attempt(task)
-	if err != nil || a.writer() == nil {
+	if err != nil {
 		return err
 	}
-	err = remove(a.writer())
+	for _, out := range a.outputs() {
+		if out.writer() != nil {
+			err = errors.Join(err, remove(out))
+		}
+	}
 	if isOutage(err) {
 		r.unclearedMu.Lock()
 		defer r.unclearedMu.Unlock()

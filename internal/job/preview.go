@@ -1,9 +1,11 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
+	"slices"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/check"
@@ -23,24 +25,26 @@ import (
 // Preview runs the job of one partition and its checks, and publishes nothing. The sink gets the output's rows,
 // or with only set, those that fail that check. The job must stage its output.
 func (r *Runner) Preview(ctx context.Context, task Task, only *check.Check, log io.Writer, sink duck.Sink) (check.Report, error) {
-	task.Attempt.Serial = 1
+	shown := task.Dataset
+	task.Dataset, task.Attempt.Serial = r.project.OutputsOf(shown)[0].Name, 1
 	a, err := r.attempt(task)
-	if err == nil {
-		err = a.checkKeys()
-	}
-	if err == nil {
-		err = a.divert(ctx)
-	}
 	if err != nil {
 		return check.Report{}, err
 	}
-	defer a.writer().Discard(context.WithoutCancel(ctx), a.target()) //nolint:errcheck // no reader sees what is left
+	outputs := a.outputs()
+	for _, out := range outputs {
+		if err := cmp.Or(out.checkKeys(), out.divert(ctx)); err != nil {
+			return check.Report{}, err
+		}
+		defer out.writer().Discard(context.WithoutCancel(ctx), out.target()) //nolint:errcheck // no reader sees what is left
+	}
 	staged, err := a.stage(ctx, log)
 	if err != nil {
 		return check.Report{}, r.masked(explain(ctx, err))
 	}
-	c := &checking{attempt: a, staged: a.output.(store.Previewer)}
-	return staged.Checked, c.show(ctx, only, sink)
+	i := slices.IndexFunc(outputs, func(out *attempt) bool { return out.Dataset == shown })
+	c := &checking{attempt: outputs[i], staged: outputs[i].output.(store.Previewer)}
+	return staged.Report(i), c.show(ctx, only, sink)
 }
 
 // divert gives the attempt a temporary store for its output, so that it needs no right to write, and can leave nothing behind.

@@ -34,7 +34,10 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 		add("the calendar or keys of "+d.Name, d.Shape(d.Calendar), r.project.ZoneOf(d).Name())
 		add("the location or format of "+d.Name, s.Identity, s.Marker, s.Reading(), s.TimeColumn, s.EmptyOK)
 	}
-	if d := r.project.Datasets[task.Dataset]; d != nil && d.Job != nil {
+	for _, d := range r.project.OutputsOf(task.Dataset) {
+		if d.Outputs != nil {
+			add("the outputs of the job of "+task.Dataset, d.Outputs)
+		}
 		add("the job of "+d.Name, d.Job.Hash, d.Job.Direct, d.Job.Timeout)
 		if !d.Checks.Empty() {
 			add("the checks of "+d.Name, d.Checks.Hash)
@@ -106,8 +109,19 @@ func (r *Runner) digestRows(ctx context.Context, task Task, read Read) (uint64, 
 // nothing is there, as for a job that stages nothing.
 func (r *Runner) Inspect(ctx context.Context, task Task) (uint64, error) {
 	a, err := r.attempt(task)
-	if err != nil || a.writer() == nil {
+	if err != nil {
 		return 0, err
 	}
-	return a.writer().Inspect(ctx, a.target())
+	var sum uint64
+	for _, out := range a.outputs() {
+		if out.writer() == nil {
+			continue
+		}
+		signature, err := out.writer().Inspect(ctx, out.target())
+		if err != nil {
+			return 0, err
+		}
+		sum += signature
+	}
+	return sum, nil
 }

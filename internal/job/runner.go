@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +46,8 @@ type attempt struct {
 	dataset *project.Dataset
 	output  store.Store // nil if the dataset has none
 	script  script
+	// others are the attempt's parts in the further outputs of its job.
+	others []*attempt
 	// passedAsWritten is set if its result is one row, which is known to pass the checks on columns.
 	passedAsWritten bool
 	// suspects are what its inputs' stores would blame if its query fails.
@@ -67,7 +70,28 @@ func (r *Runner) attempt(task Task) (*attempt, error) {
 		return nil, fault.Usagef("%s has no job", task.Dataset)
 	}
 	a.script = script{text: job.SQL, tables: job.Tables}
+	for i := 1; i < len(a.dataset.Outputs); i++ {
+		task.Dataset, task.Attempt.Output = a.dataset.Outputs[i], i
+		other, err := r.about(task)
+		if err != nil {
+			return nil, err
+		}
+		a.others = append(a.others, other)
+	}
 	return a, nil
+}
+
+// outputs returns the attempt's part in each dataset that it writes, its own first.
+func (a *attempt) outputs() []*attempt { return append([]*attempt{a}, a.others...) }
+
+// blame words a failure of one output, which stores take to be the job's own.
+func (a *attempt) blame(err error) error {
+	if err == nil || a.dataset.MadeBy == "" {
+		return err
+	}
+	named := strings.NewReplacer("PARTITA_OUT", project.OutVariable(a.Dataset))
+	message, fix := fault.Split(err)
+	return fault.New(fault.KindOf(err), "%s: %s", a.Dataset, named.Replace(message)).WithFix("%s", named.Replace(fix))
 }
 
 func (a *attempt) target() store.Target { return store.Target{Slice: a.Slice, Attempt: a.Attempt} }
@@ -97,15 +121,16 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 	if err != nil {
 		return staged, err
 	}
-	if err := a.checkKeys(); err != nil {
-		return staged, err
+	for _, out := range a.outputs() {
+		if err := out.checkKeys(); err != nil {
+			return staged, err
+		}
 	}
 	staged, err = a.stage(ctx, log)
-	stopped := check.AnyStops(staged.Checked.Findings)
-	if stager, ok := a.writer().(store.Stager); ok && err == nil && !stopped {
-		err = stager.Seal(ctx, a.target()) // an upload is no part of the job's time
+	if err == nil && !staged.Stopped() {
+		err = a.seal(ctx) // an upload is no part of the job's time
 	}
-	if err != nil || stopped {
+	if err != nil || staged.Stopped() {
 		_ = r.Discard(ctx, task, staged) // why matters more, and readers see nothing that is left
 	}
 	if err != nil {
@@ -127,10 +152,33 @@ func (a *attempt) stage(ctx context.Context, log io.Writer) (staged Staged, err 
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fault.New(fault.Unmet, "the job timed out after %s", job.Timeout).WithFix("if it is only slow, raise its timeout")
 	}
-	if err == nil && !a.dataset.Checks.Empty() {
+	if err == nil {
 		staged.Checked, err = a.checkOutput(ctx)
 	}
+	for _, other := range a.others {
+		if err != nil {
+			break
+		}
+		var report check.Report
+		report, err = other.checkOutput(ctx)
+		staged.Others, err = append(staged.Others, report), other.blame(err)
+	}
 	return staged, err
+}
+
+// seal leaves the outputs ready to publish. None is published unless the job has written them all.
+func (a *attempt) seal(ctx context.Context) (err error) {
+	for _, out := range a.outputs() {
+		if stager, ok := out.writer().(store.Stager); ok {
+			err = stager.Seal(ctx, out.target())
+		} else if out.writer() == nil && a.others != nil {
+			_, err = out.confirm(ctx)
+		}
+		if err != nil {
+			return out.blame(err)
+		}
+	}
+	return nil
 }
 
 // withTimeout takes 0 for none.
@@ -153,7 +201,7 @@ func explain(ctx context.Context, err error) error {
 }
 
 // Publish makes the staged output the task's partitions, and returns one Written
-// for each, in order; they are zero where there is no store. It may be called in
+// for each, in order and for one output after another; they are zero where there is no store. It may be called in
 // another process than Run was. For `writes: direct` it only checks that the store
 // shows each partition. stillHeld is called before each swap, and must fail once
 // the build has lost its claim.
@@ -162,21 +210,28 @@ func (r *Runner) Publish(ctx context.Context, task Task, staged Staged, stillHel
 	if err != nil {
 		return nil, err
 	}
-	w := a.writer()
-	if w == nil {
-		if err := stillHeld(); err != nil {
+	var written []store.Written
+	for _, out := range a.outputs() {
+		own, err := out.publish(ctx, stillHeld)
+		if err != nil {
 			return nil, err
 		}
-		return a.confirm(ctx)
-	}
-	written, err := w.Publish(ctx, a.target(), stillHeld)
-	if err != nil {
-		return nil, err
+		written = append(written, own...)
 	}
 	for i, content := range staged.Content {
 		written[i].Content = content
 	}
 	return written, nil
+}
+
+func (a *attempt) publish(ctx context.Context, stillHeld func() error) ([]store.Written, error) {
+	if w := a.writer(); w != nil {
+		return w.Publish(ctx, a.target(), stillHeld)
+	}
+	if err := stillHeld(); err != nil {
+		return nil, err
+	}
+	return a.confirm(ctx)
 }
 
 // confirm describes what a job wrote by itself.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -29,6 +30,8 @@ type extent struct {
 	DStart    string `json:"dstart"`
 	DEnd      string `json:"dend"`
 	Out       string `json:"out,omitempty"`
+	// Outs is Out for the datasets that are `made_by` this one.
+	Outs map[string]string `json:"outs,omitempty"`
 }
 
 // taskContext is the file that PARTITA_CONTEXT names.
@@ -50,6 +53,9 @@ type batchMember struct {
 func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 	c, err := a.describe(ctx, a.outs)
 	if err != nil {
+		return err
+	}
+	if err := a.describeOthers(c); err != nil {
 		return err
 	}
 	command := a.dataset.Job.Run
@@ -121,7 +127,7 @@ func (a *attempt) runCommand(ctx context.Context, command string, c taskContext,
 	defer flush() //nolint:errcheck // a log that fails does not fail the task
 	cmd := proc.Shell(ctx, a.project.Root, command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
-	if job != nil && job.Direct { // what it wrote after its build had died would pass for the next build's work
+	if job != nil && slices.ContainsFunc(a.outputs(), (*attempt).isDirect) { // what it wrote after its build had died would pass for the next build's work
 		return commandError(proc.RunGuarded(cmd))
 	}
 	return commandError(proc.Run(cmd))
@@ -158,6 +164,9 @@ func (a *attempt) variables(c *taskContext) []string {
 		"PARTITA_START="+c.Start, "PARTITA_END="+c.End, "PARTITA_DSTART="+c.DStart, "PARTITA_DEND="+c.DEnd)
 	if c.Out != "" {
 		env = append(env, "PARTITA_OUT="+c.Out)
+	}
+	for name, out := range c.Outs {
+		env = append(env, project.OutVariable(name)+"="+out)
 	}
 	if c.Assets != "" {
 		env = append(env, "PARTITA_ASSETS="+c.Assets)
@@ -205,7 +214,7 @@ func (a *attempt) describe(ctx context.Context, locate func() ([]string, error))
 	}
 	zone := a.project.ZoneOf(a.dataset)
 	extentOf := func(p Partition, out string) extent {
-		return extent{p.ID, zone.Format(p.Span.Lo), zone.Format(p.Span.Hi), zone.Format(p.Window.Lo), zone.Format(p.Window.Hi), out}
+		return extent{p.ID, zone.Format(p.Span.Lo), zone.Format(p.Span.Hi), zone.Format(p.Window.Lo), zone.Format(p.Window.Hi), out, nil}
 	}
 	c.extent = extentOf(a.whole(), outs[0])
 	for i, p := range a.Partitions {
@@ -213,6 +222,28 @@ func (a *attempt) describe(ctx context.Context, locate func() ([]string, error))
 	}
 	return c, nil
 }
+
+// describeOthers adds where the job is to write its further outputs.
+func (a *attempt) describeOthers(c *taskContext) error {
+	for _, other := range a.others {
+		outs, err := other.outs()
+		if err != nil {
+			return other.blame(err)
+		}
+		for i, out := range outs {
+			if c.Partitions[i].Outs == nil {
+				c.Partitions[i].Outs = map[string]string{}
+			}
+			if out != "" {
+				c.Partitions[i].Outs[other.Dataset] = out
+			}
+		}
+	}
+	c.Outs = c.Partitions[0].Outs
+	return nil
+}
+
+func (a *attempt) isDirect() bool { return a.dataset.Job.Direct }
 
 // locations gives ids for the partitions that have no path.
 func (a *attempt) locations(ctx context.Context, read Read) ([]string, error) {

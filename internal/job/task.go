@@ -2,6 +2,8 @@
 package job
 
 import (
+	"slices"
+
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
@@ -58,6 +60,22 @@ type Staged struct {
 	Content []uint64
 	// Checked is what the dataset's checks made of it. Whoever publishes it must heed that.
 	Checked check.Report
+	// Others is the same as Checked for each further output of the job.
+	Others []check.Report
 	// Attempt is the name under which a worker staged it. It is zero for a task that ran here.
 	Attempt store.Attempt
+}
+
+// Report returns what checks made of one of the job's outputs.
+func (s Staged) Report(output int) check.Report {
+	if output == 0 {
+		return s.Checked
+	}
+	return s.Others[output-1]
+}
+
+// Stopped reports whether a check keeps the outputs from being published.
+func (s Staged) Stopped() bool {
+	stops := func(r check.Report) bool { return check.AnyStops(r.Findings) }
+	return stops(s.Checked) || slices.ContainsFunc(s.Others, stops)
 }

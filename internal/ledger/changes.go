@@ -51,13 +51,18 @@ func (b *Book) readChanges(ctx context.Context, q querier, after []int64) error 
 // oldestCursors returns, for each dataset, the sequence number past which some reader has not seen its changes.
 func (b *Book) oldestCursors() []int64 {
 	oldest := slices.Repeat([]int64{b.seq}, len(b.pages))
-	for _, d := range slices.Backward(b.World.Graph.Datasets) {
-		cursor := oldest[d.Index]
-		if !d.Composite() {
-			cursor = b.World.OldestCursor(d)
-		}
-		for _, e := range d.Edges {
+	var lower func(reader *graph.Dataset, cursor int64)
+	lower = func(reader *graph.Dataset, cursor int64) {
+		for _, e := range reader.Edges {
 			oldest[e.In.Index] = min(oldest[e.In.Index], cursor)
+			if e.In.Composite() {
+				lower(e.In, cursor)
+			}
+		}
+	}
+	for _, d := range b.World.Graph.Datasets {
+		if !d.Composite() {
+			lower(d, b.World.OldestCursor(d))
 		}
 	}
 	return oldest

@@ -47,6 +47,8 @@ type Step struct {
 	Rejected partition.Set
 	// Forced is the part of Build that runs even if it is fresh when its turn comes.
 	Forced partition.Set
+	// Along is the part of Build that is written only because another output of its job is.
+	Along partition.Set
 	// Unlocked may be rebuilt although it is protected, and with --allow-loss although it is lossy.
 	Unlocked partition.Set
 	// Holds says through which input each blocked or waiting partition is so.
@@ -59,28 +61,6 @@ type Step struct {
 	obstacles             [2]obstacle      // likewise
 	after                 [2]partition.Set // what selective readers will see, if it differs from what they do
 }
-
-// Hold is the outputs that one input holds back, with the partitions of it that do so.
-type Hold struct {
-	Edge    *graph.Edge
-	Kind    HoldKind
-	Outputs partition.Set
-	Inputs  partition.Set
-}
-
-// HoldKind is how an input holds its reader back.
-type HoldKind int8
-
-// The kinds of hold. All but Waits block.
-const (
-	Lacks     HoldKind = iota // absent or blocked, beyond allow_missing
-	StaleHeld                 // exists, but is stale and blocked
-	Refused                   // has failed a check
-	FindsNone                 // latest or as_of has nothing to pick
-	HasNone                   // an early output can have nothing of what it needs
-	WouldLose                 // was read when the output was made, and cannot be had now
-	Waits
-)
 
 // anyNeeded returns what due and early readers need between them.
 func (s *Step) anyNeeded() partition.Set { return s.needed[0].Union(s.needed[1]) }
@@ -113,19 +93,33 @@ func New(w *state.World, targets []Target, reach []partition.Set, options Option
 			s := &p.Steps[t.Dataset.Index]
 			s.target, s.named, s.Unlocked = t.Selected, t.Named, t.Unlocked
 		}
-		for _, d := range slices.Backward(w.Graph.Datasets) {
-			p.want(d)
+		p.unlockSiblings()
+		for _, c := range slices.Backward(w.Graph.Components) {
+			p.want(c)
 		}
 		foresees := false
-		for _, d := range w.Graph.Datasets {
-			p.decide(d)
-			foresees = p.foresee(d) || foresees
+		for _, c := range w.Graph.Components {
+			p.decide(c)
+			for _, d := range c.Datasets {
+				foresees = p.foresee(d) || foresees
+			}
 		}
 		if !foresees || pass == 1 {
 			break
 		}
 	}
 	return p
+}
+
+// unlockSiblings lets a spec that names a guarded partition unlock the other outputs of its job too.
+// To name one that is missing is not to ask that any be overwritten.
+func (p *Plan) unlockSiblings() {
+	for _, t := range p.Targets {
+		for _, sibling := range t.Dataset.Siblings {
+			s := &p.Steps[sibling.Index]
+			s.Unlocked = s.Unlocked.Union(t.Unlocked.Intersect(p.Health[t.Dataset.Index].Exists))
+		}
+	}
 }
 
 // Read returns what the plan's tasks would read of a dataset as it is now, those that are held back too.
@@ -140,88 +134,17 @@ func (p *Plan) Unchecked(d *graph.Dataset) partition.Set { return at(p.options.U
 // Link returns an edge as a due or an early reader will see it once the plan is carried out.
 func (p *Plan) Link(e *graph.Edge, early bool) graph.Link {
 	if after := p.Steps[e.In.Index].after[reader(early)]; e.Selective() && after != nil {
-		return e.Over(after)
+		return e.Over(after.Intersect(p.World.Eligible(e, early)))
 	}
 	return p.World.Link(e, early)
 }
 
-// want is one step of the sweep upstream: it takes what is missing or stale, and asks for its inputs.
-func (p *Plan) want(d *graph.Dataset) {
-	s := &p.Steps[d.Index]
-	if s.target.Empty() && s.needed[0].Empty() && s.needed[1].Empty() {
-		return
-	}
-	if d.Composite() {
-		due, early := d.SplitEarly(s.target)
-		s.needed = [2]partition.Set{s.needed[0].Union(due), s.needed[1].Union(early)}
-		for _, e := range d.Edges {
-			p.ask(e, s.needed[0], false)
-			p.ask(e, s.needed[1], true)
-		}
-		return
-	}
-	if !d.HasJob {
-		return
-	}
-	forTarget, forDue, forEarly := p.work(d)
-	s.wanted = partition.Union(forTarget, s.needed[0].Intersect(forDue), s.needed[1].Intersect(forEarly))
-	aside := partition.Union(at(p.options.Failed, d), at(p.options.Leave, d), at(p.options.Spare, d))
-	aside = aside.Union(p.Health[d.Index].Unavailable)
-	if self := state.SelfEdges(d); self != nil {
-		needable := forDue.Union(forEarly.From(d.DueBefore)).Subtract(aside).Subtract(p.World.Skipped(d))
-		s.wanted = state.Close(s.wanted.Subtract(aside), needable, func(from, _ partition.Set) (earlier partition.Set) {
-			for _, e := range self {
-				earlier = earlier.Union(p.World.Needs(e, from))
-			}
-			return earlier
-		}, state.Chain(d, state.Earlier, nil))
-	}
-	s.wanted = s.wanted.Subtract(aside)
-	state.ByReader(d, s.wanted, func(part partition.Set, early bool) {
-		for _, e := range d.Edges {
-			p.ask(e, part, early)
-		}
+// touches reports whether anything of a component is asked for or needed.
+func (p *Plan) touches(c *graph.Component) bool {
+	return slices.ContainsFunc(c.Datasets, func(d *graph.Dataset) bool {
+		s := &p.Steps[d.Index]
+		return !s.target.Empty() || !s.needed[0].Empty() || !s.needed[1].Empty()
 	})
-}
-
-func (p *Plan) ask(e *graph.Edge, outputs partition.Set, early bool) {
-	if outputs.Empty() {
-		return
-	}
-	needs := p.Link(e, early).Needs(outputs)
-	if e.Selective() {
-		needs = p.World.Visible(e.In, needs, true)
-	}
-	needed := &p.Steps[e.In.Index].needed[reader(early)]
-	*needed = needed.Union(needs)
-}
-
-// work returns the targets that are to be built, and all that would be if a due or an early reader needed it.
-func (p *Plan) work(d *graph.Dataset) (forTarget, forDue, forEarly partition.Set) {
-	s, h, o, w := &p.Steps[d.Index], p.Health[d.Index], p.options, p.World
-	// Only a spec that names a guarded partition rebuilds it.
-	guarded := h.Protected.Subtract(s.Unlocked).Union(h.Lossy)
-	if o.AllowLoss {
-		guarded = guarded.Subtract(s.Unlocked)
-	}
-	asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
-	forced := h.Exists.Subtract(guarded).Subtract(at(o.Done, d))
-	switch {
-	case o.Only:
-		forced = forced.Intersect(asked)
-	case !o.Force:
-		forced = nil
-	}
-	s.Forced = forced
-	forEarly = d.Begun().Subtract(h.Exists).Union(forced)
-	if !o.Missing {
-		forEarly = partition.Union(forEarly, h.Stale, h.Kept.Subtract(guarded))
-	}
-	if forTarget = asked.Intersect(forEarly); o.Only {
-		return forTarget, forTarget.Before(d.DueBefore), forTarget
-	}
-	// A due reader waits for what is not due, and never makes do with what was built early.
-	return forTarget, forEarly.Before(d.DueBefore).Union(h.Stale.Intersect(w.Record(d).Made(state.BuiltEarly)).Before(d.DueBefore)), forEarly
 }
 
 // foresee notes what the dataset's selective readers will see after the build, and reports whether that is news.

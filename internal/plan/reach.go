@@ -24,23 +24,21 @@ func Reach(g *graph.Graph, targets []Target) []partition.Set {
 	for _, t := range targets {
 		reach[t.Dataset.Index] = t.Selected
 	}
-	for _, d := range slices.Backward(g.Datasets) {
-		own := reach[d.Index].Before(d.BegunBefore)
-		if reach[d.Index] = own; own.Empty() || !d.HasJob && !d.Composite() {
-			continue
+	inputsOf := func(e *graph.Edge, outputs, _ partition.Set, _ state.Reached) partition.Set {
+		if outputs.Empty() || !e.Out.HasJob && !e.Out.Composite() {
+			return nil
 		}
-		if self := state.SelfEdges(d); self != nil {
-			own = state.Close(own, d.Begun(), func(from, _ partition.Set) (earlier partition.Set) {
-				for _, e := range self {
-					earlier = earlier.Union(e.Might(from))
+		return e.Might(outputs)
+	}
+	for _, c := range slices.Backward(g.Components) {
+		seeds := c.Sets(func(d *graph.Dataset) partition.Set { return reach[d.Index].Before(d.BegunBefore) })
+		closed := state.Closure{Component: c, Direction: state.Upstream, Within: (*graph.Dataset).Begun, Step: inputsOf}.Of(seeds)
+		for _, d := range c.Datasets {
+			reach[d.Index] = d.AnyOutput(func(d *graph.Dataset) partition.Set { return closed[d.Slot] })
+			for _, e := range d.Edges {
+				if !e.Inner() {
+					reach[e.In.Index] = reach[e.In.Index].Union(inputsOf(e, reach[d.Index], nil, nil))
 				}
-				return earlier
-			}, state.Chain(d, state.Earlier, nil))
-			reach[d.Index] = own
-		}
-		for _, e := range d.Edges {
-			if e.In != d {
-				reach[e.In.Index] = reach[e.In.Index].Union(e.Might(own))
 			}
 		}
 	}
@@ -49,30 +47,27 @@ func Reach(g *graph.Graph, targets []Target) []partition.Set {
 
 // Impact returns, for each dataset, the due partitions that read some partitions, at any depth.
 func Impact(w *state.World, origin *graph.Dataset, changed partition.Set) []partition.Set {
+	through := func(e *graph.Edge, inputs, among partition.Set, _ state.Reached) partition.Set {
+		if e.Selective() && e.In == origin { // asked of a partition that is not there, say what its arrival would touch
+			return e.Over(w.Serves(origin, origin.Begun()).Union(changed)).Affects(inputs, among).Union(w.Affects(e, inputs, among))
+		}
+		return w.Affects(e, inputs, among)
+	}
 	touched := make([]partition.Set, len(w.Graph.Datasets))
 	readers := make([]partition.Set, len(touched))
 	touched[origin.Index] = changed
-	for _, d := range w.Graph.Datasets[origin.Index:] {
-		through := func(e *graph.Edge, inputs, among partition.Set) partition.Set {
-			if e.Selective() && e.In == origin { // asked of a partition that is not there, say what its arrival would touch
-				return e.Over(w.Serves(origin, origin.Begun()).Union(changed)).Affects(inputs, among).Union(w.Affects(e, inputs, among))
+	for _, c := range w.Graph.Components {
+		seeds := c.Sets(func(d *graph.Dataset) (hit partition.Set) {
+			for _, e := range d.Edges {
+				hit = hit.Union(through(e, touched[e.In.Index], d.Begun(), nil))
 			}
-			return w.Affects(e, inputs, among)
+			return hit
+		})
+		hit := state.Closure{Component: c, Direction: state.Downstream, Within: (*graph.Dataset).Begun, Step: through}.Of(seeds)
+		for i, d := range c.Datasets {
+			touched[d.Index] = touched[d.Index].Union(hit[i])
+			readers[d.Index] = hit[i].Before(d.DueBefore)
 		}
-		self := func(from, among partition.Set) (later partition.Set) {
-			for _, e := range state.SelfEdges(d) {
-				later = later.Union(through(e, from, among))
-			}
-			return later
-		}
-		hit := self(touched[d.Index], d.Begun())
-		for _, e := range d.Edges {
-			if e.In != d {
-				hit = hit.Union(through(e, touched[e.In.Index], d.Begun()))
-			}
-		}
-		hit = state.Close(hit, d.Begun(), self, state.Chain(d, state.Later, nil))
-		touched[d.Index], readers[d.Index] = touched[d.Index].Union(hit), hit.Before(d.DueBefore)
 	}
 	return readers
 }

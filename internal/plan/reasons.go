@@ -34,8 +34,10 @@ const (
 	Dirty // stale on its own account
 	Forced
 	StaleUpstream
+	WithSibling
 	Held         // by one of its inputs
 	HeldByOthers // another build has its input
+	HeldWithSibling
 	Guarded
 )
 
@@ -76,6 +78,9 @@ func (p *Plan) Reasons(d *graph.Dataset) (reasons []Reason) {
 				give(hold.Outputs, Reason{Ground: Held, Hold: hold})
 			}
 		}
+		if d.Siblings != nil && !waits {
+			give(left, Reason{Ground: HeldWithSibling})
+		}
 		give(left, Reason{Ground: HeldByOthers})
 	}
 
@@ -96,6 +101,7 @@ func (p *Plan) Reasons(d *graph.Dataset) (reasons []Reason) {
 		give(own.Set, Reason{Ground: Dirty, Stale: own.Cause})
 	}
 	give(step.Forced, Reason{Ground: Forced})
+	give(step.Along.Subtract(health.Stale), Reason{Ground: WithSibling})
 	give(left, Reason{Ground: StaleUpstream})
 
 	verdict, left = Blocked, step.Blocked

@@ -42,7 +42,8 @@ func StatusOf(w *state.World, health []state.Health, t Target) Status {
 	there := t.Selected.Intersect(h.Exists).Subtract(s.Unavailable).Subtract(s.Rejected)
 	s.Stale, s.Kept = there.Intersect(h.Stale), there.Intersect(h.Kept)
 	s.Fresh = there.Subtract(s.Stale).Subtract(s.Kept)
-	s.Missing = t.Selected.From(d.RetainedFrom()).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
+	// An open partition may be there, but is not owed.
+	s.Missing = t.Selected.From(d.RetainedFrom()).Before(d.DueBefore).Union(t.Named).Subtract(h.Exists).Subtract(w.Skipped(d))
 	s.Missing = partition.Union(s.Missing, s.Unavailable, s.Rejected)
 	s.Late = s.Missing.Before(d.LateBefore())
 	s.Running = t.Selected.Intersect(r.Claimed(""))
@@ -86,7 +87,11 @@ func (s Status) Intervals(grain calendar.Grain) (available, missing span.Set) {
 		}
 		missing = widened.Set()
 	}
-	return partition.Union(s.Fresh, s.Stale, s.Kept).Time().Map(d.Calendar.Start).Subtract(missing), missing
+	there := partition.Union(s.Fresh, s.Stale, s.Kept)
+	if d.Open { // it holds only a part of its time
+		there = there.Before(d.DueBefore)
+	}
+	return there.Time().Map(d.Calendar.Start).Subtract(missing), missing
 }
 
 // LateStart is data that begins well after its declared start.

@@ -193,24 +193,33 @@ func (c *Cause) add(e *graph.Edge, cause *Cause) {
 
 // follow explains the first of the partitions that one output reads among some inputs.
 func (x *explainer) follow(c *Cause, e *graph.Edge, one, inputs partition.Set) {
-	reads := x.World.Needs(e, one).Intersect(inputs)
+	reads := x.heldBy(e, one, inputs)
 	if reads.Empty() {
 		return
 	}
-	if e.In == e.Out {
-		reads = x.chainStart(e, reads, inputs)
+	if e.Inner() && !e.In.Composite() {
+		reads = x.chainBehind(e.In, reads, inputs)
 	}
 	c.add(e, x.explain(e.In, reads))
 }
 
-// chainStart skips to the start of an unbroken run of a dataset's own partitions, which hold each other in turn.
-func (x *explainer) chainStart(e *graph.Edge, reads, alike partition.Set) partition.Set {
-	if tuple, ordinal := reads.First(); e.Chains() {
-		run := alike.TimeOf(tuple).After(ordinal)[0]
-		run.Hi = ordinal + 1
-		return partition.Run(tuple, run)
+// chainBehind adds to some partitions the like ones that hold them in turn, round a cycle. The first is the one to explain.
+func (x *explainer) chainBehind(of *graph.Dataset, reads, alike partition.Set) partition.Set {
+	within := func(d *graph.Dataset) partition.Set {
+		switch {
+		case d == of:
+			return alike
+		case d.Composite():
+			return d.Begun()
+		}
+		return x.Health[d.Index].Stale.Union(x.Steps[d.Index].wanted)
 	}
-	return reads
+	step := func(e *graph.Edge, outputs, _ partition.Set, _ state.Reached) partition.Set {
+		return x.World.Needs(e, outputs)
+	}
+	seeds := make(graph.Sets, len(of.Component.Datasets))
+	seeds[of.Slot] = reads
+	return state.Closure{Component: of.Component, Direction: state.Upstream, Within: within, Step: step}.Of(seeds)[of.Slot]
 }
 
 func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
@@ -220,6 +229,9 @@ func (x *explainer) addCauses(c *Cause, d *graph.Dataset, one partition.Set) {
 				c.Hold, c.Reason = hold.Kind, x.sayHold(hold, one)
 				x.follow(c, hold.Edge, one, hold.Inputs)
 			}
+		}
+		if c.Reason == "" && d.Siblings != nil {
+			c.Reason = groundWords[HeldWithSibling]
 		}
 		return
 	}
@@ -257,6 +269,14 @@ func (x *explainer) addStaleCauses(c *Cause, d *graph.Dataset, one partition.Set
 		}
 		if !e.IgnoreChange {
 			x.follow(c, e, one, x.Health[e.In.Index].Stale)
+		}
+	}
+	for _, sibling := range d.Siblings {
+		reasons := x.World.Reasons(sibling, one.Intersect(x.Health[sibling.Index].Exists))
+		if c.Stale == state.Together && len(reasons) > 0 && reasons[0].Cause != state.Together {
+			cause := x.explain(sibling, one)
+			cause.Rule = "the same job"
+			c.Causes = append(c.Causes, cause)
 		}
 	}
 }

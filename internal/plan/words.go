@@ -20,6 +20,8 @@ var groundWords = map[Ground]string{
 	OverwritesProtected: "overwrites what is protected",
 	Forced:              "forced",
 	StaleUpstream:       "stale, unless its inputs come out the same",
+	WithSibling:         "its job runs for another of its outputs",
+	HeldWithSibling:     "its job would overwrite another of its outputs, which is protected or cannot be made again",
 	HeldByOthers:        "another build has its input",
 }
 
@@ -49,8 +51,7 @@ func (p *Plan) sayHold(h Hold, outputs partition.Set) string {
 	if h.Kind == FindsNone {
 		return fmt.Sprintf("%s has nothing for %s", e.Alias, e.Rule())
 	}
-	reads := p.World.Needs(e, outputs)
-	held := reads.Intersect(h.Inputs)
+	held := p.heldBy(e, outputs, h.Inputs)
 	if held.Empty() {
 		return "needs " + e.Alias
 	}

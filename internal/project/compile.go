@@ -26,7 +26,7 @@ func (l *loader) compile() {
 	var problems []graph.Problem
 	l.project.Model, problems = graph.Compile(definitions)
 	for _, p := range problems {
-		if !l.followsFromError(p) {
+		if !l.followsFromError(p) && !l.isMakersToo(p) {
 			l.errors = append(l.errors, l.place(p))
 		}
 	}
@@ -34,8 +34,11 @@ func (l *loader) compile() {
 
 func (l *loader) followsFromError(p graph.Problem) bool {
 	e := l.byName[p.Dataset]
-	if e == nil || len(l.errors) == 0 || p.Certain {
+	if e == nil || len(l.errors) == 0 {
 		return false
+	}
+	if p.Involves != nil {
+		return slices.ContainsFunc(p.Involves, func(name string) bool { return l.byName[name].badShape || l.byName[name].badEdges != nil })
 	}
 	if len(p.Path) < 2 || p.Path[0] != "inputs" && p.Path[0] != "members" {
 		return e.badShape
@@ -47,11 +50,20 @@ func (l *loader) followsFromError(p graph.Problem) bool {
 	return e.badShape || slices.Contains(e.badEdges, p.Path[1]) || l.byName[other] != nil && l.byName[other].badShape
 }
 
+// isMakersToo reports whether a problem of a dataset with `made_by` is told of its maker as well. A cycle may not be.
+func (l *loader) isMakersToo(p graph.Problem) bool {
+	e := l.byName[p.Dataset]
+	return e != nil && e.dataset.MadeBy != "" && p.Involves == nil
+}
+
 // place finds the line of a problem that graph found.
 func (l *loader) place(p graph.Problem) finding {
 	e := l.byName[p.Dataset]
 	if e == nil {
 		return finding{FileName, 0, yamldoc.Problem{Line: 1, Column: 1, Message: p.Message, Fix: p.Fix}}
+	}
+	if e.dataset.MadeBy != "" {
+		e = l.byName[e.dataset.MadeBy]
 	}
 	at, node := e.key, e.node
 	for i, step := range p.Path {
@@ -89,7 +101,9 @@ func (l *loader) findWarnings() []*fault.Error {
 	l.warnOfUnknownTables()
 	l.warnOfUnwatchedFiles()
 	for _, doubt := range l.project.Model.Doubts() {
-		l.warnings = append(l.warnings, l.place(doubt))
+		if !l.isMakersToo(doubt) {
+			l.warnings = append(l.warnings, l.place(doubt))
+		}
 	}
 	return l.warnings.sorted()
 }

@@ -1,11 +1,13 @@
 package project
 
 import (
+	"cmp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
 // datasetKeys is in the order that settles a tie between suggestions. The kinds of store add any that it lacks.
@@ -15,7 +17,7 @@ var datasetKeys = appendNew([]string{
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
-	"each_day", "execution_time", "checks", "for_each", "vars", "env",
+	"each_day", "execution_time", "checks", "for_each", "vars", "env", "made_by", "open", "refresh",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.
@@ -37,20 +39,31 @@ type entry struct {
 	noCalendar bool     // its time was read, and makes no sense
 }
 
-func (e *entry) readDataset() {
-	d := e.dataset
-	before := len(e.errors)
-	e.settings = e.fields(e.field, datasetKeys)
-	if e.is(yaml.MappingNode) {
-		before = len(e.errors) // an unknown key hides nothing that the other checks need
+// readDatasets reads those with `made_by` last, since they take their makers' settings.
+func (l *loader) readDatasets() {
+	for _, e := range l.entries {
+		e.settings = e.fields(e.field, datasetKeys)
 	}
+	for _, e := range l.entries {
+		if !e.isMadeByAnother() {
+			e.readDataset()
+		}
+	}
+	for _, e := range l.entries {
+		if e.isMadeByAnother() {
+			e.readOtherOutput()
+		}
+	}
+}
+
+func (e *entry) readDataset() {
+	before := len(e.errors)
 	e.readTime()
 	e.readKeys()
-	e.badShape = len(e.errors) > before || e.badDefaults
+	unreadable := !e.is(yaml.MappingNode) && !yamldoc.IsNull(e.node)
+	e.badShape = unreadable || len(e.errors) > before || e.badDefaults
 
-	d.Description = e.freeText(e.settings.get("description"))
-	d.Owner = e.freeText(e.settings.get("owner"))
-	e.readLabels(e.settings.get("labels"))
+	e.readDescription()
 	e.readOwnVars()
 	e.readEnv()
 	e.readPolicies()
@@ -60,6 +73,12 @@ func (e *entry) readDataset() {
 	e.readJob()
 	e.readAltered()
 	e.readChecks()
+}
+
+func (e *entry) readDescription() {
+	e.dataset.Description = e.freeText(e.settings.get("description"))
+	e.dataset.Owner = e.freeText(e.settings.get("owner"))
+	e.readLabels(e.settings.get("labels"))
 }
 
 // readLabels takes a mapping, or a list of tags.
@@ -75,22 +94,41 @@ func (e *entry) readLabels(f field) {
 func (e *entry) readPolicies() {
 	d := e.dataset
 	d.Expect = e.readExpect(e.settings.get("expect").optional())
-	d.Retention = e.duration(e.settings.get("retention"))
 	d.SkipsMissedRuns = !e.flag(e.settings.get("catch_up"), true)
 	d.JobChangesForward = e.choice(e.settings.get("on_job_change"), "forward", "rebuild") == "forward"
 
+	d.Open = e.flag(e.settings.get("open"), false)
+	for _, item := range e.items(e.settings.get("refresh")) {
+		if age := e.age(item); age != nil {
+			d.Refresh = append(d.Refresh, *age)
+		}
+	}
+	e.readOwnPolicies()
+}
+
+// readOwnPolicies reads those that each output of a job may have for itself, in place of its maker's.
+func (e *entry) readOwnPolicies() {
+	d := e.dataset
+	d.Retention = cmp.Or(e.duration(e.settings.get("retention")), d.Retention)
+
 	protect := e.settings.get("protect")
 	if all, isFlag := protect.truth(); !isFlag {
-		d.Protect = e.duration(protect)
+		d.Protect = cmp.Or(e.duration(protect), d.Protect)
 	} else if all {
 		d.Protect = &calendar.Duration{}
 	}
 
-	deadline := e.settings.get("deadline")
-	if d.Deadline = e.duration(deadline); d.Deadline != nil && d.Deadline.BareM {
-		e.failf(deadline.node, "write min for minutes, or mo for months", "the m in deadline: %s is ambiguous", deadline.node.Value)
-		d.Deadline = nil
+	d.Deadline = cmp.Or(e.age(e.settings.get("deadline")), d.Deadline)
+}
+
+// age reads how long after a partition falls due something happens, which could be minutes as well as months.
+func (e *entry) age(f field) *calendar.Duration {
+	age := e.duration(f)
+	if age != nil && age.BareM {
+		e.failf(f.node, "write min for minutes, or mo for months", "the m in %s: %s is ambiguous", f.name(), f.node.Value)
+		return nil
 	}
+	return age
 }
 
 // oneOf returns the setting that is there, of some that exclude each other.

@@ -16,7 +16,7 @@ import (
 var (
 	jobKeys = []string{"run", "sql", "sql_file"}
 	// rivals are the groups of settings of which a dataset has at most one.
-	rivals = [][]string{storeKeys, jobKeys, {"data_window", "window"}}
+	rivals = [][]string{storeKeys, append([]string{"made_by"}, jobKeys...), {"data_window", "window"}}
 )
 
 // readDefaults leaves out the keys that are unknown, having reported them once.
@@ -100,7 +100,10 @@ func (h heir) canUse(f field) bool {
 	if slices.Contains(storeOptions, name) && !kind.Takes(name) {
 		return false
 	}
-	hasTime := h.has("grain", "schedule") && grain.word() != "none"
+	if h.has("made_by") && !slices.Contains(ownKeys, name) {
+		return false
+	}
+	hasTime := h.has("grain", "schedule", "made_by") && grain.word() != "none"
 	hasQuery := h.has("sql", "sql_file")
 	switch name {
 	case "for_each":
@@ -115,7 +118,7 @@ func (h heir) canUse(f field) bool {
 		return hasTime || h.has("schedule")
 	case "window":
 		return h.has("schedule")
-	case "time_column", "time_format":
+	case "time_column", "time_format", "open", "refresh":
 		return hasTime
 	case "connection":
 		return kind.NeedsConnection || hasQuery

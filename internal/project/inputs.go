@@ -12,12 +12,12 @@ import (
 )
 
 var (
-	inputKeys    = []string{"dataset", "time", "keys", "python", "clip", "allow_missing", "on_change"}
-	timeRuleKeys = []string{"from", "to", "align", "since", "values", "as_of"}
+	inputKeys    = []string{"dataset", "time", "keys", "python", "clip", "allow_missing", "wait", "on_change"}
+	timeRuleKeys = []string{"from", "to", "align", "since", "values", "as_of", "last"}
 	keyRuleKeys  = []string{"equals", "values", "map", "key"}
 	memberKeys   = []string{"where", "start", "end"}
 
-	notInComposites = slices.Concat([]string{"inputs"}, jobKeys, storeKeys)
+	notInComposites = slices.Concat([]string{"inputs", "made_by"}, jobKeys, storeKeys)
 )
 
 var timeRules = map[string]graph.TimeRuleKind{
@@ -76,6 +76,7 @@ func (e *entry) readInputs() {
 			Overhang:     e.readClip(settings.get("clip")),
 			AllowMissing: e.readAllowance(settings.get("allow_missing")),
 			IgnoreChange: e.choice(settings.get("on_change"), "ignore", "rebuild") == "ignore",
+			NoWait:       !e.flag(settings.get("wait"), true),
 		}
 		if python := settings.get("python"); !python.absent() {
 			e.oneOf(settings, "the function replaces all of an input's rules", "python", "time", "keys")
@@ -98,7 +99,7 @@ func (r reader) readTimeRule(f field) graph.TimeRule {
 		return graph.TimeRule{}
 	}
 	const why = "an input has one time rule, but may be listed again under another name with dataset:"
-	chosen := r.oneOf(settings, why, "since", "values", "as_of")
+	chosen := r.oneOf(settings, why, "since", "values", "as_of", "last")
 	if chosen.absent() {
 		return r.readTimeRange(settings)
 	}
@@ -109,6 +110,8 @@ func (r reader) readTimeRule(f field) graph.TimeRule {
 	case "since":
 		unit, _ := calendar.ParseUnit(r.choice(chosen, "day", "week", "month", "quarter", "year"))
 		return graph.TimeRule{Kind: graph.TimeSince, Since: max(unit, calendar.Day)}
+	case "last":
+		return graph.TimeRule{Kind: graph.TimeLast, Count: int64(r.count(chosen, 1, 1))}
 	case "values":
 		return graph.TimeRule{Kind: graph.TimeValues, Values: strings.Join(r.someTexts(chosen), ",")}
 	}

@@ -53,7 +53,8 @@ func (e *entry) readJob() {
 	e.dataset.Job, e.dataset.HasJob = &job, true
 }
 
-func (e *entry) checkCommand(run field, job *Job) {
+// checkWrites settles whether a command writes to the dataset's store directly.
+func (e *entry) checkWrites(run field, job *Job) {
 	kind := e.dataset.Store.Kind
 	switch kind.Commands {
 	case store.Direct:
@@ -67,6 +68,10 @@ func (e *entry) checkCommand(run field, job *Job) {
 			e.failf(run.key, fix, "Partita cannot replace a partition inside a %s:", kind.Key)
 		}
 	}
+}
+
+func (e *entry) checkCommand(run field, job *Job) {
+	e.checkWrites(run, job)
 	variables := map[string]string{}
 	claim := func(prefix, name string) {
 		variable := prefix + EnvironmentName(name)

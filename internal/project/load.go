@@ -56,10 +56,9 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 		return nil, unreadableProject(root, err)
 	}
 	if l.readProjectFile(FileName, data, nil); !l.incomplete {
-		for _, e := range l.entries {
-			e.readDataset()
-		}
+		l.readDatasets()
 		l.watchNamedFiles()
+		l.shareJobs()
 		l.findQueryInputs()
 		l.finishChecks()
 		l.compile()

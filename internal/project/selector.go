@@ -34,11 +34,13 @@ func (p *Project) Select(target string) ([]string, error) {
 			chosen[name] = true
 		}
 		if withUpstream {
-			maps.Copy(chosen, reachable(names, func(name string) []string { return p.Datasets[name].Upstream() }))
+			maps.Copy(chosen, reachable(names, func(name string) []string {
+				return slices.Concat(p.Datasets[name].Upstream(), p.Datasets[name].Outputs)
+			}))
 		}
 		if withDownstream {
 			readers := p.readers()
-			maps.Copy(chosen, reachable(names, func(name string) []string { return readers[name] }))
+			maps.Copy(chosen, reachable(names, func(name string) []string { return slices.Concat(readers[name], p.Datasets[name].Outputs) }))
 		}
 	}
 	return slices.DeleteFunc(p.Model.Names(), func(name string) bool { return !chosen[name] }), nil

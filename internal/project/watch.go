@@ -35,7 +35,7 @@ func (l *loader) warnOfUnwatchedFiles() {
 	isData := l.dataTest()
 	for _, e := range l.entries {
 		job := e.dataset.Job
-		if job == nil || !e.settings.get("watch").absent() {
+		if job == nil || e.isMadeByAnother() || !e.settings.get("watch").absent() {
 			continue
 		}
 		work := e.query

@@ -137,7 +137,8 @@ func (c converter) layers(d *graph.Dataset, made Format1Made, way Way, s partiti
 		l := c.then.newLayer(d, way, asked, early)
 		l.Set = outputs
 		l.Stamp = Stamp{made.Job, made.Rules, c.then.identities[d.Index].Upgrade.To}
-		if l.At != 0 {
+		l.At = 0
+		if replacedOnSchedule(d) {
 			l.At = made.At
 		}
 		if lost {

@@ -27,7 +27,7 @@ const (
 type Layer struct {
 	Stamp Stamp
 	Way   Way
-	// At is when it was made, for a dataset that has a schedule and no time.
+	// At is when it was made, as far as that can matter. It is 0 where an earlier release did not record it.
 	At int64
 	// Cursor is the sequence number up to which its inputs' changes have been folded into the record.
 	Cursor int64
@@ -62,11 +62,7 @@ func (l Layer) built() bool { return l.Way == Built || l.Way == BuiltEarly }
 
 // newLayer returns a layer of outputs, all due or all early, that read their inputs as they stand.
 func (w *World) newLayer(d *graph.Dataset, way Way, outputs partition.Set, early bool) Layer {
-	l := Layer{Stamp: w.Stamp(d), Way: way, Cursor: w.Seq, Set: outputs, Saw: w.ViewOf(d, outputs, early)}
-	if d.Calendar == nil && d.Ticks != nil {
-		l.At = w.Graph.Now
-	}
-	return l
+	return Layer{Stamp: w.Stamp(d), Way: way, At: w.Graph.Now, Cursor: w.Seq, Set: outputs, Saw: w.ViewOf(d, outputs, early)}
 }
 
 // sameRules reports whether a layer was made under the rules that the graph has, so that its edges say what it read.
@@ -113,20 +109,23 @@ func (w *World) mergeInto(d *graph.Dataset, layers []Layer, l Layer) []Layer {
 		if !w.alike(d, l, other) {
 			continue
 		}
-		if merged := joined(other, l); w.readsAlike(d, l, merged) && w.readsAlike(d, other, merged) {
+		at, found := w.commonTime(d, other, l)
+		merged := joined(other, l, at)
+		if found && w.readsAlike(d, l, merged) && w.readsAlike(d, other, merged) {
 			return w.mergeInto(d, slices.Delete(layers, i, i+1), merged)
 		}
 	}
 	return append(layers, l)
 }
 
-// alike reports whether two layers differ at most in their partitions and their views.
+// alike reports whether two layers differ at most in their partitions, their views and their times.
 func (w *World) alike(d *graph.Dataset, a, b Layer) bool {
-	sameRun := a.At == b.At || d.Ticks != nil && d.Ticks.At(a.At) == d.Ticks.At(b.At)
+	sameRun := !replacedOnSchedule(d) || d.Ticks.At(a.At) == d.Ticks.At(b.At)
 	return a.Stamp == b.Stamp && a.Way == b.Way && sameRun && w.open(d, a) && w.open(d, b)
 }
 
-func joined(a, b Layer) Layer {
+func joined(a, b Layer, at int64) Layer {
+	a.At = at
 	a.Set = a.Set.Union(b.Set)
 	a.Saw = a.Saw.union(b.Saw)
 	a.Cursor = max(a.Cursor, b.Cursor)
@@ -168,7 +167,7 @@ func (w *World) bound(d *graph.Dataset) {
 // blur merges two layers whatever they saw. A partition that now seems to have read more than it did is changed,
 // unless that has gone: then it will be once that comes back.
 func (w *World) blur(d *graph.Dataset, a, b Layer) Layer {
-	merged := joined(a, b)
+	merged := joined(a, b, min(a.At, b.At))
 	merged.Blurred = true
 	gone := func(in *graph.Dataset, seen partition.Set) partition.Set { return seen.Subtract(w.record(in).Present) }
 	excused := func(route string, in *graph.Dataset) partition.Set { return w.picked(merged.Saw, route, in, gone) }

@@ -176,32 +176,45 @@ func (w *World) Wanting(d *graph.Dataset) partition.Set {
 
 // wanting is Wanting, given what counts as gone of each source.
 func (w *World) wanting(of *graph.Dataset, goneOf func(*graph.Dataset) partition.Set) partition.Set {
-	wanting := make([]partition.Set, of.Index+1)
-	for _, d := range w.Graph.Datasets[:of.Index+1] {
-		r := w.record(d)
-		if !d.HasJob && !d.Composite() {
-			gone := goneOf(d)
-			wanting[d.Index] = gone.Subtract(w.corrections(d, gone))
-			continue
+	wanting := make([]partition.Set, len(w.records))
+	for _, c := range w.Graph.Components {
+		seeds := c.Sets(func(d *graph.Dataset) (seed partition.Set) {
+			if !d.HasJob && !d.Composite() {
+				gone := goneOf(d)
+				return gone.Subtract(w.corrections(d, gone))
+			}
+			for _, e := range d.Edges {
+				seed = seed.Union(w.wantingReaders(e, wanting[e.In.Index], d.Begun(), nil))
+			}
+			return seed
+		})
+		for i, found := range (Closure{c, Downstream, (*graph.Dataset).Begun, w.wantingReaders}).Of(seeds) {
+			wanting[c.Datasets[i].Index] = found
 		}
-		for _, e := range d.Edges {
-			if e.In == d {
-				continue
-			}
-			readers := w.wouldRead(e, wanting[e.In.Index], d.Begun())
-			for _, l := range r.Layers {
-				if !l.built() {
-					readers = readers.Subtract(l.Set.Intersect(r.Present))
-					continue
-				}
-				seen := l.Saw[w.route(e)]
-				had := readersThen(e, seen, wanting[e.In.Index].Intersect(seen), l.Set.Intersect(readers))
-				readers = readers.Subtract(had.Intersect(r.Present))
-			}
-			wanting[d.Index] = wanting[d.Index].Union(readers)
+		if c == of.Component {
+			break
 		}
 	}
 	return wanting[of.Index]
+}
+
+// wantingReaders returns the outputs, among some, that would read any of some inputs, and have not had them.
+func (w *World) wantingReaders(e *graph.Edge, inputs, among partition.Set, _ Reached) partition.Set {
+	if e.In == e.Out || !e.Out.HasJob && !e.Out.Composite() {
+		return nil
+	}
+	r := w.record(e.Out)
+	readers := w.wouldRead(e, inputs, among)
+	for _, l := range r.Layers {
+		if !l.built() {
+			readers = readers.Subtract(l.Set.Intersect(r.Present))
+			continue
+		}
+		seen := l.Saw[w.route(e)]
+		had := readersThen(e, seen, inputs.Intersect(seen), l.Set.Intersect(readers))
+		readers = readers.Subtract(had.Intersect(r.Present))
+	}
+	return readers
 }
 
 // lostWithMembers returns the partitions on a route that stood for gone partitions of members which have since left.
@@ -232,8 +245,7 @@ func (w *World) wouldRead(e *graph.Edge, lost, among partition.Set) partition.Se
 // pastSnapshots returns those of some partitions all of whose inputs are ignored, and one of which has changed or,
 // for what was taken on trust, may have. What was built early, or is replaced at each tick, was never meant to last.
 func (w *World) pastSnapshots(d *graph.Dataset, among partition.Set) (past partition.Set) {
-	replacedOnSchedule := d.Calendar == nil && d.Ticks != nil
-	if !slices.ContainsFunc(d.Edges, ignored) || replacedOnSchedule {
+	if !slices.ContainsFunc(d.Edges, ignored) || replacedOnSchedule(d) {
 		return nil
 	}
 	changed := w.changedInputs(d, ignored)

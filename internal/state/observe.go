@@ -82,7 +82,7 @@ func (w *World) irreplaceable(d *graph.Dataset, missing partition.Set) partition
 		return nil
 	}
 	reach := make([]partition.Set, len(w.records))
-	for _, upstream := range w.Graph.Datasets[:d.Index+1] {
+	for _, upstream := range w.Graph.Datasets[:d.Index-d.Slot+len(d.Component.Datasets)] {
 		reach[upstream.Index] = upstream.Begun()
 	}
 	return missing.Intersect(w.Assess(reach)[d.Index].Irreplaceable)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/span"
 )
 
 // Cause is why a partition is stale on its own account, whatever the state of its inputs.
@@ -24,6 +25,9 @@ const (
 	Ticked         Cause = "its schedule has moved on"
 	InputWithdrawn Cause = "an input was withdrawn"
 	ReadsOthers    Cause = "it would now read other partitions"
+	MoreFellDue    Cause = "more of an input has fallen due"
+	Refreshed      Cause = "it is time to refresh it"
+	Together       Cause = "another output of its job is stale"
 )
 
 // Reason is the partitions that are stale for one cause.
@@ -33,8 +37,24 @@ type Reason struct {
 }
 
 // Reasons parts those of some existing partitions that are stale on their own account by their first cause.
-// The dataset must have been folded.
-func (w *World) Reasons(d *graph.Dataset, among partition.Set) (reasons []Reason) {
+// The dataset and its siblings must have been folded.
+func (w *World) Reasons(d *graph.Dataset, among partition.Set) []Reason {
+	reasons := w.ownReasons(d, among)
+	if d.Siblings == nil {
+		return reasons
+	}
+	among = among.Subtract(setOf(reasons))
+	var together partition.Set
+	for _, sibling := range d.Siblings {
+		together = together.Union(setOf(w.ownReasons(sibling, w.Exists(sibling, among))))
+	}
+	if together.Empty() {
+		return reasons
+	}
+	return append(reasons, Reason{Together, together})
+}
+
+func (w *World) ownReasons(d *graph.Dataset, among partition.Set) (reasons []Reason) {
 	if !d.HasJob || among.Empty() {
 		return nil
 	}
@@ -61,15 +81,26 @@ func (w *World) Reasons(d *graph.Dataset, among partition.Set) (reasons []Reason
 	}
 	blame(InputWithdrawn, withdrawn)
 	blame(ReadsOthers, others)
+	var overtaken, aged partition.Set
+	for _, l := range r.Layers {
+		overtaken = overtaken.Union(w.overtaken(d, l, l.At, w.Graph.Now))
+		aged = aged.Union(refreshed(d, l, l.At, w.Graph.Now))
+	}
+	blame(MoreFellDue, overtaken)
+	blame(Refreshed, aged)
 	return reasons
 }
 
 // Dirty returns those of some existing partitions that are stale on their own account.
-func (w *World) Dirty(d *graph.Dataset, among partition.Set) (dirty partition.Set) {
-	for _, reason := range w.Reasons(d, among) {
-		dirty = dirty.Union(reason.Set)
+func (w *World) Dirty(d *graph.Dataset, among partition.Set) partition.Set {
+	return setOf(w.Reasons(d, among))
+}
+
+func setOf(reasons []Reason) (s partition.Set) {
+	for _, reason := range reasons {
+		s = s.Union(reason.Set)
 	}
-	return dirty
+	return s
 }
 
 func (r *Record) layered(test func(Layer) bool) (s partition.Set) {
@@ -79,10 +110,6 @@ func (r *Record) layered(test func(Layer) bool) (s partition.Set) {
 		}
 	}
 	return s
-}
-
-func (w *World) ticked(d *graph.Dataset, l Layer) bool {
-	return d.Calendar == nil && d.Ticks != nil && d.Ticks.At(w.Graph.Now) > d.Ticks.At(l.At)
 }
 
 // These choose the edges whose changes count.
@@ -119,7 +146,7 @@ func (w *World) driftOf(d *graph.Dataset, l Layer, among partition.Set, counts f
 			found.withdrawn = found.withdrawn.Union(withdrawn)
 			found.others = found.others.Union(withdrawn)
 			if w.sameRules(d, l) {
-				found.others = found.others.Union(w.readsOthers(e, l.Saw, now, outputs, early))
+				found.others = partition.Union(found.others, w.readsOthers(e, l.Saw, now, outputs, early), w.recounted(e, l, outputs, early))
 			}
 		}
 	})
@@ -145,6 +172,23 @@ func (w *World) readsOthers(e *graph.Edge, then, now View, outputs partition.Set
 		return later.Subtract(w.Visible(in, later, early))
 	}
 	return others.Subtract(w.readersOf(e, then, others, ahead))
+}
+
+// recounted returns the outputs of a layer whose rule now counts a period that was not expected when they were built.
+// Until that is there, the views do not show it: what they no longer read, their neighbours still do.
+func (w *World) recounted(e *graph.Edge, l Layer, outputs partition.Set, early bool) partition.Set {
+	hadAll := l.Way == Built && !early && e.AllowMissing == (graph.Allowance{})
+	if !hadAll || !e.Recounts() {
+		return nil
+	}
+	link := w.Link(e, false)
+	holes := partition.Combine(link.Needs(outputs), l.Saw[w.route(e)], func(needs, seen span.Set) span.Set {
+		return needs.Intersect(span.Between(seen.Bounds().Lo, e.In.DueBefore)).Subtract(seen)
+	})
+	if holes.Empty() {
+		return nil
+	}
+	return link.Affects(holes.Subtract(w.Lost(e.In)), outputs)
 }
 
 // Drift returns the partitions of an input that one output would read now and did not, and those that it no longer would.

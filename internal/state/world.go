@@ -158,13 +158,28 @@ func (w *World) Skipped(d *graph.Dataset) partition.Set {
 func (w *World) Link(e *graph.Edge, early bool) graph.Link {
 	switch in := e.In; {
 	case e.Selective():
-		return e.Over(w.Visible(in, in.Begun(), early))
+		return e.Over(w.Visible(in, w.Eligible(e, early), early))
+	case e.Provisional(early):
+		return e.Over(w.Eligible(e, early).Subtract(w.Skipped(in)))
 	case early:
 		return e.Over(in.Begun().Subtract(w.Skipped(in)))
 	case in.SkipsMissedRuns:
 		return e.Over(in.Expected.Subtract(w.Skipped(in)))
 	}
 	return e.Link()
+}
+
+// Eligible returns the partitions of an input that a due or an early reader takes into account, if it waits for none.
+func (w *World) Eligible(e *graph.Edge, early bool) partition.Set {
+	in := e.In
+	if !e.Provisional(early) {
+		return in.Begun()
+	}
+	due := in.DueAsOf(w.Graph.Now)
+	if early {
+		return due
+	}
+	return due.Union(w.Serves(in, in.Begun().Subtract(due)))
 }
 
 // ByReader calls visit for the due and for the early ones among some outputs, where there are any.

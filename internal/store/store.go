@@ -150,6 +150,8 @@ type Written struct {
 type Attempt struct {
 	Owner  string
 	Serial int64
+	// Output tells apart the outputs of one job, which may be staged in one folder. It is 0 for the job's own.
+	Output int `json:",omitempty"`
 }
 
 // Target is the partitions that one attempt writes.

@@ -23,11 +23,11 @@ type Read struct {
 // Runner runs every dataset's job as Job. It is safe for concurrent use if Job and Published are.
 type Runner struct {
 	Stores memory.Stores
-	// Job returns what each partition of a task is to hold.
+	// Job returns what each partition of a task is to hold, in all of its outputs.
 	Job func(ctx context.Context, task job.Task, reads []Read) (string, error)
 	// Passes is each check of a project that has any.
 	Passes func(c check.Check, content string) bool
-	// Published, if set, is called once a task's partitions have been written.
+	// Published, if set, is called for each output, once a task's partitions of it have been written.
 	Published func(task job.Task)
 
 	staged sync.Map // by attempt
@@ -52,7 +52,20 @@ func (r *Runner) Run(ctx context.Context, task job.Task, _ io.Writer) (job.Stage
 	}
 	// What fails a check stays staged, so that a build which published it would be found out.
 	r.staged.Store(task.Attempt, content)
-	return job.Staged{Checked: r.check(task, func(int64) string { return content })}, nil
+	var reports []check.Report
+	for _, own := range r.outputsOf(task) {
+		reports = append(reports, r.check(own, func(int64) string { return content }))
+	}
+	return job.Staged{Checked: reports[0], Others: reports[1:]}, nil
+}
+
+// outputsOf returns a task once for each dataset that it writes.
+func (r *Runner) outputsOf(task job.Task) (tasks []job.Task) {
+	for _, d := range r.Stores.Project.OutputsOf(task.Dataset) {
+		task.Dataset = d.Name
+		tasks = append(tasks, task)
+	}
+	return tasks
 }
 
 // Check checks what the store holds.
@@ -97,6 +110,18 @@ func (r *Runner) Publish(ctx context.Context, task job.Task, _ job.Staged, still
 	if err := stillHeld(); err != nil {
 		return nil, err
 	}
+	var written []store.Written
+	for _, own := range r.outputsOf(task) {
+		more, err := r.publish(ctx, own, content.(string))
+		if err != nil {
+			return nil, err
+		}
+		written = append(written, more...)
+	}
+	return written, nil
+}
+
+func (r *Runner) publish(ctx context.Context, task job.Task, content string) ([]store.Written, error) {
 	place, err := r.Stores.Store(task.Dataset)
 	if place == nil {
 		return make([]store.Written, task.Periods.Len()), err
@@ -105,7 +130,7 @@ func (r *Runner) Publish(ctx context.Context, task job.Task, _ job.Staged, still
 		return nil, err
 	}
 	for ordinal := range task.Periods.Set().Values() {
-		r.Stores.Disk.Put(r.placeOf(task.Dataset), task.Keys, ordinal, content.(string))
+		r.Stores.Disk.Put(r.placeOf(task.Dataset), task.Keys, ordinal, content)
 	}
 	if r.Published != nil {
 		r.Published(task)

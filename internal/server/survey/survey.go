@@ -84,15 +84,15 @@ func (s *Survey) HasWork() bool {
 func (s *Survey) NextEvent() int64 {
 	next := span.Max
 	for _, d := range s.Datasets {
-		next = min(next, d.nextDue(s.Now), d.nextDeadline(s.Now))
+		next = min(next, d.nextDue(s.Now), d.nextDeadline(s.Now), d.NextRefresh())
 	}
 	return next
 }
 
 func (d *Dataset) nextDue(now int64) int64 {
-	switch {
-	case d.Calendar != nil && !d.In(plan.NotDue).Empty():
-		return d.DueAt(d.In(plan.NotDue).Bounds().Lo)
+	switch notDue := d.Expected.From(d.DueBefore); {
+	case d.Calendar != nil && !notDue.Empty():
+		return d.DueAt(notDue.Bounds().Lo)
 	case d.Calendar == nil && d.Ticks != nil:
 		return d.Ticks.Start(d.Ticks.At(now) + 1)
 	}

@@ -22,6 +22,9 @@ func (p *Base) StagedName(t store.Target, ordinal int64) string {
 
 // AttemptPrefix starts the names of all that an attempt stages.
 func AttemptPrefix(a store.Attempt) string {
+	if a.Output > 0 {
+		return fmt.Sprintf("%s%d_%d-", StagingPrefix(a.Owner), a.Serial, a.Output)
+	}
 	return fmt.Sprintf("%s%d-", StagingPrefix(a.Owner), a.Serial)
 }
 
