@@ -69,6 +69,7 @@ func (e *entry) checkTable(others []*entry) []*entry {
 
 func (e *entry) readPath() *claim {
 	d := e.dataset
+	e.takeStarsAsWritten()
 	names := make([]string, len(d.Keys))
 	for i, key := range d.Keys {
 		names[i] = key.Name
@@ -98,12 +99,18 @@ func (e *entry) readPath() *claim {
 	return c
 }
 
-func (e *entry) checkStars(template *layout.Template) {
-	if template.HasStar() && e.dataset.HasJob {
-		e.fail(e.place.node, "its path has a *, which only a source's may: a job writes each partition to one place",
-			"end the path in the partition's folder, or name the file; for a name that really has a * in it, write {*}")
-		return
+// takeStarsAsWritten is for a job, which writes each partition to one place.
+func (e *entry) takeStarsAsWritten() {
+	s := &e.dataset.Store
+	plain := layout.WithPlainStars(s.Location)
+	if e.dataset.HasJob && plain != s.Location {
+		s.Location = plain
+		e.warn(e.place.node, "only in a source's path does * match any text; this job's names will have a real * in them",
+			"end the path in the partition's folder, or name the file; if the * is meant, write {*}")
 	}
+}
+
+func (e *entry) checkStars(template *layout.Template) {
 	for _, key := range e.dataset.Keys {
 		if key.Discover && template.TouchesStar(key.Name) {
 			e.failf(e.place.node, "list the key's values, or put what follows a value, such as _, between them",
