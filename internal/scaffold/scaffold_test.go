@@ -42,7 +42,7 @@ func TestStarterAndExamplesAreSound(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustLoad(t, dir)
-	for _, name := range []string{"weather", "flights"} {
+	for _, name := range []string{"weather", "flights", "shop"} {
 		dir := filepath.Join(t.TempDir(), "new", name)
 		if _, err := Example(dir, name); err != nil {
 			t.Fatal(err)
