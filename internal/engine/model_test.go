@@ -466,8 +466,8 @@ func (m *model) check() {
 			"dirty": func() partition.Set { return s.world.Suspect(d, h.Exists).Intersect(s.world.Dirty(d, h.Exists)) },
 			"reads others": func() (others partition.Set) {
 				for _, reason := range s.world.Reasons(d, h.Exists) {
-					if reason.Cause == state.ReadsOthers {
-						others = reason.Set
+					if reason.Cause == state.ReadsOthers || reason.Cause == state.MoreFellDue {
+						others = others.Union(reason.Set)
 					}
 				}
 				return others

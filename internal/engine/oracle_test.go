@@ -309,8 +309,10 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 	if then.rules != now.rules {
 		return false
 	}
-	// A rule that counts may have moved with its input's marks or keys, and what it read then is not known.
-	if in := o.design[p.dataset].inputs[i]; in.counts() && !maps.EqualFunc(then.through[i], o.wouldNeed(p, in), func([]part, bool) bool { return true }) && o.either("reads others", p) {
+	// An edit may have made it need what is not there. Where its rule counts, or it went ahead, that may be noticed at once.
+	in := o.design[p.dataset].inputs[i]
+	unread := func(q part) bool { return then.through[i][q] == nil }
+	if (in.counts() || o.goesAhead(p, in)) && slices.ContainsFunc(o.needs(p, in, o.visible), unread) && o.either("reads others", p) {
 		return true
 	}
 	for q, leaves := range then.through[i] {
@@ -331,14 +333,6 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 }
 
 func (in input) counts() bool { return in.rule == "previous" || in.rule == "{last: 2}" }
-
-func (o *oracle) wouldNeed(p part, in input) map[part]bool {
-	needs := map[part]bool{}
-	for _, q := range o.needs(p, in, o.visible) {
-		needs[q] = true
-	}
-	return needs
-}
 
 func (o *oracle) altered(p part) bool {
 	return !o.design[p.dataset].direct && o.content[p] != o.made[p].wrote

@@ -32,12 +32,13 @@ func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) 
 	}
 	lacking = lacking.Intersect(l.scope)
 	if l.custom != nil || l.selective || l.keyed != nil {
+		var pile partition.Pile
 		for tuple, y := range touched.Each() {
 			if reads := l.Needs(partition.One(tuple, y)); reads.Intersect(lacking).Count() > l.AllowMissing.Of(reads.Count()) {
-				exceeding = exceeding.Union(partition.One(tuple, y))
+				pile.Add(partition.One(tuple, y))
 			}
 		}
-		return exceeding
+		return pile.Set()
 	}
 	var last struct {
 		periods, over span.Set

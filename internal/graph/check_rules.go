@@ -104,6 +104,8 @@ func (p pairing) checkTimeRule(input *Input, r *report) {
 		}
 	case rule.Kind == TimeAsOf && rule.From.N < 0:
 		refuse("count back, such as {as_of: 5d}", "as_of never looks ahead")
+	case out.Calendar == nil && input.Overhang == OverhangClipped && rule.slides():
+		refuse("count back whole periods, such as {from: 7d}, or remove clip", "its clip would move every second, since %s has no time", out.Name)
 	case rule.FromDate.Relative():
 		refuse("write a date, or a step such as 1d", "%s is not a fixed date", rule.FromDate)
 	case rule.Kind == TimeRange || rule.Kind == TimeAsOf:

@@ -20,6 +20,8 @@ type Edge struct {
 	graph  *Graph
 	window *window
 	asOf   *window // for as_of, the last partition that begins before E
+	// point is the window of one period that `previous` or `last` counts back from, if it passes over any.
+	point *window
 	// keyed takes the place of window for some of the input's tuples.
 	keyed []keyedWindow
 	keys  *keyMap
@@ -63,6 +65,10 @@ func (e *Edge) narrow(periods span.Set) {
 func (e *Edge) Unmarked() *Edge {
 	wide := *e
 	wide.scope = partition.Of(e.In.Grid.Space.All().Set(), e.periods)
+	if e.point != nil && e.In.Composite() { // nothing says which days a key had that has left
+		left := e.In.Grid.Space.All().Set().Subtract(e.In.Expected.Keys())
+		wide.keyed = append(slices.Clip(e.keyed), keyedWindow{left, e.countOver(nil)})
+	}
 	return &wide
 }
 
@@ -76,6 +82,8 @@ func (e *Edge) Then(seen partition.Set) Link {
 	} else if e.Out.Calendar == nil && e.custom == nil {
 		// Without time, all outputs have one window, and seen has been cut to it.
 		then.window, then.asOf, then.keyed = constantWindow(span.All, true), nil, nil
+	} else if e.point != nil && !seen.Subtract(e.In.Expected).Empty() {
+		then.countByKey(e.In.Expected.Union(seen)) // what it saw was expected then
 	}
 	return then.Over(seen)
 }

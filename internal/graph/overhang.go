@@ -43,14 +43,20 @@ func (p pairing) spans(input *Input, now int64) func(output int64) span.Set {
 }
 
 // ClipOf returns the instants to which the rows that some output periods read are cut. It is nil for no cut.
-func (e *Edge) ClipOf(outputs span.Set) span.Set {
+func (e *Edge) ClipOf(outputs span.Set) span.Set { return e.clipAt(outputs, e.graph.Now) }
+
+func (e *Edge) clipAt(outputs span.Set, now int64) span.Set {
 	if e.Overhang != OverhangClipped {
 		return nil
 	}
-	spanOf := pairing{e.Out.node, e.In.node}.spans(e.Input, e.graph.Now)
+	spanOf := pairing{e.Out.node, e.In.node}.spans(e.Input, now)
 	var instants span.Builder
 	for y := range outputs.Values() {
 		instants.AddSet(spanOf(y))
+	}
+	// A cut at this very second would be out of date at the next, so the partition in progress is read as it stands.
+	if e.Out.Calendar == nil && e.Time.Kind != TimeDefault && e.Time.Kind != TimeValues && e.Time.To.N == 0 {
+		instants.Add(now, e.In.Calendar.End(e.In.Calendar.At(now)))
 	}
 	return instants.Set()
 }

@@ -60,6 +60,20 @@ func (d *Dataset) NextRefresh() int64 {
 	})
 }
 
+// ClipMoves reports whether an output without time would keep other rows at one instant than at another.
+func (e *Edge) ClipMoves(since, until int64) bool {
+	return e.Out.Calendar == nil && !e.clipAt(span.One(0), since).Equal(e.clipAt(span.One(0), until))
+}
+
+// slides reports whether, for an output without time, a rule's span moves with every second.
+func (r TimeRule) slides() bool {
+	if r.Kind != TimeRange {
+		return r.Kind == TimeOverlap
+	}
+	fixed := r.FromStart || !r.FromDate.IsZero()
+	return r.Unaligned && (!fixed || r.To.N != 0) || !fixed && r.From.Unit == 0
+}
+
 func (n *node) checkProvisional(r *report) {
 	if n.Calendar != nil {
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -22,25 +23,39 @@ type keyedWindow struct {
 
 // count stretches the edge's window back. A composite's keys may leave out different days, and so have windows of their own.
 func (e *Edge) count() {
-	point, n, counted := e.window, max(e.Time.Count, 1), e.In.counted(e.Time)
-	e.window, e.keyed = countBack(point, n, counted), nil
-	if !e.In.Composite() {
-		return
+	e.point = e.window
+	e.window = e.countOver(e.In.counted(e.Time))
+	if e.In.Composite() {
+		e.countByKey(e.In.Expected)
 	}
+}
+
+// countByKey gives a window of their own to the tuples whose partitions have other gaps than the input as a whole.
+func (e *Edge) countByKey(partitions partition.Set) {
+	counted := e.In.counted(e.Time)
 	var kinds []span.Set
-	for _, band := range e.In.Expected {
+	e.keyed = nil
+	for _, band := range partitions {
 		own := counted.Subtract(band.Time.Bounds().Set()).Union(band.Time)
+		if e.In.Expected.TimeOver(band.Keys.Set()) == nil {
+			own = band.Time // it has left the project, and nothing says which days it had
+		}
 		if own.Equal(counted) {
 			continue
 		}
 		kind := slices.IndexFunc(kinds, own.Equal)
 		if kind < 0 {
 			kind, kinds = len(kinds), append(kinds, own)
-			e.keyed = append(e.keyed, keyedWindow{window: countBack(point, n, own)})
-			e.keyed[kind].refuse = e.refuse
+			e.keyed = append(e.keyed, keyedWindow{window: e.countOver(own)})
 		}
 		e.keyed[kind].keys = e.keyed[kind].keys.Union(band.Keys.Set())
 	}
+}
+
+func (e *Edge) countOver(counted span.Set) *window {
+	w := countBack(e.point, max(e.Time.Count, 1), counted)
+	w.refuse = e.refuse
+	return w
 }
 
 // counted returns the periods of an input that a rule counts.

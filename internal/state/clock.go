@@ -16,6 +16,11 @@ func (w *World) ticked(d *graph.Dataset, l Layer) bool {
 
 func replacedOnSchedule(d *graph.Dataset) bool { return d.Calendar == nil && d.Ticks != nil }
 
+// reclipped reports whether a dataset without time would keep other rows of an input at one instant than at another.
+func reclipped(d *graph.Dataset, since, until int64) bool {
+	return d.Calendar == nil && slices.ContainsFunc(d.Edges, func(e *graph.Edge) bool { return heeded(e) && e.ClipMoves(since, until) })
+}
+
 // refreshed returns the partitions of a layer that `refresh` calls for again between two instants.
 func refreshed(d *graph.Dataset, l Layer, since, until int64) partition.Set {
 	if len(d.Refresh) == 0 {
@@ -49,6 +54,9 @@ func goesAhead(e *graph.Edge) bool { return e.Provisional(true) || e.Provisional
 func (w *World) commonTime(d *graph.Dataset, a, b Layer) (at int64, found bool) {
 	if a.At > b.At {
 		a, b = b, a
+	}
+	if reclipped(d, a.At, b.At) {
+		return 0, false
 	}
 	if a.At == b.At || len(d.Refresh) == 0 && !slices.ContainsFunc(d.Edges, goesAhead) {
 		return a.At, true

@@ -27,6 +27,7 @@ const (
 	ReadsOthers    Cause = "it would now read other partitions"
 	MoreFellDue    Cause = "more of an input has fallen due"
 	Refreshed      Cause = "it is time to refresh it"
+	Reclipped      Cause = "the span that it is clipped to has moved"
 	Together       Cause = "another output of its job is stale"
 )
 
@@ -88,6 +89,7 @@ func (w *World) ownReasons(d *graph.Dataset, among partition.Set) (reasons []Rea
 	}
 	blame(MoreFellDue, overtaken)
 	blame(Refreshed, aged)
+	blame(Reclipped, r.layered(func(l Layer) bool { return l.At < w.Graph.Now && reclipped(d, l.At, w.Graph.Now) }))
 	return reasons
 }
 
