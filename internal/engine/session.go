@@ -57,7 +57,7 @@ func (e *Engine) newSession(req Request) *session {
 		p = withColumns(p, req.Columns)
 	}
 	return &session{
-		Engine: e, request: req, backend: e.connect(p, e.warn), python: job.NewPython(p.Root), listings: map[string]listing{},
+		Engine: e, request: req, backend: e.connect(p, e.warn), python: job.NewPython(p.Root, p.Mask()), listings: map[string]listing{},
 	}
 }
 
@@ -98,6 +98,7 @@ func (s *session) bind(ctx context.Context, names []string) (err error) {
 			return s.holdings(ctx, name, within)
 		},
 		Custom: func(file string, ids []string) ([][]string, error) { return s.python.Call(ctx, file, ids) },
+		Hide:   s.Project.Mask().Hide,
 	})
 	return err
 }

@@ -17,6 +17,7 @@ type Graph struct {
 	Components []*Component // inputs before their readers
 	byName     map[string]*Dataset
 	custom     CustomFunc
+	hide       func(string) string
 	err        error
 }
 
@@ -75,11 +76,13 @@ type Binding struct {
 	// Seen says what a dataset holds within some periods, and has held. It is called for each that has keys.
 	Seen   func(name string, within span.Range) (Holdings, error)
 	Custom CustomFunc
+	// Hide, if set, takes secrets out of a text that Custom returned.
+	Hide func(string) string
 }
 
 // Bind numbers the partitions of each dataset, and joins them by edges.
 func (m *Model) Bind(b Binding) (*Graph, error) {
-	g := &Graph{Now: b.Now, byName: make(map[string]*Dataset, len(m.nodes)), custom: b.Custom}
+	g := &Graph{Now: b.Now, byName: make(map[string]*Dataset, len(m.nodes)), custom: b.Custom, hide: b.Hide}
 	wanted := m.upstreamOf(b.Only)
 	spaces := map[string][]*partition.Space{}
 	for i, nodes := range m.components {

@@ -106,11 +106,19 @@ func (c *customRule) read(specs []string, output int64) (partition.Set, error) {
 		}
 		selection, err := in.Grid.Select(spec, in.Frame, c.graph.Now)
 		if err != nil {
-			return nil, err
+			return nil, c.withoutSecrets(spec, err)
 		}
 		reads.Add(selection.Named.Union(in.Due().WithKeys(selection.AnyTime)))
 	}
 	return reads.Set(), c.checkEarlier(reads.Set(), output)
+}
+
+// withoutSecrets replaces the error of a spec that holds a secret, of which it may quote any part.
+func (c *customRule) withoutSecrets(spec string, err error) error {
+	if hide := c.graph.hide; hide != nil && hide(spec) != spec {
+		return fault.Usagef("it returned %q, which names no partition", hide(spec))
+	}
+	return err
 }
 
 // checkEarlier holds a function within a cycle to what Compile took it to read.

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // longestValue leaves room in an environment variable, which Linux limits to 128 KiB.
@@ -27,7 +28,7 @@ func (a *attempt) checkKeys() error {
 		default:
 			continue
 		}
-		return fault.New(fault.Unmet, "the value %.60q of the key %s %s", value, a.dataset.Keys[i].Name, why).
+		return fault.New(fault.Unmet, "the value %q of the key %s %s", secret.Excerpt(value, 60), a.dataset.Keys[i].Name, why).
 			WithFix("correct it where it comes from")
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/proc"
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 //go:embed python.py
@@ -28,6 +29,7 @@ const pythonLimit = 20 * time.Second
 // python3, which starts at the first call. It is safe for concurrent use.
 type Python struct {
 	root  string
+	mask  *secret.Mask
 	limit time.Duration
 
 	mu       sync.Mutex
@@ -37,10 +39,13 @@ type Python struct {
 	answers  *os.File
 	decoder  *json.Decoder
 	output   proc.Tail
+	flush    func() error // passes on the last of the output
 }
 
-// NewPython returns a Python that runs in a project's root.
-func NewPython(root string) *Python { return &Python{root: root, limit: pythonLimit} }
+// NewPython returns a Python that runs in a project's root, and whose errors are masked.
+func NewPython(root string, mask *secret.Mask) *Python {
+	return &Python{root: root, mask: mask, limit: pythonLimit}
+}
 
 // Call returns the file's get_dependencies(id) for each id. Its error is a
 // *fault.Error of kind Usage that names the id, with the traceback or the time limit.
@@ -78,7 +83,7 @@ func (p *Python) Call(ctx context.Context, file string, ids []string) ([][]strin
 			return nil, p.broke(ctx, call, err)
 		}
 		if answer.Error != "" {
-			traceback := strings.ReplaceAll(strings.TrimRight(answer.Error, "\n"), p.root+"/", "")
+			traceback := strings.ReplaceAll(strings.TrimRight(p.mask.Hide(answer.Error), "\n"), p.root+"/", "")
 			return nil, fault.Usagef("%s failed:\n    %s", call, strings.ReplaceAll(traceback, "\n", "\n    "))
 		}
 		results[i] = answer.IDs
@@ -94,7 +99,8 @@ func (p *Python) start() error {
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := proc.Command(ctx, p.root, "python3", "-B", "-c", pythonServer)
 	p.output = proc.Tail{}
-	cmd.Stdout, cmd.Stderr = sink, &p.output
+	cmd.Stdout = sink
+	cmd.Stderr, p.flush = p.mask.Writer(&p.output)
 	if p.requests, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}
@@ -121,6 +127,7 @@ func (p *Python) broke(ctx context.Context, call string, cause error) error {
 func (p *Python) stop() error {
 	p.kill()
 	_ = proc.Wait(p.cmd) // it was just told to end
+	_ = p.flush()        // a Tail takes any write
 	p.cmd = nil
 	return p.answers.Close()
 }

@@ -32,7 +32,7 @@ def call(path: str, partition: str) -> "list[str]":
         functions[path] = load(path)
     result = functions[path](partition)
     if isinstance(result, (str, bytes, dict)) or not hasattr(result, "__iter__"):
-        raise TypeError(f"get_dependencies must return a list of ids, not {result!r:.200}")
+        raise TypeError(f"get_dependencies must return a list of ids, not a {type(result).__name__}")
     return [str(item) for item in result]
 
 

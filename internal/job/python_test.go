@@ -25,7 +25,7 @@ def get_dependencies(target):
     if target == "text": return "2024-01-01"
     return (datetime.date(2024, 1, 1), 10 // int(target), len(calls))
 `)
-	p := NewPython(f.dir)
+	p := NewPython(f.dir, nil)
 	defer func() { f.must(p.Close()) }()
 	call := func(ids ...string) ([][]string, error) { return p.Call(t.Context(), "rules/deps.py", ids) }
 	answers := func(id string, want ...string) {

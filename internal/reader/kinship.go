@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -83,8 +84,8 @@ func (r *Reader) Vet(v Review, files, others []*File) error {
 		if overlap(f.Names(), r.Expected()) || slices.ContainsFunc(f.Names(), v.Names) {
 			continue
 		}
-		doubt := fmt.Sprintf("%s:%d: the file has no rows, and its only line, %.60q,",
-			f.Name, f.Text.FirstLine, strings.Join(f.Text.Header, string(f.Text.Dialect.Delimiter)))
+		doubt := fmt.Sprintf("%s:%d: the file has no rows, and its only line, %q,",
+			f.Name, f.Text.FirstLine, secret.Excerpt(strings.Join(f.Text.Header, string(f.Text.Dialect.Delimiter)), 60))
 		if len(tables) > 0 || f.Text.HeaderIsData() && r.Header == tabular.HeaderUnstated {
 			return fault.New(fault.Unmet, "%s names none of the dataset's columns", doubt).
 				WithFix("replace the file, or empty it; if that line is a row, set header: false, and name the columns under schema:")

@@ -4,12 +4,28 @@ package secret
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-const hidden = "***"
+const (
+	hidden = "***"
+	// cutMark ends a text that was cut short.
+	cutMark = "…"
+	// shortestStart is how much of a value must stand before a cut to be taken for it.
+	shortestStart = 4
+)
+
+// Excerpt returns at most some characters of a text, for a message. It marks the cut, by which Hide knows the start of a value.
+func Excerpt(text string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, text); len(start) < len(text) {
+		return start + cutMark
+	}
+	return text
+}
 
 // Mask hides some values. The nil Mask hides nothing.
 type Mask struct {
@@ -23,6 +39,7 @@ func NewMask(values []string) *Mask {
 		return nil
 	}
 	m := &Mask{}
+	values = withQuoted(values)
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	for _, value := range slices.Compact(slices.SortedFunc(slices.Values(values), longestFirst)) {
 		if value != "" {
@@ -32,13 +49,35 @@ func NewMask(values []string) *Mask {
 	return m
 }
 
-// Hide returns a text with *** for each value.
+// withQuoted adds to some values their spellings between quotes, in Go, Python and SQL.
+func withQuoted(values []string) (all []string) {
+	for _, value := range values {
+		inGo := strconv.Quote(value)
+		inPython := strings.ReplaceAll(value, `\`, `\\`)
+		all = append(all, value, inGo[1:len(inGo)-1], inPython, strings.ReplaceAll(inPython, "'", `\'`), strings.ReplaceAll(value, "'", "''"))
+	}
+	return all
+}
+
+// Hide returns a text with *** for each value, be it quoted, or cut short by Excerpt.
 func (m *Mask) Hide(text string) string {
 	if m == nil {
 		return text
 	}
 	clean, _ := m.scan([]byte(text), true)
-	return string(clean)
+	pieces := bytes.Split(clean, []byte(cutMark))
+	for i, piece := range pieces[:len(pieces)-1] {
+		pieces[i] = m.hideStart(piece)
+	}
+	return string(bytes.Join(pieces, []byte(cutMark)))
+}
+
+// hideStart masks the start of a value with which a text ends.
+func (m *Mask) hideStart(text []byte) []byte {
+	if clean, start := m.scan(text, false); len(start) >= shortestStart {
+		return append(clean, hidden...)
+	}
+	return text
 }
 
 // scan masks a text. Unless it is the last, the end that may be the start of a value is left undecided.

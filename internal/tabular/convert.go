@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // Converter spells the values of a file as some types, which its own widen to. It serves one goroutine.
@@ -168,7 +169,7 @@ func (c *Converter) appendField(to []byte, row *Row, i int) ([]byte, error) {
 	to = append(to, '"')
 	to, err := c.appendScalar(to, row, i)
 	if err != nil {
-		return nil, fmt.Errorf("%.60q in the column %s %w", field, c.file.Columns[i].Name, err)
+		return nil, fmt.Errorf("%q in the column %s %w", secret.Excerpt(field, 60), c.file.Columns[i].Name, err)
 	}
 	return append(to, '"'), nil
 }

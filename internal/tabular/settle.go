@@ -3,6 +3,8 @@ package tabular
 import (
 	"fmt"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // Column is how one column of a file is read.
@@ -68,7 +70,7 @@ func (s *settler) blame(c *Column, cell Cell, why string, doubt bool) {
 }
 
 func (s *settler) explain(c *Column, cell Cell, why string, doubt bool) {
-	c.Cause = fmt.Sprintf("%s:%d: %.60q %s, so the column %s is read as text", s.file.Name, cell.Line, cell.Value, why, c.Name)
+	c.Cause = fmt.Sprintf("%s:%d: %q %s, so the column %s is read as text", s.file.Name, cell.Line, secret.Excerpt(cell.Value, 60), why, c.Name)
 	c.Doubt = doubt
 }
 

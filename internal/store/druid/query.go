@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // segmentsQuery names no columns, because older servers would refuse replication_factor.
@@ -73,7 +74,7 @@ func decodeRows(answer *json.Decoder, visit func(segmentRow) error) error {
 		return err
 	}
 	if first != json.Delim('[') {
-		return fmt.Errorf("it begins with %.20q", fmt.Sprint(first))
+		return fmt.Errorf("it begins with %q", secret.Excerpt(fmt.Sprint(first), 20))
 	}
 	for answer.More() {
 		var row segmentRow

@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/reader"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
 )
@@ -96,7 +97,7 @@ func (p *Base) WarnOfTwoSpellings(used, ignored string) {
 
 // TooLong refuses a name that a key's value has made too long.
 func TooLong(name string, limit int) error {
-	return fault.New(fault.Unmet, "%.60q… is too long for a path, where the limit is %d bytes", name, limit).
+	return fault.New(fault.Unmet, "%q is too long for a path, where the limit is %d bytes", secret.Excerpt(name, 60), limit).
 		WithFix("shorten the key's value where it comes from")
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/proc"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -101,7 +102,7 @@ func (p *probeStore) parse(output io.Reader, q store.Query) ([]store.Group, erro
 		seen[line] = struct{}{}
 		keys, ordinal, ok := p.parseID(id)
 		if !ok {
-			return nil, fault.Storagef("it printed %.100q, which is not a partition's id", id).WithFix("%s", p.howToPrint(q))
+			return nil, p.notAnID(lines.Text(), q)
 		}
 		if q.Periods.Contains(ordinal) && q.AdmitsAll(keys) {
 			found.Add(keys, ordinal, store.HashTexts(version))
@@ -111,6 +112,13 @@ func (p *probeStore) parse(output io.Reader, q store.Query) ([]store.Group, erro
 		return nil, fault.Storagef("it printed a line of more than %d MiB", maxLineLength>>20).WithFix("%s", p.howToPrint(q))
 	}
 	return found.Sorted(), nil
+}
+
+// notAnID masks the whole line first, since a secret may hold a tab.
+func (p *probeStore) notAnID(line string, q store.Query) error {
+	id, _, _ := strings.Cut(p.Set.Redact(line), "\t")
+	id = secret.Excerpt(strings.TrimSpace(id), 100)
+	return fault.Storagef("it printed %q, which is not a partition's id", id).WithFix("%s", p.howToPrint(q))
 }
 
 func (p *probeStore) howToPrint(q store.Query) string {

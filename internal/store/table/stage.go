@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -227,7 +229,7 @@ func describeValue(value any) string {
 		return "empty"
 	}
 	const longest = 200
-	return fmt.Sprintf("%.*q", longest, value)
+	return strconv.Quote(secret.Excerpt(fmt.Sprint(value), longest))
 }
 
 func (t *tableStore) stagedBy(a store.Attempt) func(table string) bool {
