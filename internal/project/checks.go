@@ -130,6 +130,7 @@ func (e *entry) readCheckOfKind(c check.Check, f field) (checks []check.Check) {
 	case check.Command:
 		c.Text, _ = e.text(f)
 		c.Name = fmt.Sprintf("run at %s:%d", e.file, f.key.Line)
+		e.refuseEach(f, c.Text)
 	}
 	return []check.Check{c}
 }

@@ -79,14 +79,14 @@ datasets:
     for_each: *all
     inputs: {raw: {dataset: "all_${each}"}}
     labels: {customer: "${each}"}
-    run: echo ${each}
+    run: echo ${PARTITA_VAR_EACH}
 `, nil)
 	out := p.Datasets["out_007"]
 	expect(t, "path", p.Datasets["raw_NO"].Store.Location, "/data/NO/${each}")
 	expect(t, "member", p.Datasets["all_NO"].Members[0].Dataset, "raw_NO")
 	expect(t, "input", out.Inputs[0].Dataset, "all_007")
 	expect(t, "label", out.Labels["customer"], "007")
-	expect(t, "command", out.Job.Run, "echo ${each}")
+	expect(t, "command", out.Job.Run, "echo ${PARTITA_VAR_EACH}")
 	expect(t, "variables", out.Variables(), []string{"PARTITA_VAR_EACH=007"})
 }
 

@@ -65,6 +65,14 @@ func withEach(entry field, value string) field {
 	return field{rewrite(entry.key, edit), rewriteSettings(entry.node, isText, edit)}
 }
 
+// refuseEach refuses ${each} in a command, where the shell would take it for an unset variable.
+func (e *entry) refuseEach(f field, command string) {
+	if e.each != "" && strings.Contains(command, eachMark) {
+		e.fail(f.node, "nothing is pasted into a command, so "+eachMark+" would be empty in it",
+			"write ${PARTITA_VAR_EACH} for the value; a variable of the shell's own needs another name")
+	}
+}
+
 // withOwnName puts a dataset's name in place of {dataset} in its location, unless it has a key of that name.
 func withOwnName(dataset field) field {
 	_, keys := yamldoc.Lookup(dataset.node, "keys")

@@ -29,6 +29,8 @@ var badProjects = []struct {
 	{text: head + "  d_${each}: {for_each: [a, a, b/c]}\n  d_a: {}\n  e_${each}: {for_each: []}", want: []string{`4:29: … "a" twice`, `4:32: … "b/c" cannot`, "duplicate dataset d_a", "lists nothing"}},
 	{text: head + "  d_${each}: {for_each: [a, b], inputs: ['raw_${each}'], grain: dya}", want: []string{`d_a: unknown input "raw_a"`, `d_b: unknown input "raw_b"`, "d_a: grain"}},
 	{text: head + "  d_${each}: {for_each: [a], sql: 'select * from raw_${each}'}", want: []string{"write {{each}}"}},
+	{text: head + "  d_${each}: {for_each: [a], run: 'echo ${each}'}", want: []string{"4:35: d_a: … write ${PARTITA_VAR_EACH}"}},
+	{text: head + "  d_${each}: {for_each: [a], path: x, checks: [{run: 'test ${each}'}]}", want: []string{"write ${PARTITA_VAR_EACH}"}},
 	{text: head + "vars: {a b: 1, start: 2, c: '${NOPE}', C: [1]}", want: []string{"var's name", "a time of the partition", "${NOPE}", "twice", "one value"}},
 	{text: head + "  d: {run: x, env: {1A: x, B: '${NOPE}'}}", want: []string{"variable's name", "B uses ${NOPE}"}},
 	{text: head + "  d: {sql: 'select {{rate}}'}\nvars: &shared {rate: 1}", want: []string{"unknown macro {{rate}}"}},

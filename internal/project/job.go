@@ -72,6 +72,7 @@ func (e *entry) checkWrites(run field, job *Job) {
 
 func (e *entry) checkCommand(run field, job *Job) {
 	e.checkWrites(run, job)
+	e.refuseEach(run, job.Run)
 	variables := map[string]string{}
 	claim := func(prefix, name string) {
 		variable := prefix + EnvironmentName(name)
