@@ -203,7 +203,7 @@ func (v *view) withTime(ctx context.Context, table *reader.Table) (string, error
 		}
 	}
 	if clip := v.selection.Clip; clip != nil {
-		rows = fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, rowstore.Within(base.InstantOf(column), clip))
+		rows = fmt.Sprintf("SELECT * FROM (%s) WHERE %s", rows, base.TimeWithin(column, clip))
 	}
 	base.WarnOfOtherTimes(table.Columns, v.selection)
 	return base.WithComparableTime(rows, column, v.selection), nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/tabular"
 )
@@ -63,16 +64,24 @@ func (b Base) inOwnZone(column string) string {
 	return fmt.Sprintf("timezone(%s, CAST(%s AS TIMESTAMP))", duck.Text(b.Dataset.Zone.Name()), column)
 }
 
-// InstantOf is an expression for the seconds from the epoch to a row's time, in the embedded DuckDB.
-func (b Base) InstantOf(time duck.Column) string {
+// TimeWithin is a condition, in the embedded DuckDB, that a row's time is among some instants, as Place has it.
+func (b Base) TimeWithin(time duck.Column, instants span.Set) string {
 	value := duck.Name(time.Name)
 	switch TimeKind(time.Type) {
 	case tabular.Date:
-		value = b.inOwnZone(b.shiftedDate(value))
+		value = b.shiftedDate(value)
 	case tabular.WallClock:
-		value = b.inOwnZone(value)
+	default:
+		return Within("epoch(CAST("+value+" AS TIMESTAMPTZ))", instants)
 	}
-	return "epoch(CAST(" + value + " AS TIMESTAMPTZ))"
+	// The bounds go to the clock, since DuckDB would take a reading that comes twice for the later one.
+	readings := instants.Map(func(instant int64) int64 {
+		if instant <= span.Min || instant >= span.Max {
+			return instant
+		}
+		return int64(b.Dataset.Zone.Reached(instant-1)) + 1
+	})
+	return Within("epoch("+value+")", readings)
 }
 
 // WithComparableTime applies Comparable to a SELECT in the embedded DuckDB.
