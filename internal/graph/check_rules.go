@@ -29,7 +29,9 @@ func (m *Model) checkEdges(n *node, r *report, faulty map[*Input]bool) {
 		p.checkKeyRules(input, r)
 		if before := len(r.problems); n.Timing != nil && in.Timing != nil {
 			p.checkTimeRule(input, r)
-			faulty[input] = len(r.problems) > before
+			if faulty[input] = len(r.problems) > before; !faulty[input] && input.Overhang == OverhangClipped {
+				p.checkClipOfRun(input, r)
+			}
 		}
 	}
 	for _, member := range n.Members {

@@ -78,6 +78,28 @@ func (p pairing) checkClip(input *Input, r *report) {
 		"%s reads %s with %s, which picks whole partitions, so there is no span to clip them to", p.out.Name, p.in.Name, rule)
 }
 
+// checkClipOfRun refuses a clip to an instant. A run's own rules measure from its tick, not from the time up to the next.
+func (p pairing) checkClipOfRun(input *Input, r *report) {
+	if !p.out.ByRun() || p.in.Calendar == nil || !input.Time.keepsLength() {
+		return
+	}
+	r.add(at("inputs", input.Alias, "clip"),
+		"give "+p.out.Name+" a grain; or state a span, such as `time: {from: 1d, to: 1d}`; or remove clip, and filter by {{dstart}} and {{dend}}",
+		"%s has a partition for each run, so the span of %s is the instant of the run, and clip would keep only that second's rows of %s",
+		p.out.Name, input.Time, p.in.Name)
+}
+
+// keepsLength reports whether a rule's span is the output's own, be it moved.
+func (rule TimeRule) keepsLength() bool {
+	if rule.Kind != TimeRange || rule.FromStart || !rule.FromDate.IsZero() {
+		return rule.Kind == TimeOverlap || rule.Kind == TimeEquals
+	}
+	if rule.Unaligned {
+		return rule.From.Duration() == rule.To.Duration()
+	}
+	return rule.From.Unit == 0 && rule.To.N == 0
+}
+
 // doubtOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
 // window that is measured from its run has to go by dstart and dend in any case.
 func (p pairing) doubtOverhang(input *Input, r *report) {

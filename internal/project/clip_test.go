@@ -1,6 +1,8 @@
 package project
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -45,6 +47,41 @@ datasets:
 		}
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", reader, got, want)
+		}
+	}
+}
+
+// loadFailure returns the errors of a project, as text.
+func loadFailure(t *testing.T, text string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, FileName), []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(dir, os.LookupEnv); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+func TestARunIsNotClippedToItsTick(t *testing.T) {
+	const project = `
+start: 2024-01-01
+datasets:
+  raw: {grain: day, file: raw.csv, time_column: seen}
+  out: {schedule: "0 0 * * *", sql: from raw, inputs: {raw: {clip: true, time: RULE}}}`
+	for rule, want := range map[string]string{
+		"latest":                           "no span to clip",
+		"overlap":                          "the instant of the run",
+		"{from: 0}":                        "the instant of the run",
+		"{from: 1d, to: 1d, align: false}": "the instant of the run",
+		"{from: 1d, align: false}":         "",
+		"{from: 1d, to: 1d}":               "",
+		"{from: start}":                    "",
+		"{since: month}":                   "",
+	} {
+		if got := loadFailure(t, strings.Replace(project, "RULE", rule, 1)); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", rule, got, want)
 		}
 	}
 }
