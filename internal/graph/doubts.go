@@ -52,13 +52,33 @@ func (n *node) doubtCutoff(r *report) {
 	}
 	fix := fmt.Sprintf("that is fine if the spare %s is meant; below a day, day_start moves nothing, so add it to max_delay", seconds(cutoff-boundary))
 	if !n.belowDay() {
-		fix = fmt.Sprintf("to end the window there, set day_start: %q", n.zone.Time(cutoff).Format("15:04"))
-		if n.Calendar.Grain().Unit == calendar.Week {
-			fix += " and week_start: " + n.zone.Time(cutoff).Weekday().String()
-		}
+		fix = n.adviseOnCutoff(cutoff)
 	}
 	r.add(at("data_window", "max_delay"), fix, "the runs of %s, less max_delay, fall inside a partition, so each window ends %s earlier, where that partition begins",
 		n.Name, seconds(cutoff-boundary))
+}
+
+// adviseOnCutoff gives the day_start and week_start of one run's cutoff, if periods would then begin at the others' too.
+func (n *node) adviseOnCutoff(cutoff int64) string {
+	clock, grain := n.zone.Time(cutoff), n.Calendar.Grain()
+	frame := n.Frame
+	frame.DayStart = int64(clock.Hour()*3600 + clock.Minute()*60)
+	advice := fmt.Sprintf("to end the window there, set day_start: %q", clock.Format("15:04"))
+	if grain.Unit == calendar.Week {
+		frame.WeekStart, grain = clock.Weekday(), calendar.Week.Grain()
+		advice += " and week_start: " + clock.Weekday().String()
+	}
+	moved, misses := frame.Calendar(grain), 0
+	for y := n.marks.Lo; y < n.marks.Lo+sampledRuns; y++ {
+		if other := n.cutoff(n.DueAt(y)); moved.Start(moved.At(other)) != other {
+			misses++
+		}
+	}
+	if misses <= sampledRuns/10 { // the clock may skip a few
+		return advice
+	}
+	return "that is fine if a run is to write only periods that have ended; day_start moves only the time of day, so it cannot end the window there; " +
+		"a finer grain ends it nearer, and ahead, in place of max_delay, can reach the end of the period in progress"
 }
 
 // doubtHoles finds windows that leave time which no run reads.

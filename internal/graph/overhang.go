@@ -103,44 +103,50 @@ func (rule TimeRule) keepsLength() bool {
 // doubtOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
 // window that is measured from its run has to go by dstart and dend in any case.
 func (p pairing) doubtOverhang(input *Input, r *report) {
-	if input.Overhang != OverhangUnstated || !p.out.HasJob || !p.tiles() || p.in.fallsBack() || input.Time.Kind == TimeValues {
+	if input.Overhang != OverhangUnstated || !p.out.HasJob || !p.tiles() {
 		return
 	}
-	spanOf := p.spans(input, 0)
-	if spanOf == nil {
-		return
-	}
-	w := p.window(input.Time, 0)
-	if w.shift != nil {
-		return
-	}
-	for _, y := range p.out.throughTheYear() {
-		asked, inputs := spanOf(y).Bounds(), w.reads(y).Bounds()
-		if asked.Empty() || inputs.Empty() {
-			continue
-		}
-		last := inputs.Hi - 1
-		switch {
-		case p.in.Written(span.Range{Lo: last, Hi: last + 1}).Hi > asked.Hi:
-			p.reportOverhang(input, y, last, r)
-		case asked.Lo > span.Min && p.in.Written(span.Range{Lo: inputs.Lo, Hi: inputs.Lo + 1}).Lo < asked.Lo:
-			p.reportOverhang(input, y, inputs.Lo, r)
-		default:
-			continue
-		}
-		return
+	if output, overhanging, found := p.findOverhang(input); found {
+		p.reportOverhang(input, output, overhanging, r)
 	}
 }
 
-// throughTheYear returns the first partitions, and then one in each month, since zones change their clocks on different days.
-func (n *node) throughTheYear() (periods []int64) {
+// findOverhang returns an output, and a partition that it reads which reaches beyond its span. Both are within their marks.
+func (p pairing) findOverhang(input *Input) (output, overhanging int64, found bool) {
+	spanOf := p.spans(input, 0)
+	if spanOf == nil || p.out.Calendar == nil || p.in.fallsBack() || input.Time.Kind == TimeValues {
+		return 0, 0, false
+	}
+	w := p.window(input.Time, 0)
+	if w.shift != nil {
+		return 0, 0, false
+	}
+	for _, y := range p.throughTheYear() {
+		asked, inputs := spanOf(y).Bounds(), w.reads(y).Bounds().Intersect(p.in.marks)
+		if asked.Empty() || inputs.Empty() {
+			continue
+		}
+		if last := inputs.Hi - 1; p.in.Written(span.Range{Lo: last, Hi: last + 1}).Hi > asked.Hi {
+			return y, last, true
+		}
+		if p.in.Written(span.Range{Lo: inputs.Lo, Hi: inputs.Lo + 1}).Lo < asked.Lo {
+			return y, inputs.Lo, true
+		}
+	}
+	return 0, 0, false
+}
+
+// throughTheYear returns the first outputs since the input began, and then one in each month, since zones change their
+// clocks on different days.
+func (p pairing) throughTheYear() (periods []int64) {
 	const count = 12
-	first := n.marks.Lo
+	cal, marks := p.out.Calendar, p.out.marks
+	first := max(marks.Lo, cal.At(p.in.Calendar.Start(p.in.marks.Lo)))
 	for i := range int64(count) {
-		periods = append(periods, first+i, n.Calendar.At(n.Calendar.Start(first)+i*31*calendar.DaySeconds))
+		periods = append(periods, first+i, cal.At(cal.Start(first)+i*31*calendar.DaySeconds))
 	}
 	slices.Sort(periods)
-	return slices.Compact(periods)
+	return slices.DeleteFunc(slices.Compact(periods), func(y int64) bool { return y >= marks.Hi })
 }
 
 func (p pairing) reportOverhang(input *Input, output, overhanging int64, r *report) {

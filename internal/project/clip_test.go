@@ -14,6 +14,8 @@ datasets:
   hours: {grain: hour}
   days: {grain: day}
   weeks: {grain: week, run: x}
+  ended: {grain: week, end: 2024-01-20}
+  late: {grain: week, start: 2030-01-07}
   months: {grain: month}
   models: {grain: week, members: [weeks]}
   runs: {schedule: "0 2 * * 1", run: x}
@@ -29,6 +31,9 @@ datasets:
 		"grain: day, inputs: {models: {time: {as_of: 2w}}}":                              "time: previous",
 		"grain: month, inputs: {weeks: {clip: false}}":                                   "",
 		"grain: month, inputs: [days, hours, months]":                                    "",
+		"grain: day, end: 2024-02-01, timezone: Europe/London, inputs: [days]":           "",
+		"grain: month, inputs: [ended]":                                                  "",
+		"grain: month, inputs: [late]":                                                   "out 2030-01 (month in UTC) gets all of late 2030-01-28",
 		"grain: 2w, inputs: [days, weeks]":                                               "",
 		"grain: day, timezone: America/New_York, inputs: [hours]":                        "",
 		"grain: day, inputs: {days: {time: {from: start}}}":                              "",
