@@ -31,6 +31,7 @@ func (m *Model) checkEdges(n *node, r *report, faulty map[*Input]bool) {
 			p.checkTimeRule(input, r)
 			if faulty[input] = len(r.problems) > before; !faulty[input] && input.Overhang == OverhangClipped {
 				p.checkClipOfRun(input, r)
+				m.checkClipOfFilledTime(p, input, r)
 			}
 		}
 	}

@@ -26,6 +26,8 @@ type Definition struct {
 	Members   []Member // a composite has these, and no job, store or inputs
 
 	HasJob bool
+	// TimeFilledIn is true when its query is known to give no time column, which then holds only each partition's start.
+	TimeFilledIn bool
 	// MadeBy names the dataset whose job writes this one too. It has that one's partitions, inputs and policies.
 	MadeBy string
 	// Outputs names all the datasets that its job writes, the job's own first. It is nil where that is just one.

@@ -22,7 +22,7 @@ func (m *Model) Doubts() (doubts []Problem) {
 				p := pairing{n, m.byName[input.Dataset]}
 				p.doubtKeys(input, r)
 				p.doubtFallback(input, r)
-				p.doubtOverhang(input, r)
+				m.doubtOverhang(p, input, r)
 				m.doubtForesight(p, input, r)
 				if runs := p.sampleRuns(input); !p.doubtSkips(runs, r) {
 					p.doubtWait(runs, r)

@@ -100,14 +100,46 @@ func (rule TimeRule) keepsLength() bool {
 	return rule.From.Unit == 0 && rule.To.N == 0
 }
 
+// checkClipOfFilledTime refuses a clip that should cut a partition, but could only keep or drop all of it.
+func (m *Model) checkClipOfFilledTime(p pairing, input *Input, r *report) {
+	filled, found := m.overhangOfFilledTime(p, input, map[*node]bool{})
+	if found {
+		r.add(at("inputs", input.Alias, "clip"), filled.adviseOnFilledTime(),
+			"%s clips %s, whose query gives no time column; Partita fills in each partition's start, so whole partitions would be kept or dropped",
+			p.out.Name, filled.in.Name)
+	}
+}
+
+// overhangOfFilledTime returns the input, or a member of it, whose partitions overhang and have their time filled in.
+func (m *Model) overhangOfFilledTime(p pairing, input *Input, seen map[*node]bool) (filled pairing, found bool) {
+	if p.in == nil || p.in.Timing == nil || seen[p.in] { // each is an error of its own
+		return p, false
+	}
+	seen[p.in] = true
+	for _, member := range p.in.Members {
+		if filled, found = m.overhangOfFilledTime(pairing{p.out, m.byName[member.Dataset]}, input, seen); found {
+			return filled, true
+		}
+	}
+	if p.in.TimeFilledIn {
+		_, _, found = p.findOverhang(input)
+	}
+	return p, found
+}
+
+func (p pairing) adviseOnFilledTime() string {
+	return fmt.Sprintf("have the query of %s give each row's own time as its time_column, which `clip: true` needs; or read a dataset "+
+		"whose partitions fit those of %s; `clip: false` says that the overhang is meant", p.in.Name, p.out.Name)
+}
+
 // doubtOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
 // window that is measured from its run has to go by dstart and dend in any case.
-func (p pairing) doubtOverhang(input *Input, r *report) {
+func (m *Model) doubtOverhang(p pairing, input *Input, r *report) {
 	if input.Overhang != OverhangUnstated || !p.out.HasJob || !p.tiles() {
 		return
 	}
 	if output, overhanging, found := p.findOverhang(input); found {
-		p.reportOverhang(input, output, overhanging, r)
+		m.reportOverhang(p, input, output, overhanging, r)
 	}
 }
 
@@ -149,11 +181,17 @@ func (p pairing) throughTheYear() (periods []int64) {
 	return slices.DeleteFunc(slices.Compact(periods), func(y int64) bool { return y >= marks.Hi })
 }
 
-func (p pairing) reportOverhang(input *Input, output, overhanging int64, r *report) {
+func (m *Model) reportOverhang(p pairing, input *Input, output, overhanging int64, r *report) {
 	cut := "`clip: true` cuts a query's rows to the rule's span, by the time_column of " + p.in.Name
+	if m.isBuilt(p.in) {
+		cut += ", if its job gives each row's own time there (one that Partita fills in is only the partition's start)"
+	}
 	fix := fmt.Sprintf("on the input, %s; `clip: false` says that the overhang is meant, or that the job filters by time itself", cut)
 	if p.in.Calendar.Shortest() > p.out.Calendar.Longest() {
 		fix = fmt.Sprintf("if all of it is meant, as for a lookup, add `clip: false` to the input; otherwise %s", cut)
+	}
+	if filled, found := m.overhangOfFilledTime(p, input, map[*node]bool{}); found {
+		fix = filled.adviseOnFilledTime()
 	}
 	r.add(at("inputs", input.Alias), fix, "rows of %s may be counted twice: %s %s (%s) gets all of %[1]s %[5]s (%[6]s), which reaches beyond its span",
 		p.in.Name, p.out.Name, p.out.Calendar.ID(output), p.out.describeCalendar(), p.in.Calendar.ID(overhanging), p.in.describeCalendar())

@@ -90,3 +90,33 @@ datasets:
 		}
 	}
 }
+
+func TestATimeThatIsFilledInCannotBeClipped(t *testing.T) {
+	const project = `
+start: 2024-01-01
+connections: {db: data.duckdb}
+datasets:
+  raw: {grain: day, file: raw.csv, time_column: seen}
+  sums: {grain: week, table: sums, connection: db, time_column: seen, sql: select sum(v) as v from raw}
+  rows: {grain: week, table: kept, connection: db, time_column: seen, sql: select distinct on (v) * from raw}
+  days: {grain: week, table: days, connection: db, time_column: day, sql: "select seen as day, count(*) from raw group by 1"}
+  both: {grain: week, members: [rows, sums]}
+  out: {sql: select 1, `
+	for reader, want := range map[string]string{
+		"grain: month, inputs: {sums: {clip: true}}": "out clips sums, whose query gives no time column",
+		"grain: month, inputs: {both: {clip: true}}": "out clips sums, whose query gives no time column",
+		"grain: 2w, inputs: {sums: {clip: true}}":    "",
+		"grain: month, inputs: {rows: {clip: true}}": "",
+		"grain: month, inputs: {days: {clip: true}}": "",
+	} {
+		if got := loadFailure(t, project+reader+"}"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", reader, got, want)
+		}
+	}
+	for input, want := range map[string]string{"sums": "have the query of sums give each row's own time", "rows": "if its job gives each row's own time"} {
+		warnings := load(t, project+"grain: month, inputs: ["+input+"]}", nil).Warnings()
+		if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), want) {
+			t.Errorf("%s: got %q, want %q", input, warnings, want)
+		}
+	}
+}

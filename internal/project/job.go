@@ -106,6 +106,9 @@ func (e *entry) checkQuery(job *Job) {
 		e.fail(e.query.node, "the query is empty", "write a SELECT statement")
 	}
 	e.checkMacros(e.query, job.SQL)
+	if column := e.dataset.Store.TimeColumn; column != "" {
+		e.dataset.TimeFilledIn = !sqlscan.WordsOf(job.SQL).MayGive(column)
+	}
 }
 
 // readAltered reads on_altered, whose default depends on the job.

@@ -30,7 +30,8 @@ func WordsOf(query string) Words {
 			w.ComparesTimes = w.ComparesTimes || compares
 			w.compared[strings.ToLower(operand)] = true
 		case t.isSymbol('*'):
-			w.Star = w.Star || before.isWord("select", "distinct") || before.isSymbol('.') || before.isSymbol(',')
+			w.Star = w.Star || before.isWord("select", "distinct") || before.isSymbol('.') || before.isSymbol(',') ||
+				ts.at(i+1).isWord("from", "exclude", "replace")
 		case t.isWord("from"):
 			w.Star = w.Star || before.kind == none || before.isSymbol('(')
 		case t.isName():
@@ -50,6 +51,12 @@ func WordsOf(query string) Words {
 
 // Has reports whether the query spells a name, in any letter case.
 func (w Words) Has(name string) bool { return w.names[strings.ToLower(name)] }
+
+// MayGive reports whether the query's result may have a column. It errs towards yes: some words bring columns that are not spelt.
+func (w Words) MayGive(column string) bool {
+	unspelt := []string{"columns", "pivot", "unpivot", "unnest", "table", "with", "union"}
+	return w.Star || w.Has(column) || slices.ContainsFunc(unspelt, w.Has)
+}
 
 // Compares reports whether the query sets a column against a time macro, and converts neither by itself.
 func (w Words) Compares(column string) bool {
