@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/partition"
 )
 
 const (
@@ -76,9 +77,10 @@ func (p *Project) matching(term string) (names []string, err error) {
 	if _, err := path.Match(term, ""); err != nil && !isTag {
 		return nil, fault.Usagef("cannot read the glob %q", term).WithFix("use * and ?, or a dataset's name")
 	}
+	isMeant := func(tag string) bool { return tag == term || tag == partition.Unescape(term) }
 	for name, d := range p.Datasets {
 		matches, _ := path.Match(term, name)
-		if matches || isTag && slices.Contains(d.tags(), term) {
+		if matches || isTag && slices.ContainsFunc(d.tags(), isMeant) {
 			names = append(names, name)
 		}
 	}
@@ -112,10 +114,20 @@ func (d *Dataset) tags() (tags []string) {
 // Tags returns each owner: and label: selector that picks some dataset, sorted.
 func (p *Project) Tags() (tags []string) {
 	for _, d := range p.Datasets {
-		tags = append(tags, d.tags()...)
+		for _, tag := range d.tags() {
+			tags = append(tags, asTerm(tag))
+		}
 	}
 	slices.Sort(tags)
 	return slices.Compact(tags)
+}
+
+// asTerm writes as %XX what a target would take for its own syntax in a tag.
+func asTerm(tag string) string {
+	if !strings.ContainsAny(tag, ",[") && strings.TrimRight(tag, "+ ") == tag {
+		return tag
+	}
+	return strings.NewReplacer("%", "%25", ",", "%2C", "[", "%5B", "+", "%2B", " ", "%20").Replace(tag)
 }
 
 // readers returns the datasets that read each one directly.
