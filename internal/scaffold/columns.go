@@ -136,7 +136,7 @@ func (c *candidate) withoutOutliers(times []time.Time) []time.Time {
 
 // describesThings reports whether the column tells something about each row, rather than when it happened.
 func (c *candidate) describesThings(rows sample) bool {
-	isNamed := rows.hasUnique("name", "email", "title", "phone", "address", "sku", "username")
+	isNamed := rows.namesThings()
 	hasID := rows.hasUnique("id", "uuid", "key", "code", "number", "no")
 	switch c.role {
 	case attribute:

@@ -20,6 +20,7 @@ import (
 //	propose.go   the templates that each file would fit
 //	paths.go     the best of those, by layout's matcher
 //	refine.go    datasets that are really one, or really several
+//	witness.go   whether the files' rows bear their paths out; pieces.go, whether files that are read as one are parts
 //	tables.go    the other files, as `file:`; columns.go scores their time columns by that store
 //	rhythm.go    the grain and the expected days that fit some times
 
@@ -56,7 +57,7 @@ func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &surveyor{Survey: Survey{Notes: []string{}}, tree: t, contents: newContents(t.project)}
+	s := &surveyor{Survey: Survey{Notes: []string{}}, tree: t, contents: newContents(t.project), overruled: map[string]string{}}
 	defer func() { err = errors.Join(err, s.contents.close()) }()
 	sources := s.findSources(ctx)
 	if err := ctx.Err(); err != nil {
@@ -81,6 +82,8 @@ type surveyor struct {
 	Survey
 	*tree
 	contents *contents
+	// overruled has a doubt for each file whose name seemed to tell its time, until its rows were read.
+	overruled map[string]string
 }
 
 func (s *surveyor) findSources(ctx context.Context) []*source {

@@ -87,6 +87,16 @@ func rows(name, header, row string, times []time.Time) files {
 	return files{name: text}
 }
 
+// weekly makes a file for each of some Mondays, with a week of rows that begins some days from it.
+func weekly(pattern string, offset int) files {
+	made := files{}
+	for i, monday := range weeks(5) {
+		first := monday.AddDate(0, 0, offset).Format(time.DateOnly)
+		made.and(rows(spell(pattern, i, monday), "date,v\n", "<2006-01-02>,1", every(24*time.Hour, 7, first)))
+	}
+	return made
+}
+
 func (f files) and(more files) files {
 	maps.Copy(f, more)
 	return f
@@ -115,7 +125,20 @@ var layouts = []struct {
 	{"unpadded hours", named(withGap(hours(48)), "<2006-01-02>-<hour>.json"), "{date}-{hour}.json hour 2024-01-01-00/2024-01-02-23 1", nil},
 	{"unpadded days", named(withGap(days(70)), "<2006/1/2>.csv"), "{year}/{month}/{day}.csv day 2024-01-01/2024-03-10 1", nil},
 	{"shards", named(days(4), "<2006-01-02>/00.csv", "<2006-01-02>/01.csv"), "{date} day 2024-01-01/2024-01-04 0", nil},
-	{"parts of months", named(months(6, 1), "s_<2006-01>_1.csv", "s_<2006-01>_2.csv"), "s_{year}-{month}_*.csv month 2023-01/2023-06 0", nil},
+	{"parts of months", named(months(6, 1), "s_<2006-01>_part1.csv", "s_<2006-01>_part2.csv"), "s_{year}-{month}_*.csv month 2023-01/2023-06 0", nil},
+	{"parts or versions", named(months(6, 1), "s_<2006-01>_1.csv", "s_<2006-01>_2.csv"), "s_{year}-{month}_*.csv month 2023-01/2023-06 0 ?", nil},
+	{"versions", named(days(5), "s_<2006-01-02>_v1.csv").and(named(days(1), "s_<2006-01-02>_v2.csv")),
+		"s_{date}_*.csv day 2024-01-01/2024-01-05 0 ?", []string{"s_2024-01-01_v1.csv and data/s_2024-01-01_v2.csv are read together"}},
+	{"versions in folders", named(days(3), "<2006-01-02>/s_v1.csv", "<2006-01-02>/s_v2.csv"), "{date} day 2024-01-01/2024-01-03 0 ?", []string{"count twice"}},
+	{"versions with no date", files{"s_v1.csv": table, "s_v2.csv": table}, "s_v[0-9]*.csv ?", []string{"count twice"}},
+	{"weeks by their first day", weekly("<2006-01-02>.csv", 0), "{date}.csv week 2024-11-18/2024-12-16 0", nil},
+	{"weeks by their last day", weekly("<2006-01-02>.csv", -6), "{date}.csv week 2024-11-18/2024-12-16 0 ?",
+		[]string{"is of the week 2024-12-16, but its column date runs from 2024-12-10 to 2024-12-16"}},
+	{"numbered weeks from Sunday", weekly("<isoyear>-W<week>.csv", -1), "{week_year}-W{week}.csv week 2024-11-18/2024-12-16 0 ?", []string{"time_column: date"}},
+	{"ids that look like years", rows("store_2001.csv", "date,v\n", "<2006-01-02>,1", days(9)).and(rows("store_2002.csv", "date,v\n", "<2006-01-02>,2", days(9))),
+		"store_[0-9]*.csv day 2024-01-01/2024-01-09 0 ?", []string{"taken for ids"}},
+	{"years that rows bear out", files{"s_2001.csv": "date,v\n2001-05-06,1\n", "s_2002.csv": "date,v\n2002-05-06,1\n"}, "s_{year}.csv year 2001/2002 0", nil},
+	{"snapshots of things", named(days(3), "<2006-01-02>.csv→name,created_at,year\na,2020-01-05,2020\nb,2021-03-04,2021\n"), "{date}.csv day 2024-01-01/2024-01-03 0", nil},
 	{"ISO weeks", named(withGap(weeks(12)), "<isoyear>/s_<isoyear>-W<week>.csv"), "{week_year}/s_{week_year}-W{week}.csv week 2024-11-18/2025-02-03 1", nil},
 	{"weeks or days", named(every(7*24*time.Hour, 40, "2024-01-01"), "<isoyear>/<week>.csv"), "{week_year}/{week}.csv week 2024-01-01/2024-09-30 0 ?", []string{"{day_of_year}"}},
 	{"days of the year", named(every(24*time.Hour, 30, "2023-12-20"), "M.A<2006002>.h10.<id>.hdf"), "M.A{year}{day_of_year}.*.hdf day 2023-12-20/2024-01-18 0", nil},

@@ -19,6 +19,7 @@ func (s *surveyor) pathSource(ctx context.Context, f *fit) *source {
 	data := slices.DeleteFunc(slices.Clone(f.files), isMarker)
 	found.files = len(data)
 	s.findMarker(found, f)
+	s.doubtPieces(found, f)
 	if !strings.HasSuffix(f.template, ".*") {
 		data = s.settleFormat(found, data)
 	}

@@ -18,9 +18,10 @@ import (
 // fit is what a template makes of some files.
 type fit struct {
 	*proposal
-	files  []string
-	places []string // of each file, its partition's path
-	seen   *sightings
+	files      []string
+	places     []string   // of each file, its partition's path
+	partitions []sighting // of each file
+	seen       *sightings
 	// support is the weight of the votes that the matcher bears out.
 	support float64
 	rhythm  rhythm
@@ -31,6 +32,7 @@ type fit struct {
 func (s *surveyor) pathSources(ctx context.Context) (sources []*source, rest []string) {
 	fits := s.choose(propose(s.files))
 	fits = s.joinAlike(ctx, s.splitTables(ctx, dropOddCopies(fits)))
+	fits = s.hearRows(ctx, fits)
 	slices.SortFunc(fits, func(a, b *fit) int { return cmp.Compare(a.template, b.template) })
 	explained := map[string]bool{}
 	for _, f := range fits {
@@ -187,7 +189,7 @@ func (s *surveyor) match(p *proposal, votes []vote) *fit {
 		}
 		f.files, f.places = append(f.files, v.file), append(f.places, path.Join(names[:depth]...))
 		f.support += v.weight
-		f.seen.add(cal, place.Ordinal, place.Keys)
+		f.partitions = append(f.partitions, f.seen.add(cal, place.Ordinal, place.Keys))
 	}
 	if len(f.files) > 0 && cal != nil {
 		f.rhythm = fitRhythm(f.seen.times(), p.finest, p.isCut && p.finest < calendar.Day)

@@ -46,6 +46,11 @@ func (s sample) hasUnique(words ...string) bool {
 	return false
 }
 
+// namesThings reports whether each row has a name of its own.
+func (s sample) namesThings() bool {
+	return s.hasUnique("name", "email", "title", "phone", "address", "sku", "username")
+}
+
 // panelKey looks for a column of a few names, each with one row at nearly every time.
 func (s sample) panelKey(timeColumn int, times *tabular.Times) []string {
 	distinct := map[int64]bool{}

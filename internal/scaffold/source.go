@@ -59,18 +59,20 @@ func newSightings(keys []string) *sightings {
 	return s
 }
 
-// add takes in a partition. cal is nil without time.
-func (s *sightings) add(cal *calendar.Calendar, ordinal int64, values []string) {
+// add takes in a partition, and returns it. cal is nil without time.
+func (s *sightings) add(cal *calendar.Calendar, ordinal int64, values []string) sighting {
 	var at int64
 	if cal != nil {
 		at = cal.Start(ordinal)
 	}
-	s.partitions[sighting{at, strings.Join(values, "\x00")}] = true
+	seen := sighting{at, strings.Join(values, "\x00")}
+	s.partitions[seen] = true
 	for i, value := range values {
 		if first, known := s.firsts[i][value]; !known || at < first {
 			s.firsts[i][value] = at
 		}
 	}
+	return seen
 }
 
 // times returns the starts of the periods that were seen, in order.

@@ -143,6 +143,10 @@ func (s *surveyor) describeFiles(ctx context.Context, g group) (*source, error) 
 		return nil, err
 	}
 	s.settleHeader(ctx, found, first)
+	s.doubtVersions(found, g.files)
+	if doubt := s.overruled[g.files[0]]; doubt != "" {
+		found.doubt("%s", doubt)
+	}
 	var files []*reader.File
 	for _, name := range g.files[:min(len(g.files), mostListed)] {
 		f, err := s.inspect(ctx, name)
