@@ -56,10 +56,11 @@ type Options struct {
 	NewestFirst bool
 	// Command is how the build appears in history.
 	Command string
-	// Background is for a scheduler. The build leaves alone paused datasets, what has used up its retries,
-	// what other builds have planned, and what needs a source that is yet to be checked.
-	// Its newest partitions go first, and before those of other builds.
+	// Background is for a scheduler. The build leaves alone what the records' brakes hold, what other builds
+	// have planned, and what needs a source that is yet to be checked. Its newest partitions go first.
 	Background bool
+	// FailFast lets no task start once one has failed.
+	FailFast bool
 	// Drain, once closed, stops the build from starting tasks. Running ones finish.
 	Drain <-chan struct{}
 	// Confirm, if set, is asked with the number of tasks before any starts.
@@ -75,7 +76,9 @@ type Options struct {
 
 // Progress is where a build stands.
 type Progress struct {
-	Build    int64
+	Build int64
+	// Cause is what set a scheduled build off.
+	Cause    string
 	Datasets []DatasetProgress
 	// Failures are those since the last report, but for failed checks.
 	Failures []ledger.Task
@@ -109,6 +112,8 @@ type Setup struct {
 	Runner func() (Runner, error)
 	// Recover ends the claims of builds that have died, and reports whether there were any.
 	Recover func(ctx context.Context) (bool, error)
+	// Explain, if set, says what a build's first plan is owed to.
+	Explain func(*plan.Plan) string
 	// Warn is told what the user should know at once, on one goroutine.
 	Warn func(string)
 }
@@ -130,6 +135,8 @@ type Result struct {
 	// Failures holds the first few failed tasks.
 	Failures    []ledger.Task
 	Interrupted bool
+	// Untried counts the partitions that FailFast kept from being built.
+	Untried int64
 }
 
 // Copy is a partition's content that was set aside.
@@ -149,6 +156,7 @@ type builder struct {
 	options Options
 	world   *state.World
 	owner   string
+	began   time.Time
 	result  *Result
 	gate    *gate.Gate
 	// datasets goes by Dataset.Index.
@@ -157,9 +165,11 @@ type builder struct {
 	// These are set once there is anything to run.
 	runner     Runner
 	provenance ledger.Provenance
+	cause      string
 
-	serial  atomic.Int64
-	crashed atomic.Pointer[error]
+	failedFast atomic.Bool
+	serial     atomic.Int64
+	crashed    atomic.Pointer[error]
 }
 
 // Run builds the targets. It plans again from its results until nothing is left.
@@ -175,6 +185,10 @@ func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
 	if err == nil && b.runner != nil {
 		err = b.clearUp(context.WithoutCancel(ctx))
 	}
+	cancelled := errors.Is(context.Cause(ctx), ErrCancelled)
+	if err == nil && cancelled && b.result.ID != 0 {
+		err = b.keepCancelled(context.WithoutCancel(ctx))
+	}
 	err = cmp.Or(err, b.troubles())
 	b.result.Interrupted = b.result.Interrupted || ctx.Err() != nil
 	lease := setup.Book.Fence
@@ -185,7 +199,7 @@ func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
 	if b.crashed.Load() == nil && b.result.ID != 0 {
 		history := setup.Project.History
 		age := time.Duration(history.Days) * 24 * time.Hour
-		err = cmp.Or(err, setup.Ledger.EndBuild(context.WithoutCancel(ctx), b.result.ID, b.outcome(err), history.Builds, age))
+		err = cmp.Or(err, setup.Ledger.EndBuild(context.WithoutCancel(ctx), b.result.ID, b.outcome(err, cancelled), history.Builds, age))
 	}
 	return b.result, err
 }
@@ -194,7 +208,8 @@ func newBuilder(setup Setup, options Options) *builder {
 	n := len(setup.Reach)
 	sets := func() []partition.Set { return make([]partition.Set, n) }
 	b := &builder{
-		setup: setup, options: options, world: setup.Book.World, owner: rand.Text()[:16], datasets: make([]datasetState, n),
+		setup: setup, options: options, world: setup.Book.World, owner: rand.Text()[:16], began: time.Now(),
+		datasets: make([]datasetState, n),
 		result: &Result{
 			Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets(), Rejected: sets(), Disturbed: sets(),
 		},
@@ -216,8 +231,10 @@ func newBuilder(setup Setup, options Options) *builder {
 	return b
 }
 
-func (b *builder) outcome(err error) string {
+func (b *builder) outcome(err error, cancelled bool) string {
 	switch {
+	case cancelled:
+		return ledger.Cancelled
 	case err != nil || len(b.result.Failures) > 0:
 		return ledger.Failed
 	case b.result.Interrupted:
@@ -234,6 +251,12 @@ func (b *builder) rounds(ctx context.Context) error {
 		tasks := b.plan()
 		if err := b.world.Graph.Err(); err != nil {
 			return err
+		}
+		if b.failedFast.Load() {
+			for _, step := range b.result.Plan.Steps {
+				b.result.Untried += step.Build.Count()
+			}
+			return nil
 		}
 		checked, err := b.checkSources(ctx)
 		if err != nil {
@@ -302,12 +325,9 @@ func (b *builder) leftAlone(d *graph.Dataset) partition.Set {
 	if !b.options.Background {
 		return own.unreached
 	}
-	r := b.world.Record(d)
-	if r.Paused {
-		return d.Begun()
-	}
-	failedBefore := b.world.Failed(d, b.setup.Reach[d.Index]).Subtract(b.result.Failed[d.Index])
-	return partition.Union(own.unreached, r.Claimed(b.owner), b.options.Pool.plannedByOthers(b, d), failedBefore)
+	failed, putOff := b.world.Braked(d, b.setup.Reach[d.Index])
+	braked := failed.Union(putOff).Subtract(b.result.Failed[d.Index])
+	return partition.Union(own.unreached, b.world.Record(d).Claimed(b.owner), b.options.Pool.plannedByOthers(b, d), braked)
 }
 
 func (b *builder) config(d *graph.Dataset) *project.Dataset { return b.setup.Project.Datasets[d.Name] }
@@ -317,6 +337,9 @@ func (b *builder) begin(ctx context.Context, tasks int64) (err error) {
 		if err := b.options.Confirm(tasks); err != nil {
 			return err
 		}
+	}
+	if b.setup.Explain != nil {
+		b.cause = b.setup.Explain(b.result.Plan)
 	}
 	b.provenance = provenanceOf(ctx, b.setup.Project.Root)
 	b.runner, err = b.setup.Runner()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
@@ -88,7 +89,12 @@ func (r *round) claim(ctx context.Context) (tasks []*task, err error) {
 		if l.ready.Empty() {
 			continue
 		}
-		if o := (&offer{backlog: l, free: r.free(l)}); o.cut(newestFirst, now) {
+		o := &offer{backlog: l, free: r.free(l)}
+		// A trial takes what has not failed yet, if it can: a few bad partitions must not keep a dataset at rest.
+		if untried := o.free.Subtract(r.world.Record(l.Dataset).InStreak); r.needsTrial(l) && !untried.Empty() {
+			o.free = untried
+		}
+		if o.cut(newestFirst, now) {
 			open = append(open, o)
 		}
 	}
@@ -132,6 +138,9 @@ func (l *backlog) direct() bool {
 
 // hasRoom keeps a dataset from filling the queue with tasks that cannot start.
 func (r *round) hasRoom(l *backlog) bool {
+	if l.brake.applied() || l.onTrial {
+		return false
+	}
 	// A spare slot may take an idle dataset's task, however full slow ones keep the queue.
 	if l.inFlight == 0 && r.pool.spare > 0 && (!l.direct() || r.inFlight < r.pool.size+r.pool.spare) {
 		return true
@@ -154,12 +163,34 @@ func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	for place, out := range l.outputs {
 		t.outputs = append(t.outputs, &output{task: t, backlog: out, place: place})
 	}
-	if r.options.Background {
-		t.priority = t.Partitions[len(t.Partitions)-1].RunAt
+	t.priority = r.priorityOf(t)
+	t.pardoned = r.world.Pardoned(d, t.set)
+	if r.needsTrial(l) {
+		l.onTrial = true
+		for _, out := range l.outputs {
+			r.world.BeginTrial(out.Dataset, r.clock())
+		}
 	}
 	l.inFlight++
 	r.inFlight++
 	return t
+}
+
+func (r *round) needsTrial(l *backlog) bool {
+	return r.options.Background && r.world.Streak(l.Dataset).Rests()
+}
+
+// priorityOf puts a dataset's newest period, and whatever fell due in the last day, before builds that were asked for.
+func (r *round) priorityOf(t *task) priority {
+	if !r.options.Background {
+		return priority{urgency: job.Asked}
+	}
+	d, last := t.lead.Dataset, t.Periods.Hi-1
+	p := priority{job.JustDue, t.Partitions[len(t.Partitions)-1].RunAt}
+	if d.Calendar != nil && last+1 < d.DueBefore && d.DueAt(last) <= r.world.Graph.Now-calendar.DaySeconds {
+		p.urgency = job.Backfill
+	}
+	return p
 }
 
 // claimTogether tells some tasks of one dataset what to read and what to expect, and claims their partitions.
@@ -206,6 +237,7 @@ func (r *round) claimOutput(ctx context.Context, tasks []*task, place int, claim
 		}
 	}
 	reading := r.world.Claim(d, r.owner, claimed, l.job.Direct)
+	r.world.SetStarting(d, r.owner, r.options.Background)
 	for _, t := range tasks {
 		out := t.outputs[place]
 		out.reading = reading

@@ -150,7 +150,19 @@ func (r *round) record(ctx context.Context, l *backlog, tasks []*output) error {
 			return err
 		}
 	}
+	r.recordStreak(l, tasks)
 	return r.setup.Book.CountBuilt(ctx, r.result.ID, built, failed)
+}
+
+// recordStreak counts the failures of scheduled tasks. Any build's success ends the streak.
+func (r *round) recordStreak(l *backlog, tasks []*output) {
+	for _, t := range tasks {
+		if t.succeeded() {
+			r.world.EndStreak(l.Dataset)
+		} else if t.jobFailed() && r.options.Background {
+			r.world.FailUnasked(l.Dataset, t.set, t.cause(), r.clock())
+		}
+	}
 }
 
 func (r *round) entryOf(t *output) ledger.Task {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
 )
 
@@ -19,7 +20,7 @@ type Pool struct {
 	busy      int
 	byDataset map[string]int
 	queue     []*ticket // by priority, then arrival
-	// planned is what each build has yet to finish, by dataset.
+	// planned is what each build has yet to claim, by dataset.
 	planned map[*builder]map[string]plannedSet
 }
 
@@ -32,8 +33,21 @@ type plannedSet struct {
 type ticket struct {
 	dataset  string
 	limit    int
-	priority int64
+	priority priority
 	granted  chan struct{}
+}
+
+// priority orders the queue: by urgency, and then the newest run first.
+type priority struct {
+	urgency job.Urgency
+	runAt   int64
+}
+
+func (p priority) before(other priority) bool {
+	if p.urgency != other.urgency {
+		return p.urgency < other.urgency
+	}
+	return p.runAt > other.runAt
 }
 
 // NewPool returns a pool that runs at most size tasks at once.
@@ -51,12 +65,12 @@ func (p *Pool) WithSpare(slots int) *Pool {
 // Size is how many tasks may run at once.
 func (p *Pool) Size() int { return p.size }
 
-func (p *Pool) enqueue(dataset string, limit int, priority int64) *ticket {
+func (p *Pool) enqueue(dataset string, limit int, priority priority) *ticket {
 	t := &ticket{dataset, limit, priority, make(chan struct{})}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	place := len(p.queue)
-	for place > 0 && p.queue[place-1].priority < priority {
+	for place > 0 && priority.before(p.queue[place-1].priority) {
 		place--
 	}
 	p.queue = slices.Insert(p.queue, place, t)
@@ -112,7 +126,7 @@ func (p *Pool) announce(b *builder, planned map[string]plannedSet) {
 	}
 }
 
-// plannedByOthers returns the partitions of a dataset that other builds of this pool have yet to finish.
+// plannedByOthers returns the partitions of a dataset that other builds of this pool have yet to claim.
 func (p *Pool) plannedByOthers(b *builder, d *graph.Dataset) (others partition.Set) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -22,6 +22,9 @@ type backlog struct {
 
 	// outputs has the backlog of each dataset that the job writes, the job's own first. Only that one has tasks cut from it.
 	outputs []*backlog
+	// brake is that one's too. withdrawn is set once it has been applied, and onTrial while a resting job has its one task.
+	brake              *brake
+	withdrawn, onTrial bool
 
 	unfinished partition.Set // planned, and neither built nor found fresh; what failed stays here
 	pending    partition.Set // some of its inputs are unfinished
@@ -42,12 +45,7 @@ func (l *backlog) finish(s partition.Set) {
 // advance moves to ready whatever no longer waits for an input, and lets go of what turns out to need no task.
 // "Ready" and "dirty" are separate questions: the second is asked only once the first is settled.
 func (r *round) advance(ctx context.Context) error {
-	for _, l := range r.active {
-		if !l.idle() && slices.ContainsFunc(l.outputs, r.stopped) {
-			r.outdated = true
-			l.ready, l.pending = nil, nil
-		}
-	}
+	r.applyBrakes()
 	// In a cycle, what is let go may free a dataset that has had its turn.
 	for again := true; again; r.begun = true {
 		for _, l := range r.active {
@@ -68,12 +66,6 @@ func (r *round) advance(ctx context.Context) error {
 }
 
 func (l *backlog) idle() bool { return l.pending.Empty() && l.ready.Empty() }
-
-// stopped reports whether no more tasks are to write a dataset.
-func (r *round) stopped(l *backlog) bool {
-	r.haltIfSuperseded(l.Dataset)
-	return l.state.halted || r.options.Background && r.world.Record(l.Dataset).Paused
-}
 
 func (r *round) advanceOne(ctx context.Context, l *backlog) error {
 	if l.idle() {

@@ -19,6 +19,8 @@ const (
 	pollInterval = 100 * time.Millisecond
 	// After this many looks, it says what it is waiting for.
 	patientPolls = 20
+	// How often a scheduled build looks whether it has been paused.
+	pausePollInterval = 250 * time.Millisecond
 )
 
 // round carries out one plan.
@@ -28,6 +30,8 @@ type round struct {
 	backlogs []backlog  // by Dataset.Index
 	active   []*backlog // those with work, inputs first
 	begun    bool
+	// drain applies every job's brake.
+	drain context.CancelFunc
 	// lacking is, by Dataset.Index, what the plan knew to be gone or incomplete.
 	lacking []partition.Set
 
@@ -96,6 +100,12 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 	defer abort()
 	starting, drain := context.WithCancel(running)
 	defer drain()
+	r.drain = drain
+	for _, l := range r.active {
+		if l.outputs != nil {
+			l.brake = newBrake(starting, r.world.Streak(l.Dataset))
+		}
+	}
 	go func() {
 		select {
 		case <-r.options.Drain:
@@ -116,7 +126,7 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 		for _, t := range claimed {
 			place := r.pool.enqueue(t.Dataset, t.lead.job.Concurrency, t.priority)
 			go func() {
-				r.perform(running, starting, t, place)
+				r.perform(running, t, place)
 				r.done <- t
 			}()
 		}
@@ -124,9 +134,9 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 		finished = nil
 		switch {
 		case r.inFlight > 0:
-			finished = r.collect()
+			finished = r.collect(ctx)
 		case starting.Err() != nil:
-			r.result.Interrupted = true
+			r.result.Interrupted = !r.failedFast.Load()
 			return false, nil
 		case !r.anyReady():
 			return r.outdated, nil
@@ -151,18 +161,13 @@ func (r *round) awaitOthers(ctx context.Context) (recovered bool, err error) {
 }
 
 // collect waits for finished tasks until the queue runs low, or the first of them has waited long enough.
-func (r *round) collect() (finished []*task) {
+func (r *round) collect(ctx context.Context) (finished []*task) {
 	began := time.Now()
-	var poll <-chan time.Time
-	if r.inFlight < r.pool.size && r.anyReady() { // perhaps another build is in the way
-		poll = time.After(10 * pollInterval)
-	}
-	select {
-	case t := <-r.done:
-		finished = append(finished, t)
-	case <-poll:
+	first := r.awaitTask(ctx)
+	if first == nil {
 		return nil
 	}
+	finished = append(finished, first)
 	deadline := time.After(commitDelay)
 	for waiting := true; waiting && (len(r.done) > 0 || r.inFlight-len(finished) >= r.pool.size+r.ahead/8); {
 		select {
@@ -178,13 +183,38 @@ func (r *round) collect() (finished []*task) {
 	return finished
 }
 
+// awaitTask returns the next task to end, or nil if the ledger should be looked at first.
+func (r *round) awaitTask(ctx context.Context) *task {
+	var othersPoll, pausePoll <-chan time.Time
+	if r.inFlight < r.pool.size && r.anyReady() { // perhaps another build is in the way
+		othersPoll = time.After(10 * pollInterval)
+	}
+	if r.options.Background {
+		pausePoll = time.Tick(pausePollInterval)
+	}
+	for {
+		select {
+		case t := <-r.done:
+			return t
+		case <-othersPoll:
+			return nil
+		case <-pausePoll:
+			if r.needsLook(ctx) {
+				return nil
+			}
+		}
+	}
+}
+
 func (r *round) report() {
 	planned := make(map[string]plannedSet, len(r.active))
 	for _, l := range r.active {
-		planned[l.Name] = plannedSet{l.Grid, l.unfinished.Subtract(r.result.Failed[l.Index])}
+		for _, out := range l.outputs {
+			planned[out.Name] = plannedSet{out.Grid, l.pending.Union(l.ready)}
+		}
 	}
 	r.pool.announce(r.builder, planned)
-	progress := Progress{Build: r.result.ID, Failures: r.failures}
+	progress := Progress{Build: r.result.ID, Cause: r.cause, Failures: r.failures}
 	r.failures = nil
 	if r.options.Progress == nil {
 		return

@@ -31,10 +31,12 @@ type task struct {
 	tuple    int64
 	set      partition.Set
 	seq      int64
-	priority int64
+	priority priority
 	expected []*expectation
 	// replaces is set when any of its partitions is there already.
 	replaces bool
+	// pardoned is set when its failure would not count towards a rest.
+	pardoned bool
 	turn     turn
 
 	attempts int
@@ -71,20 +73,24 @@ type output struct {
 	written  []store.Written
 }
 
-// perform runs a task until it succeeds or has no retries left. starting ends first when a build drains.
-func (b *builder) perform(running, starting context.Context, t *task, place *ticket) {
-	j, pool := t.lead.job, b.options.Pool
+// perform runs a task until it succeeds, has no retries left, or its job's brake is applied.
+func (r *round) perform(running context.Context, t *task, place *ticket) {
+	j, starting := t.lead.job, t.lead.brake.starting
 	pause := j.RetryDelay
 	defer t.turn.end()
 	for {
-		t.stopped = !pool.wait(starting, place)
+		t.stopped = !r.pool.wait(starting, place)
 		if t.stopped {
 			return
 		}
-		b.timedAttempt(running, t)
-		pool.leave(place)
+		r.timedAttempt(running, t)
+		ended := t.err == nil || t.stopped || t.attempts > j.Retries || t.failedCheck() || errors.Is(t.err, errUnchecked)
+		if ended {
+			r.noteEnd(t)
+		}
+		r.pool.leave(place)
 		t.turn.end()
-		if t.err == nil || t.stopped || t.attempts > j.Retries || t.failedCheck() || errors.Is(t.err, errUnchecked) {
+		if ended {
 			return
 		}
 		message, _ := fault.Split(t.err)
@@ -96,7 +102,7 @@ func (b *builder) perform(running, starting context.Context, t *task, place *tic
 		if !j.FlatRetries {
 			pause = min(2*pause, max(longestBackoff, j.RetryDelay))
 		}
-		place = pool.enqueue(t.Dataset, j.Concurrency, t.priority)
+		place = r.pool.enqueue(t.Dataset, j.Concurrency, t.priority)
 	}
 }
 
@@ -108,11 +114,16 @@ func (b *builder) timedAttempt(ctx context.Context, t *task) {
 		return
 	}
 	began := time.Now()
+	err := b.attempt(ctx, t)
+	if errors.Is(err, job.ErrWithdrawn) {
+		t.stopped = true
+		return
+	}
+	t.err = err
 	t.attempts++
 	if t.attempts == 1 {
 		t.started = began
 	}
-	t.err = b.attempt(ctx, t)
 	t.spent += time.Since(began)
 	after, edited := watch.Look()
 	t.edited = edited
@@ -128,17 +139,7 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	for _, out := range t.outputs {
-		if !out.backlog.job.Direct {
-			continue
-		}
-		if err := b.setAside(ctx, out, false); err != nil {
-			return err
-		}
-	}
-	t.Attempt = store.Attempt{Owner: b.owner, Serial: b.serial.Add(1)}
-	t.ran = true
-	staged, err := b.runner.Run(ctx, t.Task, &t.log)
+	staged, err := b.runJob(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -159,6 +160,27 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 		b.noteSizes(out, staged.Report(out.place))
 	}
 	return b.checkpoint("published")
+}
+
+func (b *builder) runJob(ctx context.Context, t *task) (staged job.Staged, err error) {
+	var passed bool
+	t.Start, passed = t.lead.brake.pass(t.priority.urgency)
+	if !passed {
+		return staged, job.ErrWithdrawn
+	}
+	defer t.Start.Begun()
+	for _, out := range t.outputs {
+		if !out.backlog.job.Direct {
+			continue
+		}
+		if err := b.setAside(ctx, out, false); err != nil {
+			return staged, err
+		}
+	}
+	t.Attempt = store.Attempt{Owner: b.owner, Serial: b.serial.Add(1)}
+	staged, err = b.runner.Run(ctx, t.Task, &t.log)
+	t.ran = t.ran || !errors.Is(err, job.ErrWithdrawn)
+	return staged, err
 }
 
 func (b *builder) publish(ctx context.Context, t *task, staged job.Staged, found finding) error {

@@ -71,6 +71,7 @@ func (a *app) buildCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVarP(&jobs, "jobs", "j", 0, "run at most `N` tasks at once (default: one for each CPU)")
 	flags.BoolVar(&options.NewestFirst, "newest-first", false, "build the newest partitions first")
+	flags.BoolVar(&options.FailFast, "fail-fast", false, "start no more tasks once one has failed")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask before a large build")
 	return withPlanFlags(cmd, req)
 }
@@ -115,6 +116,9 @@ func (a *app) printBuilt(b *engine.Built, req engine.Request, took time.Duration
 		a.printf("built %s in %s\n", plural(count, "partition"), length(took))
 	case len(b.Failed) == 0:
 		a.printf("nothing to build\n")
+	}
+	if b.Untried > 0 {
+		a.printf("stopped at the first failure, and left %s untried\n", plural(b.Untried, "partition"))
 	}
 	if len(b.Failures) > 0 {
 		a.next("fix the job, then %s", a.again("build", req))

@@ -85,6 +85,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.auditCommand(),
 		a.markCommand(),
 		a.restateCommand(),
+		a.pauseCommand(),
+		a.resumeCommand(),
 		a.cleanCommand(),
 		a.runsCommand(),
 		a.waitCommand(),

@@ -5,7 +5,11 @@ import (
 	"context"
 	"errors"
 	"log"
+	"net"
+	"net/url"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,10 +28,10 @@ const (
 )
 
 type serveFlags struct {
-	listen, poll, grace string
-	noBuild             bool
-	jobs                int
-	policy              guard.Policy
+	listen, url, poll, grace string
+	noBuild                  bool
+	jobs                     int
+	policy                   guard.Policy
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -40,6 +44,7 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7420", "listen on `HOST:PORT`")
+	flags.StringVar(&f.url, "url", "", "the `URL` at which people reach the page, for alerts to link to (default: from --listen)")
 	flags.StringVar(&f.poll, "poll", "30s", "look for changes in the stores at this `INTERVAL`")
 	flags.BoolVar(&f.noBuild, "no-build", false, "build only when asked, through the page or the API")
 	flags.IntVarP(&f.jobs, "jobs", "j", 0, "run at most `N` tasks at once (default: one for each CPU, and some spare for idle datasets)")
@@ -75,11 +80,15 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		}
 		options.Now = func() time.Time { return time.Unix(now, 0) }
 	}
+	if u, err := url.Parse(f.url); f.url != "" && (err != nil || u.Host == "" || !strings.HasPrefix(u.Scheme, "http")) {
+		return fault.Usagef("--url %s is not the address of a page", f.url).WithFix("write one such as https://partita.example.com")
+	}
 	f.policy.Token, f.policy.ReadToken = cmp.Or(f.policy.Token, takeSecret("PARTITA_TOKEN")), cmp.Or(f.policy.ReadToken, takeSecret("PARTITA_READ_TOKEN"))
 	listener, policy, err := server.Listen(ctx, f.listen, f.policy)
 	if err != nil {
 		return err
 	}
+	options.URL = cmp.Or(f.url, pageURL(listener.Addr().(*net.TCPAddr)))
 	s, err := scheduler.Open(ctx, p, options)
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -87,6 +96,14 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	options.Log.Printf("serving %s on http://%s", p.Root, listener.Addr())
 	err = server.Serve(ctx, listener, policy, s)
 	return cmp.Or(err, s.Close())
+}
+
+// pageURL guesses how people reach an address: one that stands for all of the machine's goes by its name.
+func pageURL(address *net.TCPAddr) string {
+	if host, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+	}
+	return "http://" + address.String()
 }
 
 func elapsedFlag(name, text string, least time.Duration) (time.Duration, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
+	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/state"
 )
 
@@ -36,6 +38,8 @@ type Built struct {
 	// Reasons says why what is left is left.
 	Reasons     []Reason `json:"reasons"`
 	Interrupted bool     `json:"interrupted,omitempty"`
+	// Untried counts the partitions that --fail-fast kept from being built.
+	Untried int64 `json:"untried,omitempty"`
 	// OK is set when no job failed, and all that was asked for is there.
 	OK bool `json:"ok"`
 }
@@ -45,13 +49,15 @@ type Built struct {
 func (e *Engine) Build(ctx context.Context, req Request, options build.Options) (answer *Built, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	s.unreadable, s.looksBack = &unreadable{}, true
+	s.unreadable, s.looksBack = cmp.Or(s.unreadable, &unreadable{}), true
+	s.leaveOutFailed()
 	if req.Target == "" && req.Datasets == nil && !options.Background {
 		s.watched = e.gatedSources()
 	}
 	if err := s.aim(ctx, true); err != nil {
 		return nil, err
 	}
+	s.world.Unasked = options.Background
 	var trusted int64
 	err = s.observeAndUpdate(ctx, func() error {
 		for _, d := range s.graph.Datasets {
@@ -66,12 +72,16 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		e.warn(fmt.Sprintf("took %d of the partitions on trust: what was already there counts as fresh\n"+
 			"    if one is not, `partita restate DATASET SPEC` lets the next build overwrite it", trusted))
 	}
-	result, err := build.Run(ctx, build.Setup{
+	setup := build.Setup{
 		Project: e.Project, Loaded: e.loaded, Ledger: e.ledger, Book: s.book, Stores: s.backend, Checker: s.backend.Checker(),
 		Targets: s.targets, Reach: s.reach, Flags: s.flags(),
 		Runner:  func() (build.Runner, error) { return s.backend.Runner(ctx) },
 		Recover: s.recoverOthers, Warn: e.warn,
-	}, options)
+	}
+	if options.Background {
+		setup.Explain = func(p *plan.Plan) string { return s.causeOf(ctx, p) }
+	}
+	result, err := build.Run(ctx, setup, options)
 	err = errors.Join(s.unreadable.err(), err)
 	s.warnPassedOver(result.Plan)
 	s.warnOfFailedRuns(func(i int) partition.Set { return result.Built[i] })
@@ -86,7 +96,7 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		Waiting: sets(result.Waiting), Absent: sets(result.Absent), Disturbed: sets(result.Disturbed),
 		Rejected: sets(result.Rejected), Checks: result.Findings,
 		Trusted: trusted, SetAside: result.SetAside, Failures: result.Failures, Reasons: leftOver(reasonsOf(result.Plan)),
-		Interrupted: result.Interrupted, OK: err == nil && result.OK(),
+		Interrupted: result.Interrupted, Untried: result.Untried, OK: err == nil && result.OK(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(answer.Disturbed)) {
 		set := answer.Disturbed[name]

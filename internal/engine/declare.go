@@ -178,22 +178,3 @@ func (s *session) aimAtRecorded(ctx context.Context) (*graph.Dataset, partition.
 	}
 	return d, s.targets[0].Selected.Union(unexpected), nil
 }
-
-// Pause stops a scheduler from building a dataset, or lets it again.
-func (e *Engine) Pause(ctx context.Context, name string, now int64, paused bool) (err error) {
-	s := e.newSession(Request{Target: name, Now: now})
-	defer s.close(&err)
-	if err := e.one(name); err != nil {
-		return err
-	}
-	if err := s.bind(ctx, []string{name}); err != nil {
-		return err
-	}
-	if err := s.load(ctx); err != nil {
-		return err
-	}
-	return s.book.Update(ctx, func() error {
-		s.world.Pause(s.graph.Dataset(name), paused)
-		return nil
-	})
-}

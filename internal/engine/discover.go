@@ -55,7 +55,7 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 		values, err := read()
 		return values[key][value], err
 	}
-	if within.Empty() {
+	if within.Empty() || s.unreadable.has(name) || s.unreadable != nil && s.unreadable.asksNoStore {
 		return seen, nil
 	}
 	groups, err := s.scan(ctx, d, store.Query{Periods: within.Set(), Keys: make([][]string, len(d.Keys)), Recorded: past.Values})

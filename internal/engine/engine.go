@@ -22,6 +22,8 @@ type Engine struct {
 	loaded time.Time
 	// connect opens a project's stores and runner, for one command.
 	connect func(p *project.Project, warn func(string)) backend
+	// lookout is set if the engine is wary.
+	lookout *Lookout
 }
 
 // LedgerLocation returns the URL or the file of a project's ledger.

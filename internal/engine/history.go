@@ -24,6 +24,7 @@ const (
 	Failed      = ledger.Failed
 	Incomplete  = ledger.Incomplete
 	Interrupted = ledger.Interrupted
+	Cancelled   = ledger.Cancelled
 )
 
 // LedgerFormat is the format that this version writes.

@@ -34,6 +34,9 @@ func (s *session) deadOwners(ctx context.Context) (dead map[string]bool, err err
 }
 
 func (s *session) clearUp(ctx context.Context, d *graph.Dataset, owner string) error {
+	if s.lookout != nil && s.lookout.health(d.Name).silent && d.Name != s.awaited {
+		return errSilent
+	}
 	place, err := s.backend.Store(d.Name)
 	writer, writes := place.(store.Writer)
 	if err != nil || !writes || s.ledger.Writable() != nil {

@@ -166,7 +166,12 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 		return nil, err
 	}
 	if !d.Store.Kind.KeepsMemo {
-		return place.Scan(ctx, query)
+		var groups []store.Group
+		err := s.ask(ctx, d.Name, func(ctx context.Context) (err error) {
+			groups, err = place.Scan(ctx, query)
+			return err
+		})
+		return groups, err
 	}
 	origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}
 	note := fmt.Sprint("memo ", fingerprint.RecordID(origin, d, d.Shape(d.Calendar)))

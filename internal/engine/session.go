@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/partita-dev/partita/internal/fingerprint"
 	"github.com/partita-dev/partita/internal/graph"
@@ -49,6 +50,9 @@ type session struct {
 	leavesNoTrace bool
 	// unreadable, if set, collects the failures of stores, which otherwise end the command.
 	unreadable *unreadable
+	// awaited is the one dataset for whose store a wary session waits. keptWaiting is set once another has been slow.
+	awaited     string
+	keptWaiting atomic.Bool
 }
 
 func (e *Engine) newSession(req Request) *session {
@@ -56,9 +60,13 @@ func (e *Engine) newSession(req Request) *session {
 	if req.Columns != nil {
 		p = withColumns(p, req.Columns)
 	}
-	return &session{
+	s := &session{
 		Engine: e, request: req, backend: e.connect(p, e.warn), python: job.NewPython(p.Root, p.Mask()), listings: map[string]listing{},
 	}
+	if e.lookout != nil {
+		s.unreadable = &unreadable{anyKind: true}
+	}
+	return s
 }
 
 func withColumns(p *project.Project, columns []string) *project.Project {

@@ -20,11 +20,17 @@ type unreadable struct {
 	failures map[string]error
 	// readers is the datasets that are held back with them.
 	readers []string
+	// anyKind is set to tolerate a store's faulty settings too.
+	anyKind bool
+	// known has the failures that someone else has told of.
+	known map[string]bool
+	// asksNoStore is set for a command that can do with the key values that the ledger knows.
+	asksNoStore bool
 }
 
 // tolerate notes a failure of a dataset's store and returns nil, or returns an error that must end the command.
 func (u *unreadable) tolerate(dataset string, err error) error {
-	if u == nil || err == nil || fault.KindOf(err) != fault.Storage {
+	if u == nil || err == nil || !u.anyKind && fault.KindOf(err) != fault.Storage {
 		return err
 	}
 	u.mu.Lock()
@@ -50,9 +56,11 @@ func (u *unreadable) has(dataset string) bool {
 func (u *unreadable) err() error {
 	var all []error
 	for _, name := range slices.Sorted(maps.Keys(u.failures)) {
-		all = append(all, u.failures[name])
+		if !u.known[name] && !errors.Is(u.failures[name], errSilent) {
+			all = append(all, u.failures[name])
+		}
 	}
-	if u.readers != nil {
+	if all != nil && u.readers != nil {
 		all = append(all, fmt.Errorf("held back with it: %s", strings.Join(u.readers, ", ")))
 	}
 	return errors.Join(all...)

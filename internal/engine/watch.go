@@ -9,16 +9,13 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
-	"github.com/partita-dev/partita/internal/partition"
-	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/project"
-	"github.com/partita-dev/partita/internal/span"
 )
 
 // This file holds what only a process that keeps running needs.
 
 // Readable returns an engine for the part of the project that can be asked about now,
-// and an error that names what was left out: each dataset that cannot be read, and its readers.
+// and an error that names what was left out: each dataset that cannot be, as when its dependency function fails, and its readers.
 func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 	part := *e.Project
 	part.Datasets = map[string]*project.Dataset{}
@@ -48,21 +45,6 @@ func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 	readable := *e
 	readable.Project = &part
 	return &readable, errors.Join(faults...)
-}
-
-// Recall is Survey by the ledger alone. It follows a build's progress without asking the stores again.
-// No ledger says what is unavailable, so it is given the periods that were, by dataset.
-func (e *Engine) Recall(ctx context.Context, now int64, unavailable map[string]span.Set, use func(*plan.Plan)) (err error) {
-	s := e.newSession(Request{Now: now})
-	defer s.close(&err)
-	if err := s.aim(ctx, false); err != nil {
-		return err
-	}
-	for _, d := range s.graph.Datasets {
-		s.world.Fold(d)
-		s.world.NoteUnavailable(d, nil, partition.Of(d.Grid.Space.All().Set(), unavailable[d.Name]))
-	}
-	return s.asScheduled(ctx, use)
 }
 
 // BuildLog returns some finished tasks of a build with their output, failures first.
@@ -103,43 +85,4 @@ func (s *session) outputOf(ctx context.Context, task ledger.Task) (string, error
 		return known[i].Log, nil
 	}
 	return "", err
-}
-
-// Survey plans every dataset's due partitions, and passes the plan to use, which must not keep it.
-func (e *Engine) Survey(ctx context.Context, now int64, use func(*plan.Plan)) (err error) {
-	s := e.newSession(Request{Now: now})
-	defer s.close(&err)
-	if err := s.aim(ctx, false); err != nil {
-		return err
-	}
-	if err := s.observe(ctx); err != nil {
-		return err
-	}
-	return s.asScheduled(ctx, use)
-}
-
-// asScheduled plans without what a scheduler's builds leave alone: the readers of what failed are blocked, and those
-// of what is paused or is yet to be checked are waiting.
-func (s *session) asScheduled(ctx context.Context, use func(*plan.Plan)) error {
-	p := plan.New(s.world, s.targets, s.reach, plan.Options{})
-	unchecked, err := s.leftToCheck(ctx, p)
-	if err != nil {
-		return err
-	}
-	n := len(p.Steps)
-	options := plan.Options{Failed: make([]partition.Set, n), Leave: make([]partition.Set, n), Unchecked: unchecked}
-	leavesAny := false
-	for i, d := range s.graph.Datasets {
-		record := s.world.Record(d)
-		options.Failed[i] = s.world.Failed(d, p.Steps[i].Build).Subtract(record.Claimed(""))
-		if record.Paused {
-			options.Leave[i] = p.Steps[i].Build
-		}
-		leavesAny = leavesAny || !partition.Union(options.Failed[i], options.Leave[i], unchecked[i]).Empty()
-	}
-	if leavesAny {
-		p = plan.New(s.world, s.targets, s.reach, options)
-	}
-	use(p)
-	return nil
 }

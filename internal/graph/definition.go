@@ -50,6 +50,8 @@ type Definition struct {
 	JobChangesForward bool
 	// Protect keeps built partitions that ended longer ago than this. A zero duration keeps them all.
 	Protect *calendar.Duration
+	// AutoRebuild keeps a scheduler from rebuilding partitions that ended longer ago than this.
+	AutoRebuild *calendar.Duration
 	// Deadline is how long after it is due a partition that is not there becomes late.
 	Deadline *calendar.Duration
 }

@@ -144,6 +144,9 @@ func (a *attempt) stage(ctx context.Context, log io.Writer) (staged Staged, err 
 	job := a.dataset.Job
 	limited, cancel := withTimeout(ctx, job.Timeout)
 	defer cancel()
+	if begun := a.Start.Begun; begun != nil {
+		begun()
+	}
 	if job.SQL != "" {
 		staged.Content, err = a.runQuery(limited)
 	} else {

@@ -24,6 +24,7 @@ type Task struct {
 	// no input has changed between them, so that one may take over the other's work.
 	// It is "" for a task that must run afresh.
 	Basis string
+	Start Start `json:"-"`
 }
 
 // Partition is one partition of a task. Its times are instants. A dataset

@@ -126,6 +126,18 @@ func (b *Book) Refresh(ctx context.Context) error {
 	return b.ledger.read(ctx, func(q querier, m meta) error { return b.catchUp(ctx, q, m) })
 }
 
+// Moved reports whether anyone has written the record of any of some datasets since the book last looked.
+func (b *Book) Moved(ctx context.Context, datasets []*graph.Dataset) (moved bool, err error) {
+	var id int64
+	err = b.ask(ctx, func(q querier) error {
+		return each(ctx, q, "SELECT id FROM partita_records WHERE version > $1", []any{b.seq}, []any{&id}, func() error {
+			moved = moved || slices.Contains(datasets, b.byID[id])
+			return nil
+		})
+	})
+	return moved, err
+}
+
 // Version moves whenever a dataset's record is written. It is 0 if the ledger has none.
 func (b *Book) Version(d *graph.Dataset) int64 { return b.pages[d.Index].version }
 

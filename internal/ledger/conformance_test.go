@@ -292,7 +292,7 @@ func testLeases(t *testing.T, location string) {
 	}
 	v := load(t, ours)
 	v.Fence = lease
-	v.update(func() { v.World.Pause(v.raw, true) })
+	v.update(func() { v.World.Pause(v.raw) })
 	if lease.Release(); must(theirs.Held(ctx, "name1")) {
 		t.Fatal("a name is held after its release")
 	}

@@ -17,6 +17,7 @@ const (
 	Failed      = "failed"
 	Incomplete  = "incomplete" // something asked for was blocked
 	Interrupted = "interrupted"
+	Cancelled   = "cancelled" // someone stopped it through a server
 	Died        = "died"
 )
 

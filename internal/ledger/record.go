@@ -13,6 +13,10 @@ type stored struct {
 	author           state.Author
 	sets             map[string]portable
 	layers, failures []*storedLayer
+	// A record may end before these.
+	streak state.Streak
+	// starting is the owners of the claims that are Starting.
+	starting []string
 }
 
 // The names of the sets that are not plain ones begin so.
@@ -60,6 +64,18 @@ func (s stored) encode() []byte {
 	}
 	e.layers(s.layers)
 	e.layers(s.failures)
+	if s.streak == (state.Streak{}) && s.starting == nil {
+		return e.sealed()
+	}
+	e.hash(s.streak.Job)
+	e.hash(s.streak.Cause)
+	e.int(s.streak.Tasks)
+	e.int(s.streak.Trials)
+	e.int(s.streak.Until)
+	e.int(int64(len(s.starting)))
+	for _, owner := range s.starting {
+		e.text(owner)
+	}
 	return e.sealed()
 }
 
@@ -78,6 +94,13 @@ func decodeStored(blob []byte) (s stored, err error) {
 	}
 	s.layers = d.layers()
 	s.failures = d.layers()
+	if d == "" {
+		return s, nil
+	}
+	s.streak = state.Streak{Job: d.hash(), Cause: d.hash(), Tasks: d.int(), Trials: d.int(), Until: d.int()}
+	for range d.int() {
+		s.starting = append(s.starting, d.text())
+	}
 	return s, nil
 }
 

@@ -17,7 +17,7 @@ import (
 
 // resolve returns a record, and the parts of its sets that the graph cannot number or this release does not know.
 func (b *Book) resolve(d *graph.Dataset, s stored) (r state.Record, foreign map[string]portable) {
-	r = state.Record{Author: s.author, Distrust: s.distrust, Paused: s.paused}
+	r = state.Record{Author: s.author, Distrust: s.distrust, Paused: s.paused, Streak: s.streak}
 	foreign = map[string]portable{}
 	plain := r.Sets()
 	for _, name := range slices.Sorted(maps.Keys(s.sets)) {
@@ -30,7 +30,7 @@ func (b *Book) resolve(d *graph.Dataset, s stored) (r state.Record, foreign map[
 		case i >= 0:
 			*plain[i].Set = set
 		case isClaim:
-			r.Claims = append(r.Claims, state.Claim{Owner: owner, Set: set})
+			r.Claims = append(r.Claims, state.Claim{Owner: owner, Set: set, Starting: slices.Contains(s.starting, owner)})
 		case isChanged:
 			if r.Changed == nil {
 				r.Changed = map[string]partition.Set{}
@@ -139,7 +139,7 @@ func (b *Book) place(seen storedRoute, route state.Route, sameRules bool) (key s
 
 // store is resolve's inverse.
 func (b *Book) store(d *graph.Dataset, r state.Record, foreign map[string]portable) stored {
-	s := stored{author: r.Author, distrust: r.Distrust, paused: r.Paused, sets: map[string]portable{}}
+	s := stored{author: r.Author, distrust: r.Distrust, paused: r.Paused, streak: r.Streak, sets: map[string]portable{}}
 	maps.Copy(s.sets, foreign)
 	add := func(name string, set partition.Set) {
 		if !set.Empty() {
@@ -151,6 +151,9 @@ func (b *Book) store(d *graph.Dataset, r state.Record, foreign map[string]portab
 	}
 	for _, claim := range r.Claims {
 		add(claimPrefix+claim.Owner, claim.Set)
+		if claim.Starting {
+			s.starting = append(s.starting, claim.Owner)
+		}
 	}
 	for alias, set := range r.Changed {
 		add(changedPrefix+alias, set)

@@ -13,6 +13,7 @@ const (
 	Missing     State = "missing"
 	Unavailable State = "unavailable" // its store holds it, and cannot serve it just now
 	Rejected    State = "rejected"    // a source's that has failed a check
+	Unreadable  State = "unreadable"  // to a scheduler: its store, or that of something that it reads, cannot be read
 	NotDue      State = "not due"
 	NotExpected State = "not expected" // outside the marks, skipped, or gone past its retention
 )
@@ -32,7 +33,7 @@ const (
 )
 
 // States lists those among which Classify parts the expected partitions, the most pressing first.
-var States = [...]State{Running, Failed, Rejected, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
+var States = [...]State{Unreadable, Running, Failed, Rejected, Blocked, Missing, Unavailable, Stale, Waiting, Kept, Fresh, NotDue}
 
 // Classify returns the partitions in each of States. Each is in one. status must be that of one of the plan's targets.
 func (p *Plan) Classify(status Status) (sets [len(States)]partition.Set) {

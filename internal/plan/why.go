@@ -152,7 +152,27 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 	if !repeated {
 		x.addCauses(c, d, one)
 	}
+	if brake := x.brakeOn(d, one, c.State); brake != "" && c.Reason != "" {
+		c.Reason += "; " + brake
+	}
 	return c
+}
+
+// brakeOn says what keeps `serve` from building a partition, or "".
+func (x *explainer) brakeOn(d *graph.Dataset, one partition.Set, is State) string {
+	switch {
+	case !d.HasJob || is != Missing && is != Stale || !one.Intersect(x.World.Record(d).Claimed("")).Empty():
+		return ""
+	case x.World.Record(d).Paused:
+		return "its dataset is paused"
+	case x.World.Resting(d):
+		return "its dataset rests until " + d.Frame.Zone.Format(x.World.Streak(d).Until) + ", since its tasks keep failing"
+	case !x.World.Cancelled(d, one).Empty():
+		return "its build was cancelled"
+	case is == Stale && !state.TooOld(d, one).Empty():
+		return "auto_rebuild leaves it to a build that is asked for"
+	}
+	return ""
 }
 
 // whyAdmitted is what there is to say of a source's partition that no check has stopped.

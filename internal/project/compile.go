@@ -100,6 +100,7 @@ func child(node *yaml.Node, name string) (key, value *yaml.Node) {
 func (l *loader) findWarnings() []*fault.Error {
 	l.warnOfUnknownTables()
 	l.warnOfUnwatchedFiles()
+	l.warnOfUnknownOwners()
 	for _, doubt := range l.project.Model.Doubts() {
 		if !l.isMakersToo(doubt) {
 			l.warnings = append(l.warnings, l.place(doubt))

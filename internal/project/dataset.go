@@ -17,7 +17,7 @@ var datasetKeys = appendNew([]string{
 	"data_window", "window", "catch_up", "protect", "on_job_change", "on_altered",
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
-	"each_day", "execution_time", "checks", "for_each", "vars", "env", "made_by", "open", "refresh",
+	"each_day", "execution_time", "checks", "for_each", "vars", "env", "made_by", "open", "refresh", "auto_rebuild",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.
@@ -103,6 +103,7 @@ func (e *entry) readPolicies() {
 			d.Refresh = append(d.Refresh, *age)
 		}
 	}
+	d.AutoRebuild = e.age(e.settings.get("auto_rebuild"))
 	e.readOwnPolicies()
 }
 

@@ -90,6 +90,8 @@ type loader struct {
 	entries     []*entry
 	byName      map[string]*entry
 	included    map[string]bool // by real path
+	// notified is the owners that `notify` names.
+	notified []*yaml.Node
 
 	// What many datasets share is read once.
 	digests  map[string]uint64

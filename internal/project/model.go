@@ -30,7 +30,7 @@ type Project struct {
 
 	Ledger   string // a PostgreSQL URL, the absolute path of an SQLite file, or "" for one under .partita
 	Executor *Executor
-	Notify   []string // webhook URLs
+	Notify   []Webhook
 	History  History
 	// Vars are those at the top of the project file.
 	Vars Vars

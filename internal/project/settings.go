@@ -3,14 +3,13 @@ package project
 import (
 	"cmp"
 	"net"
-	"net/url"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
 var (
 	urlKeys      = []string{"url"}
-	notifyKeys   = []string{"webhook", "url"}
 	executorKeys = []string{"temporal", "namespace", "queue", "tls", "api_key"}
 	historyKeys  = []string{"builds", "days"}
 )
@@ -34,18 +33,18 @@ func (r reader) readSettings(top fields) {
 	r.project.History = History{Builds: r.count(history.get("builds"), 1, 200), Days: r.count(history.get("days"), 0, 30)}
 }
 
-// readURL reads a URL that stands alone or under one of the given keys.
-func (r reader) readURL(f field, keys []string) (string, bool) {
+// readURL reads a URL that stands alone or under one of the given keys, beside which there may be others.
+func (r reader) readURL(f field, keys []string, others ...string) (string, bool) {
 	if !f.is(yaml.MappingNode) {
 		return r.expanded(f)
 	}
-	entries := r.fields(f, keys)
+	entries := r.fields(f, slices.Concat(keys, others))
 	for _, key := range keys {
 		if value := entries.get(key); !value.absent() {
 			return r.expanded(value)
 		}
 	}
-	if len(entries) == 0 {
+	if !slices.ContainsFunc(entries, func(f field) bool { return !slices.Contains(others, f.name()) }) {
 		r.fail(f.node, f.name()+" has no URL", "write {"+keys[0]+": URL}")
 	}
 	return "", false
@@ -86,16 +85,4 @@ func (r reader) readExecutor(f field) {
 		TLS:       r.flag(tls, false),
 		APIKey:    setting("api_key"),
 	}
-}
-
-func (r reader) readWebhook(f field) {
-	address, ok := r.readURL(f, notifyKeys)
-	if !ok || address == "" {
-		return
-	}
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		r.fail(f.node, "notify is not a webhook's URL", "write one that begins with https:// or http://")
-		return
-	}
-	r.project.Notify = append(r.project.Notify, address)
 }

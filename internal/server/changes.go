@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/server/scheduler"
 )
@@ -18,6 +19,7 @@ type buildRequest struct {
 	Only        bool     `json:"only,omitempty"`
 	AllowLoss   bool     `json:"allow_loss,omitempty"`
 	NewestFirst bool     `json:"newest_first,omitempty"`
+	FailFast    bool     `json:"fail_fast,omitempty"`
 }
 
 type declaration struct {
@@ -74,7 +76,7 @@ func (a *api) startBuild(ctx context.Context, in *body[buildRequest]) (*schedule
 	started, err := a.scheduler.Build(ctx, engine.Request{
 		Target: b.Target, Spec: b.Spec, Where: b.Where, Now: a.scheduler.Now().Unix(),
 		Missing: b.Missing, Force: b.Force, Only: b.Only, AllowLoss: b.AllowLoss,
-	}, b.NewestFirst)
+	}, build.Options{NewestFirst: b.NewestFirst, FailFast: b.FailFast})
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +142,8 @@ func (a *api) declare(by func(*engine.Engine, context.Context, engine.Request) (
 func (a *api) setPaused(paused bool) func(context.Context, *datasetPath) (pauseState, error) {
 	return func(ctx context.Context, in *datasetPath) (pauseState, error) {
 		return write(ctx, a, func(ctx context.Context, e *engine.Engine) (pauseState, error) {
-			return pauseState{in.Name, paused}, e.Pause(ctx, in.Name, a.scheduler.Now().Unix(), paused)
+			_, err := e.Pause(ctx, engine.Request{Target: in.Name, Now: a.scheduler.Now().Unix()}, paused)
+			return pauseState{in.Name, paused}, err
 		})
 	}
 }

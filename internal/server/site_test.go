@@ -46,7 +46,8 @@ func newSite(t testing.TB, now, yaml string) *site {
 	s.write("partita.yaml", yaml)
 	s.options = scheduler.Options{
 		Load: func() (*project.Project, error) { return project.Load(s.dir, os.LookupEnv) },
-		Poll: 50 * time.Millisecond, Grace: patience, AlertInterval: time.Millisecond, Log: log.New(t.Output(), "", 0),
+		Poll: 50 * time.Millisecond, Grace: patience, AlertInterval: time.Millisecond, AlertDelay: 250 * time.Millisecond,
+		Log: log.New(t.Output(), "", 0),
 		Now: func() time.Time { return time.Unix(s.now.Load(), 0) }, After: time.After,
 	}
 	return s
@@ -239,4 +240,15 @@ func (w *webhook) texts() (texts string) {
 		texts += m.Text + "\n"
 	}
 	return texts
+}
+
+// events returns the event of each message so far.
+func (w *webhook) events() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	events := make([]string, len(w.messages))
+	for i, m := range w.messages {
+		events[i] = string(m.Event)
+	}
+	return strings.Join(events, " ")
 }

@@ -61,6 +61,3 @@ func (w *World) Restate(d *graph.Dataset, s partition.Set, allowLoss bool) Resta
 	r.Failures = w.relayer(d, r.Failures, s)
 	return done
 }
-
-// Pause stops a scheduler from building a dataset, or lets it again.
-func (w *World) Pause(d *graph.Dataset, paused bool) { w.record(d).Paused = paused }

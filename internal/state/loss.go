@@ -289,7 +289,15 @@ func Protected(d *graph.Dataset, among partition.Set) partition.Set {
 // Guarded returns those of some existing partitions that only a spec that names them may rebuild.
 // Bereft ones need --allow-loss too. Unlike Assess, it knows nothing of inputs that have gone.
 func (w *World) Guarded(d *graph.Dataset, among partition.Set) (protected, bereft partition.Set) {
-	protected = Protected(d, among)
-	protected = protected.Union(w.pastSnapshots(d, among.Subtract(protected)))
+	protected = w.protected(d, among)
+	if w.Unasked {
+		protected = protected.Union(TooOld(d, among))
+	}
 	return protected, among.Intersect(w.record(d).Bereft)
+}
+
+// protected returns those of some existing partitions that `protect` covers, or that are past snapshots.
+func (w *World) protected(d *graph.Dataset, among partition.Set) partition.Set {
+	protected := Protected(d, among)
+	return protected.Union(w.pastSnapshots(d, among.Subtract(protected)))
 }

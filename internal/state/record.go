@@ -58,7 +58,15 @@ type Record struct {
 	Layers []Layer
 	// Failures says the same of the tasks that used up their retries.
 	Failures []Layer
-	Claims   []Claim
+	// Cancelled is the part of those that did not fail, but was stopped by someone.
+	Cancelled partition.Set
+	// Streak is the latest scheduled tasks, if they failed, and InStreak their partitions.
+	Streak   Streak
+	InStreak partition.Set
+	// Pardoned failed in a streak that is over, and is to be tried once more.
+	Pardoned partition.Set
+
+	Claims []Claim
 	// Author is the last build that set out to write the dataset.
 	Author Author
 	// Distrust is set when the place once held partitions of another shape.
@@ -76,6 +84,8 @@ func (s Stamp) String() string { return fmt.Sprintf("%08x", (s.Job^s.Settings)>>
 type Claim struct {
 	Owner string
 	Set   partition.Set
+	// Starting is set while the build is a scheduler's, and may yet start jobs under the claim.
+	Starting bool
 }
 
 // Author is a build, with the version of the job that it runs.
@@ -100,14 +110,15 @@ func (r *Record) Sets() []NamedSet {
 		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
 		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
 		{"unchecked", &r.Unchecked}, {"unjudged", &r.Unjudged}, {"rejected", &r.Rejected},
+		{"cancelled", &r.Cancelled}, {"in streak", &r.InStreak}, {"pardoned", &r.Pardoned},
 	}
 }
 
 // Equal reports whether two records say the same.
 func (r Record) Equal(other Record) bool {
 	sameSet := func(a, b NamedSet) bool { return a.Equal(*b.Set) }
-	sameClaim := func(a, b Claim) bool { return a.Owner == b.Owner && a.Set.Equal(b.Set) }
-	return r.Author == other.Author && r.Distrust == other.Distrust && r.Paused == other.Paused &&
+	sameClaim := func(a, b Claim) bool { return a.Owner == b.Owner && a.Starting == b.Starting && a.Set.Equal(b.Set) }
+	return r.Author == other.Author && r.Distrust == other.Distrust && r.Paused == other.Paused && r.Streak == other.Streak &&
 		slices.EqualFunc(r.Sets(), other.Sets(), sameSet) &&
 		maps.EqualFunc(r.Changed, other.Changed, partition.Set.Equal) &&
 		slices.EqualFunc(r.Layers, other.Layers, Layer.equal) &&
@@ -126,6 +137,11 @@ func (r Record) Claimed(except string) (claimed partition.Set) {
 		}
 	}
 	return claimed
+}
+
+// Starting reports whether a scheduled build may yet start jobs under its claim.
+func (r Record) Starting(owner string) bool {
+	return slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Owner == owner && c.Starting })
 }
 
 // Made returns the partitions that came to be in any of some ways; with none, in any way at all.

@@ -227,14 +227,3 @@ func (w *World) LayerOf(d *graph.Dataset, one partition.Set) (Layer, bool) {
 	}
 	return Layer{}, false
 }
-
-// Failed returns those of some partitions that used up their retries with the job, the checks and the inputs that they have now.
-func (w *World) Failed(d *graph.Dataset, among partition.Set) (failed partition.Set) {
-	for _, l := range w.record(d).Failures {
-		if l.Stamp == w.failureStamp(d) {
-			own := l.Set.Intersect(among).Intersect(d.Expected)
-			failed = failed.Union(own.Subtract(w.driftOf(d, l, own, anyEdge).others))
-		}
-	}
-	return failed
-}

@@ -129,7 +129,7 @@ func TestAnUnsoundRecordIsRefused(t *testing.T) {
 		"empty and not present": {Empty: one},
 		"corrected and holding": {Present: one, Corrected: one},
 		"in two layers":         {Layers: []Layer{{Set: one}, {Set: one}}},
-		"claimed twice":         {Claims: []Claim{{"a", one}, {"b", one}}},
+		"claimed twice":         {Claims: []Claim{{Owner: "a", Set: one}, {Owner: "b", Set: one}}},
 	} {
 		s.Restore(s.out, r)
 		if s.Check(s.out) == nil {

@@ -49,9 +49,10 @@ func (r *Record) claimOf(owner string) partition.Set {
 }
 
 func (r *Record) setClaim(owner string, s partition.Set) {
+	starting := r.Starting(owner)
 	r.Claims = slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool { return c.Owner == owner })
 	if !s.Empty() {
-		r.Claims = append(r.Claims, Claim{owner, s})
+		r.Claims = append(r.Claims, Claim{owner, s, starting})
 	}
 }
 
@@ -102,6 +103,8 @@ func (w *World) Finish(d *graph.Dataset, owner string, reading *Reading, o Outco
 		r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(l Layer) bool { return l.Stamp != w.failureStamp(d) })
 	}
 	r.Failures = w.relayer(d, r.Failures, o.Built.Union(o.Failed), failed...)
+	r.Cancelled = r.Cancelled.Subtract(o.Built).Subtract(o.Failed)
+	r.Pardoned = r.Pardoned.Subtract(o.Built)
 	r.setClaim(owner, r.claimOf(owner).Subtract(o.Ended))
 }
 

@@ -13,6 +13,8 @@ type World struct {
 	Graph *graph.Graph
 	// Seq is the sequence number of the latest change.
 	Seq int64
+	// Unasked is set for a scheduler, to which what `auto_rebuild` holds back is protected.
+	Unasked bool
 
 	// These go by Dataset.Index.
 	identities []Identity

@@ -46,6 +46,8 @@ type Kind struct {
 	// AbsenceFix is the advice for a direct job whose partition does not show. Without it, the job is told the place.
 	AbsenceFix string
 
+	// Remote is true when another process answers for it, and may keep a caller waiting.
+	Remote bool
 	// HoldsRows is true when partitions are groups of rows, told apart by their columns.
 	HoldsRows bool
 	// DigestsRows is true when a signature is a digest of the partition's rows, and so the same on any machine.

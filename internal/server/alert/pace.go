@@ -26,6 +26,8 @@ type pacedHook struct {
 	url      string
 	interval time.Duration
 	next     time.Time // before which nothing is sent
+	// memory has what it was told of the ledger itself.
+	memory memory
 }
 
 // send delivers a message once its turn has come.

@@ -31,18 +31,19 @@ type Message struct {
 	Count      int64    `json:"count"`
 	Cause      string   `json:"cause,omitempty"`
 	At         string   `json:"at"`
+	Link       string   `json:"link,omitempty"`
+	// These are for a problem and its recovery.
+	Problem  string   `json:"problem,omitempty"`
+	Datasets []string `json:"datasets,omitempty"`
 }
 
-func newMessage(event Event, d *survey.Dataset, set partition.Set, cause string, now int64) Message {
-	specs := specsOf(d, set)
+func (t *teller) message(event Event, d *survey.Dataset, set partition.Set, cause string) Message {
+	specs := d.Specs(set)
 	m := Message{
 		Event: event, Dataset: d.Name, Owner: d.Declared.Owner, Partitions: specs[:min(len(specs), maxRanges)],
-		Count: set.Count(), Cause: cause, At: d.Frame.Zone.Format(now),
+		Count: set.Count(), Cause: cause, At: d.Frame.Zone.Format(t.to.Now), Link: t.to.link(d.Name, specs[0]),
 	}
-	text := d.Name + " " + strings.Join(m.Partitions, ", ")
-	if len(specs) > maxRanges {
-		text += ", …"
-	}
+	text := d.Name + " " + some(specs)
 	if m.Count > 1 {
 		text += fmt.Sprintf(" (%d partitions)", m.Count)
 	}
@@ -50,9 +51,28 @@ func newMessage(event Event, d *survey.Dataset, set partition.Set, cause string,
 	if cause != "" {
 		text += ": " + cause
 	}
-	// Slack reads <...> as a link or a mention, which a key value or a job's output must not become.
-	m.Text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
+	if event == Failed && d.RestsUntil != 0 {
+		text += ". Its tasks keep failing so: it rests, and tries one at growing intervals"
+	}
+	m.Text = plain(text, m.Link)
 	return m
+}
+
+// some lists the first few of some names.
+func some(names []string) string {
+	if len(names) > maxRanges {
+		return strings.Join(names[:maxRanges], ", ") + ", …"
+	}
+	return strings.Join(names, ", ")
+}
+
+// plain writes a message's text. Slack reads <...> as a link or a mention, which a key value or a job's output must not become.
+func plain(text, link string) string {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	if link == "" {
+		return escape(text)
+	}
+	return escape(text) + " <" + escape(link) + "|open>"
 }
 
 // post delivers a message, and returns the pause that the webhook asks for.

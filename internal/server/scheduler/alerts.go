@@ -1,46 +1,115 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/server/alert"
+	"github.com/partita-dev/partita/internal/server/survey"
 )
 
-const maxCauseLength = 500
+const (
+	maxCauseLength = 500
+	// defaultAlertDelay is how long a problem must last, or be over, before that is told.
+	defaultAlertDelay = 5 * time.Second
+	// A server that has just started may need so many delays to find again a problem that it told of before.
+	startingDelays = 6
+)
+
+// alerter sends a scheduler's alerts, from one goroutine.
+type alerter struct {
+	*Scheduler
+	// duty has its own lease, because a server that does not build alerts all the same.
+	duty lease
+	// onDuty is as it was last known. It stands while the ledger is down, so that someone tells of that.
+	onDuty  bool
+	sender  alert.Sender
+	damper  damper
+	started time.Time
+	// These are why the last messages of each sort could not be sent.
+	partitionsErr, problemsErr error
+}
 
 // sendAlerts runs beside the rounds, so that a slow webhook delays no build.
-// The duty has its own lease, because a server that does not build alerts all the same.
 func (s *Scheduler) sendAlerts(ctx context.Context) {
-	duty := lease{name: "alerts"}
-	defer duty.release()
-	sender := alert.Sender{Interval: s.AlertInterval}
+	delay := cmp.Or(s.AlertDelay, defaultAlertDelay)
+	a := &alerter{
+		Scheduler: s, duty: lease{name: "alerts"}, sender: alert.Sender{Interval: s.AlertInterval},
+		damper: damper{delay: delay, patience: delay + 2*s.Poll}, started: time.Now(),
+	}
+	defer a.duty.release()
+	ticks := time.Tick(delay / 5)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.alerted:
+			a.partitionsErr = a.tellOfPartitions(ctx, s.State())
+			a.problemsErr = nil
+		case <-ticks:
 		}
-		state := s.State()
-		var mine bool
-		var err error
-		if webhooks := state.Engine.Project.Notify; len(webhooks) == 0 {
-			duty.release()
-		} else if mine, err = duty.take(ctx, state.Engine); mine {
-			err = sender.Send(ctx, state.Engine, webhooks, state.Survey, func(dataset, partition string) string {
-				return rootCause(ctx, state.Engine, engine.Request{Target: dataset, Spec: partition, Now: state.Survey.Now})
-			})
+		problems := a.damper.settle(problemsOf(s.State()), time.Now())
+		if a.problemsErr == nil { // what could not be sent waits for the next round
+			a.problemsErr = a.tellOfProblems(ctx, s.State(), problems)
 		}
-		if ctx.Err() == nil {
-			s.report(AlertsStuck, err)
+		if ctx.Err() == nil && s.State().Problems[LedgerDown] == "" {
+			s.report(AlertsStuck, cmp.Or(a.partitionsErr, a.problemsErr))
 		}
 	}
 }
 
-// rootCause follows `why` to the first task that failed, or else to the end of the chain.
+func (a *alerter) audience(state *State, now int64) alert.Audience {
+	return alert.Audience{Project: state.Engine.Project, Page: a.URL, Now: now}
+}
+
+func (a *alerter) tellOfPartitions(ctx context.Context, state *State) error {
+	if len(state.Engine.Project.Notify) == 0 {
+		a.duty.release()
+		a.onDuty = false
+		return nil
+	}
+	if state.Problems[LedgerDown] != "" {
+		return nil
+	}
+	mine, err := a.duty.take(ctx, state.Engine)
+	if err != nil {
+		return err
+	}
+	a.onDuty = mine
+	if !mine {
+		return nil
+	}
+	now := state.Survey.Now
+	return a.sender.Send(ctx, state.Engine, a.audience(state, now), state.Survey, func(dataset, partition string) string {
+		return rootCause(ctx, state.Engine, engine.Request{Target: dataset, Spec: partition, Now: now})
+	})
+}
+
+func (a *alerter) tellOfProblems(ctx context.Context, state *State, problems []alert.Problem) error {
+	to := a.audience(state, a.Now().Unix())
+	if i := slices.IndexFunc(problems, func(p alert.Problem) bool { return p.Kind == ledgerProblem }); i >= 0 {
+		problems[i].Settled = problems[i].Settled && a.onDuty
+		return a.sender.SendLedgerProblem(ctx, to, &problems[i])
+	}
+	if err := a.sender.SendLedgerProblem(ctx, to, nil); err != nil || !a.onDuty {
+		return err
+	}
+	// A store that has yet to answer may be one more of those that failed, or one that has not recovered.
+	reading := slices.ContainsFunc(state.Survey.Datasets, func(d *survey.Dataset) bool { return d.Reading })
+	for i, p := range problems {
+		problems[i].Settled = p.Settled && (!reading || p.Kind != storeProblem)
+	}
+	unsure := reading || time.Since(a.started) < startingDelays*a.damper.delay
+	return a.sender.SendProblems(ctx, state.Engine, to, problems, !unsure)
+}
+
+// rootCause follows `why` to the first task that failed or partition that is stale on its own account, or else to the end of the chain.
 func rootCause(ctx context.Context, e *engine.Engine, req engine.Request) string {
 	cause, err := e.Why(ctx, req)
 	if err != nil {
@@ -53,7 +122,7 @@ func rootCause(ctx context.Context, e *engine.Engine, req engine.Request) string
 		if len(cause.Causes) == 0 && cause.State == plan.Rejected && cause.Dataset == req.Target {
 			return cause.Reason
 		}
-		if len(cause.Causes) == 0 {
+		if len(cause.Causes) == 0 || cause.Stale != "" {
 			return strings.TrimSuffix(fmt.Sprintf("%s %s is %s: %s", cause.Dataset, cause.Partition, cause.State, cause.Reason), ": ")
 		}
 	}
@@ -72,5 +141,9 @@ func failureOf(ctx context.Context, e *engine.Engine, cause *plan.Cause, now int
 	if last := output[strings.LastIndexByte(output, '\n')+1:]; !strings.Contains(text, last) {
 		text += ": " + last
 	}
-	return strings.ToValidUTF8(text[:min(len(text), maxCauseLength)], "")
+	return shorten(text)
+}
+
+func shorten(cause string) string {
+	return strings.ToValidUTF8(cause[:min(len(cause), maxCauseLength)], "")
 }

@@ -21,9 +21,6 @@ const (
 	maxRequested = 16
 )
 
-// Cancelled is the state of a build that someone stopped. The other states are the ledger's outcomes.
-const Cancelled = "cancelled"
-
 // Why a build cannot be started or stopped.
 var (
 	ErrStopping   = errors.New("the server is stopping")
@@ -35,6 +32,7 @@ var (
 type Build struct {
 	ID       string                  `json:"id" doc:"Its number in the history. A build with nothing to run has none, and is called idle-N."`
 	Command  string                  `json:"command"`
+	Cause    string                  `json:"cause,omitempty" doc:"What set a scheduled build off. Known only to the server that runs it."`
 	State    string                  `json:"state" enum:"running,succeeded,failed,incomplete,cancelled,interrupted,died"`
 	Started  time.Time               `json:"started"`
 	Ended    time.Time               `json:"ended,omitzero"`
@@ -56,9 +54,10 @@ type Totals struct {
 // run is a build of this server.
 type run struct {
 	Build
-	scheduled     bool
-	drain, cancel context.CancelFunc
-	cancelled     bool
+	scheduled bool
+	drain     context.CancelFunc
+	cancel    context.CancelCauseFunc
+	cancelled bool
 	// stoppedFor is why it was drained.
 	stoppedFor string
 }
@@ -109,7 +108,8 @@ func (b *builds) progress(r *run, p build.Progress) {
 		tally(&b.totals.Built, d.Name, -d.Built)
 		tally(&b.totals.Failed, d.Name, -d.Failed)
 	}
-	r.ID, r.Datasets, r.Planned, r.Built, r.Failed = strconv.FormatInt(p.Build, 10), p.Datasets, 0, 0, 0
+	r.ID, r.Cause, r.Datasets = strconv.FormatInt(p.Build, 10), p.Cause, p.Datasets
+	r.Planned, r.Built, r.Failed = 0, 0, 0
 	for _, d := range r.Datasets {
 		r.Planned, r.Built, r.Failed = r.Planned+d.Total-d.Skipped, r.Built+d.Built, r.Failed+d.Failed
 		tally(&b.totals.Built, d.Name, d.Built)
@@ -147,7 +147,7 @@ func (b *builds) end(r *run, result *engine.Built, err error) Build {
 func (r *run) outcome(result *engine.Built, err error) string {
 	switch {
 	case r.cancelled:
-		return Cancelled
+		return engine.Cancelled
 	case err != nil || len(result.Failures) > 0:
 		return engine.Failed
 	case result.Interrupted:
@@ -230,11 +230,12 @@ func (s *Scheduler) FindBuild(ctx context.Context, id string) (*Build, error) {
 	return nil, err
 }
 
-// Cancel stops a build and its running tasks. What it has built stays built.
+// Cancel stops a build and its running tasks. What it has built stays built, and the rest is not built unasked
+// until its inputs or its job change.
 func (s *Scheduler) Cancel(id string) (*Build, error) {
 	found := s.builds.find(id, func(r *run) {
 		r.cancelled = true
-		r.cancel()
+		r.cancel(build.ErrCancelled)
 	})
 	if found == nil || found.State != engine.Running {
 		return nil, ErrNotRunning

@@ -31,7 +31,7 @@ func (s *Scheduler) checkSources(ctx context.Context, state *State) {
 			continue
 		}
 		s.checks.running.Go(func() {
-			settled, err := state.readable.CheckSource(ctx, d.Name, d.Unchecked.Time(), state.Survey.Now, s.logFinding)
+			settled, err := state.wary.Patient().CheckSource(ctx, d.Name, d.Unchecked.Time(), state.Survey.Now, s.logFinding)
 			s.checks.busy.Delete(d.Name)
 			if ctx.Err() == nil {
 				s.editCheckFailures(func(failures map[string]error) { failures[d.Name] = err })

@@ -30,7 +30,11 @@ type Options struct {
 	Grace time.Duration
 	// AlertInterval is the least time between two messages to one webhook. The default is a second.
 	AlertInterval time.Duration
-	Log           *log.Logger
+	// AlertDelay is how long a problem must last, or be over, before that is told. The default is five seconds.
+	AlertDelay time.Duration
+	// URL is the address at which people reach the page, for alerts to link to.
+	URL string
+	Log *log.Logger
 	// Now and After are the clock by which partitions fall due.
 	Now   func() time.Time
 	After func(time.Duration) <-chan time.Time
@@ -55,9 +59,13 @@ type State struct {
 	Version  int64
 	Role     Role
 	Problems map[Trouble]string
+	// Since has the time at which each of the problems began.
+	Since map[Trouble]int64
 
-	// readable is Engine, less the datasets that could not be read in the last round.
-	readable *engine.Engine
+	// wary is Engine as the scheduler uses it: less the datasets that cannot be asked about, and waiting for no silent store.
+	wary *engine.Engine
+	// leftOut is why some datasets could not even be surveyed in the last round.
+	leftOut error
 }
 
 // Trouble is something that keeps a scheduler from doing all its work.
@@ -68,6 +76,7 @@ const (
 	BrokenEdit  Trouble = "The edited project does not load; the last good one runs on"
 	Unreadable  Trouble = "Some datasets cannot be read; the others run on"
 	LedgerDown  Trouble = "The ledger cannot be used"
+	NoWorker    Trouble = "Tasks cannot run, for want of a worker"
 	NoLease     Trouble = "This server cannot take the lease to schedule"
 	CannotBuild Trouble = "The last scheduled build could not go on"
 	CannotCheck Trouble = "The checks of a source could not go on"
@@ -90,6 +99,9 @@ type Scheduler struct {
 	scheduling lease
 	builds     builds
 	checks     checks
+	stores     stores
+	// savedSpells is what the ledger was last told of stale partitions.
+	savedSpells []byte
 	// loaded is the stamp of the project's files when the scheduler opened.
 	loaded uint64
 }
@@ -114,7 +126,10 @@ func Open(ctx context.Context, p *project.Project, options Options) (*Scheduler,
 	if err != nil {
 		return nil, err
 	}
-	s.state.Store(&State{Engine: e, readable: e, Survey: &survey.Survey{}, Version: time.Now().UnixMilli(), Role: Watching})
+	s.state.Store(&State{
+		Engine: e, wary: e.Wary(&s.stores.lookout), Survey: &survey.Survey{Spells: s.loadSpells(ctx, e)},
+		Version: time.Now().UnixMilli(), Role: Watching,
+	})
 	s.look(ctx)
 	s.takeRole(ctx)
 	return s, nil
@@ -136,6 +151,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	for _, loop := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
 		loops.Go(func() { loop(ctx) })
 	}
+	defer s.stores.running.Wait()
 	defer s.checks.running.Wait()
 	defer s.stopBuilds()
 	s.act(ctx)
@@ -168,6 +184,7 @@ func (s *Scheduler) untilNextRound() time.Duration {
 func (s *Scheduler) act(ctx context.Context) {
 	s.alerted.send()
 	state := s.State()
+	s.readSilentStores(ctx, state)
 	if state.Role == Scheduling && ctx.Err() == nil {
 		s.checkSources(ctx, state)
 	}
@@ -176,7 +193,7 @@ func (s *Scheduler) act(ctx context.Context) {
 		return
 	}
 	// start returns once the build has announced its plan, so that the next one leaves that work alone.
-	_, _ = s.start(ctx, state.readable, engine.Request{Now: state.Survey.Now}, build.Options{Command: "serve", Background: true}) // it reports its own end
+	_, _ = s.start(ctx, state.wary, engine.Request{Now: state.Survey.Now}, build.Options{Command: "serve", Background: true}) // it reports its own end
 }
 
 func (s *Scheduler) change(edit func(*State)) {
@@ -194,15 +211,24 @@ func (s *Scheduler) report(trouble Trouble, err error) {
 		if err == nil && known == "" || err != nil && err.Error() == known {
 			return
 		}
-		problems := map[Trouble]string{}
+		problems, since := map[Trouble]string{}, map[Trouble]int64{}
 		maps.Copy(problems, state.Problems)
-		if state.Problems = problems; err == nil {
+		maps.Copy(since, state.Since)
+		state.Problems, state.Since = problems, since
+		if err == nil {
 			delete(problems, trouble)
+			delete(since, trouble)
+			if trouble == Unreadable || trouble == LedgerDown || trouble == NoWorker { // the next build will tell
+				delete(problems, CannotBuild)
+			}
 			s.Log.Printf("no longer so: %s", trouble)
-		} else {
-			problems[trouble] = err.Error()
-			s.Log.Printf("%s:\n%v", trouble, err)
+			return
 		}
+		problems[trouble] = err.Error()
+		if known == "" {
+			since[trouble] = s.Now().Unix()
+		}
+		s.Log.Printf("%s:\n%v", trouble, err)
 	})
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,10 +13,11 @@ import (
 	"github.com/partita-dev/partita/internal/engine"
 )
 
-// Build starts a build that someone has asked for. Unlike the scheduler's own, it takes paused
-// datasets and tasks that have used up their retries. It returns once the build has a plan.
-func (s *Scheduler) Build(ctx context.Context, req engine.Request, newestFirst bool) (*Build, error) {
-	return s.start(ctx, s.State().Engine, req, build.Options{Command: commandOf(req), NewestFirst: newestFirst})
+// Build starts a build that someone has asked for. Unlike the scheduler's own, it takes
+// whatever the brakes hold. It returns once the build has a plan.
+func (s *Scheduler) Build(ctx context.Context, req engine.Request, options build.Options) (*Build, error) {
+	options.Command = commandOf(req)
+	return s.start(ctx, s.State().Engine, req, options)
 }
 
 func commandOf(req engine.Request) string {
@@ -34,11 +36,11 @@ func commandOf(req engine.Request) string {
 
 // start runs a build in the background, and waits until it has begun its tasks or has ended. The build outlives ctx.
 func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Request, options build.Options) (*Build, error) {
-	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	starting, drain := context.WithCancel(running)
 	r := &run{Build: Build{Command: options.Command, State: engine.Running, Started: time.Now().UTC()}, scheduled: options.Background, drain: drain, cancel: cancel}
 	if err := s.builds.add(r); err != nil {
-		cancel()
+		cancel(nil)
 		return nil, err
 	}
 	type answer struct {
@@ -53,7 +55,7 @@ func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Requ
 		s.builds.progress(r, p)
 		// Only this goroutine writes r.Build, so it may read it without the lock.
 		once.Do(func() {
-			s.Log.Printf("build %s started (%s): %d to build", r.ID, r.Command, r.Planned)
+			s.Log.Printf("build %s started (%s): %d to build", r.ID, cmp.Or(r.Cause, r.Command), r.Planned)
 			begun <- answer{r.Build, nil}
 		})
 		for _, task := range p.Failures {
@@ -63,7 +65,7 @@ func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Requ
 	}
 	go func() {
 		defer s.builds.running.Done()
-		defer cancel()
+		defer cancel(nil)
 		result, err := e.Build(running, req, options)
 		if running.Err() == nil && r.scheduled {
 			s.report(CannotBuild, err)
@@ -106,7 +108,7 @@ func (s *Scheduler) stopBuilds() {
 	}
 	overdue := time.AfterFunc(s.Grace, func() {
 		for _, r := range runs {
-			r.cancel()
+			r.cancel(nil)
 		}
 	})
 	defer overdue.Stop()

@@ -3,8 +3,10 @@
 package survey
 
 import (
+	"reflect"
 	"slices"
 
+	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -20,47 +22,66 @@ type Survey struct {
 	Datasets []*Dataset // inputs before their readers
 	// Unavailable has, by dataset, the periods in which anything is.
 	Unavailable map[string]span.Set
-	byName      map[string]*Dataset
+	// Spells has, by dataset, since when its stale partitions have been so, oldest first.
+	Spells map[string][]Spell
+	byName map[string]*Dataset
 }
 
 // Dataset is the state of one dataset's partitions.
 type Dataset struct {
 	*graph.Dataset
 	Declared *project.Dataset
-	Paused   bool
-	// Late overlaps the states: it is what is not there although its deadline has passed.
+	engine.Brakes
+	Paused bool
+	// Late overlaps the states: it is what is not there although its deadline has passed, or has been stale for that long.
 	Late partition.Set
+	// StaleSince is when the partition that has been stale longest was first seen to be, or 0.
+	StaleSince int64
 
 	// Unchecked overlaps them too: it is what is yet to be checked, or stands for a member's partition that is.
 	Unchecked partition.Set
 
 	hasWork bool
-	sets    [len(plan.States)]partition.Set
+	// staleDeadline is when the next stale partition becomes late.
+	staleDeadline int64
+	sets          [len(plan.States)]partition.Set
 	// whole is the dataset's row in the timeline, which merges its keys. It is worked out once, for all clients.
 	whole track
 }
 
-// New reads a plan whose targets are the due partitions of every dataset.
-func New(p *plan.Plan, declared *project.Project) *Survey {
-	s := &Survey{Now: p.World.Graph.Now, byName: make(map[string]*Dataset, len(p.Targets))}
-	s.Unavailable = map[string]span.Set{}
-	for _, target := range p.Targets {
-		d := newDataset(p, target)
-		d.Declared = declared.Datasets[d.Name]
-		s.Unavailable[d.Name] = p.Health[d.Index].Unavailable.Time()
+// New reads an outlook. spells is what the survey before it had.
+func New(o engine.Outlook, declared *project.Project, spells map[string][]Spell) *Survey {
+	s := &Survey{
+		Now: o.World.Graph.Now, Unavailable: map[string]span.Set{}, Spells: map[string][]Spell{},
+		byName: make(map[string]*Dataset, len(o.Targets)),
+	}
+	for _, target := range o.Targets {
+		d := &Dataset{Dataset: target.Dataset, Declared: declared.Datasets[target.Dataset.Name], Brakes: o.Brakes[target.Dataset.Index]}
+		if own := d.read(o.Plan, target, spells[d.Name]); own != nil {
+			s.Spells[d.Name] = own
+		}
+		d.whole = d.trackOf(d.Grid.Space.All().Set())
+		s.Unavailable[d.Name] = o.Health[d.Index].Unavailable.Time()
 		s.Datasets, s.byName[d.Name] = append(s.Datasets, d), d
 	}
 	slices.SortFunc(s.Datasets, func(a, b *Dataset) int { return a.Index - b.Index })
 	return s
 }
 
-func newDataset(p *plan.Plan, target plan.Target) *Dataset {
+// read fills in the states of a dataset's partitions, and returns its spells as they are now.
+func (d *Dataset) read(p *plan.Plan, target plan.Target, spells []Spell) []Spell {
 	status := plan.StatusOf(p.World, p.Health, target)
-	d := &Dataset{Dataset: target.Dataset, Paused: status.Paused, Late: status.Late, sets: p.Classify(status)}
+	d.Paused = status.Paused
+	if d.Unknown() {
+		d.sets[slices.Index(plan.States[:], plan.Unreadable)] = d.Due().From(d.RetainedFrom())
+		d.sets[slices.Index(plan.States[:], plan.NotDue)] = d.Expected.From(d.DueBefore)
+		d.staleDeadline = span.Max
+		return spells
+	}
+	d.Late, d.sets = status.Late, p.Classify(status)
 	d.Unchecked = state.Lift(d.Dataset, p.Unchecked)
 	d.hasWork = !p.Steps[d.Index].Build.Subtract(d.In(plan.Running)).Empty()
-	d.whole = d.trackOf(d.Grid.Space.All().Set())
-	return d
+	return d.age(status.Stale, spells, p.World.Graph.Now)
 }
 
 // Find returns the dataset of a name.
@@ -80,11 +101,17 @@ func (s *Survey) HasWork() bool {
 	return slices.ContainsFunc(s.Datasets, func(d *Dataset) bool { return d.hasWork })
 }
 
-// NextEvent returns the next instant at which a partition falls due or becomes late, or span.Max.
+// Busy reports whether a dataset has tasks that run, or that a scheduler is about to start.
+func (d *Dataset) Busy() bool { return d.hasWork || !d.In(plan.Running).Empty() }
+
+// NextEvent returns the next instant at which a partition falls due or becomes late, or a rest ends; or span.Max.
 func (s *Survey) NextEvent() int64 {
 	next := span.Max
 	for _, d := range s.Datasets {
-		next = min(next, d.nextDue(s.Now), d.nextDeadline(s.Now), d.NextRefresh())
+		next = min(next, d.nextDue(s.Now), d.nextDeadline(s.Now), d.NextRefresh(), d.staleDeadline)
+		if d.RestsUntil > s.Now {
+			next = min(next, d.RestsUntil)
+		}
 	}
 	return next
 }
@@ -126,7 +153,9 @@ func (d *Dataset) In(states ...plan.State) (found partition.Set) {
 
 // Gaps returns the partitions that are due, and are neither fresh nor kept.
 func (d *Dataset) Gaps() partition.Set {
-	return d.In(plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Rejected, plan.Unavailable, plan.Stale, plan.Waiting)
+	return d.In(
+		plan.Unreadable, plan.Running, plan.Failed, plan.Blocked, plan.Missing, plan.Rejected, plan.Unavailable, plan.Stale, plan.Waiting,
+	)
 }
 
 // worst returns the most pressing state among some partitions, and those of them that are in it.
@@ -136,13 +165,16 @@ func (d *Dataset) worst(among partition.Set) (plan.State, partition.Set) {
 			return state, found
 		}
 	}
+	if d.Unknown() { // even its key values may be
+		return plan.Unreadable, among
+	}
 	return plan.NotExpected, among
 }
 
 // SameStates reports whether two surveys would be shown alike.
 func (s *Survey) SameStates(other *Survey) bool {
 	return other != nil && slices.EqualFunc(s.Datasets, other.Datasets, func(a, b *Dataset) bool {
-		return a.Declared == b.Declared && a.Paused == b.Paused && a.Late.Equal(b.Late) &&
+		return a.Declared == b.Declared && a.Paused == b.Paused && a.Late.Equal(b.Late) && reflect.DeepEqual(a.Brakes, b.Brakes) &&
 			slices.EqualFunc(a.sets[:], b.sets[:], partition.Set.Equal) &&
 			slices.EqualFunc(a.Grid.Space.Values, b.Grid.Space.Values, slices.Equal)
 	})

@@ -8,6 +8,7 @@ import (
 // Kind is `druid:`.
 var Kind = &store.Kind{
 	Key:             "druid",
+	Remote:          true,
 	Form:            store.Name,
 	Options:         []string{"columns"},
 	NeedsConnection: true,

@@ -13,6 +13,7 @@ import (
 // Kind is `probe:`.
 var Kind = &store.Kind{
 	Key:      "probe",
+	Remote:   true,
 	Form:     store.Command,
 	Identity: identity,
 	Open:     func(b store.Base) (store.Store, error) { return &probeStore{b}, nil },

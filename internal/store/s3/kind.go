@@ -8,6 +8,7 @@ import (
 // Kind is a `path:` in S3.
 var Kind = &store.Kind{
 	Key:      "path",
+	Remote:   true,
 	Scheme:   "s3://",
 	Form:     store.Template,
 	Expands:  true,

@@ -11,6 +11,7 @@ import (
 // Kind is `table:`.
 var Kind = &store.Kind{
 	Key:             "table",
+	Remote:          true,
 	Form:            store.Name,
 	Expands:         true,
 	Options:         []string{"time_column", "time_format", updatedColumn, onSchemaChange, "empty"},
