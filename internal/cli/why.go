@@ -44,6 +44,13 @@ func (a *app) printCause(c *plan.Cause, branch, stem string) {
 		line += a.paint(faint, "  [read through "+printable(c.Rule)+"]")
 	}
 	a.printf("%s\n", line)
+	// A chain round a cycle may have hundreds of links.
+	const deepest = 60
+	if len(c.Causes) > 0 && len(stem) > deepest {
+		a.printf("%s└─ …\n", stem)
+		a.printCause(c.Root(), stem+"   └─ ", "")
+		return
+	}
 	for i, cause := range c.Causes {
 		if i == len(c.Causes)-1 {
 			a.printCause(cause, stem+"└─ ", stem+"   ")
@@ -54,10 +61,7 @@ func (a *app) printCause(c *plan.Cause, branch, stem string) {
 }
 
 func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
-	root := c
-	for len(root.Causes) > 0 {
-		root = root.Causes[0]
-	}
+	root := c.Root()
 	switch {
 	case root.State == plan.Absent && !e.Project.Datasets[root.Dataset].Stored:
 		a.next("once it has arrived, %s", a.command("mark", root.Dataset, root.Partition))
@@ -76,6 +80,8 @@ func (a *app) nextForCause(e *engine.Engine, c *plan.Cause) {
 	case c.Guard == plan.Lossy:
 		a.next("restore the input; or, to overwrite %s %s for good with a result that lacks it,\n      %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition, "--allow-loss"))
+	case c.Guard == plan.Sibling:
+		a.next("leave it; or, to overwrite all of its job's outputs for good, build the protected one by name")
 	case c.State == plan.Kept:
 		a.next("leave it; or, to overwrite what %s %s holds for good, %s",
 			c.Dataset, printable(c.Partition), a.command("build", c.Dataset, c.Partition))

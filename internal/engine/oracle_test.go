@@ -309,10 +309,10 @@ func (o *oracle) inputDiffers(p part, i int) bool {
 	if then.rules != now.rules {
 		return false
 	}
-	// An edit may have made it need what is not there. Where its rule counts, or it went ahead, that may be noticed at once.
+	// An edit may have made it need what is not there. Where it may not do without, or it went ahead, that may be noticed at once.
 	in := o.design[p.dataset].inputs[i]
 	unread := func(q part) bool { return then.through[i][q] == nil }
-	if (in.counts() || o.goesAhead(p, in)) && slices.ContainsFunc(o.needs(p, in, o.visible), unread) && o.either("reads others", p) {
+	if (in.allow == 0 || in.counts() || o.goesAhead(p, in)) && slices.ContainsFunc(o.needs(p, in, o.visible), unread) && o.either("reads others", p) {
 		return true
 	}
 	for q, leaves := range then.through[i] {

@@ -201,7 +201,7 @@ func (s *session) causeOf(ctx context.Context, p *plan.Plan) string {
 			return strings.Join(causes, "; ") + "; and more"
 		}
 		tuple, ordinal := work.From(work.Bounds().Hi - 1).First()
-		cause := sayRoot(p.Why(history, d, tuple, ordinal))
+		cause := say(p.Why(history, d, tuple, ordinal).Root())
 		if !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
@@ -209,10 +209,7 @@ func (s *session) causeOf(ctx context.Context, p *plan.Plan) string {
 	return strings.Join(causes, "; ")
 }
 
-func sayRoot(cause *plan.Cause) string {
-	for len(cause.Causes) > 0 {
-		cause = cause.Causes[0]
-	}
+func say(cause *plan.Cause) string {
 	switch {
 	case cause.At != "":
 		return fmt.Sprintf("%s %s: %s", cause.Dataset, cause.Partition, cause.State)

@@ -17,10 +17,13 @@ func (m *Model) Doubts() (doubts []Problem) {
 		r := &report{dataset: n.Name}
 		n.doubtCutoff(r)
 		n.doubtHoles(r)
+		n.doubtProvisional(r)
 		for i := range n.Inputs {
 			if input := &n.Inputs[i]; input.Python == "" {
 				p := pairing{n, m.byName[input.Dataset]}
 				p.doubtKeys(input, r)
+				p.doubtProvisionalInput(input, r)
+				p.doubtShortReach(input, r)
 				p.doubtFallback(input, r)
 				m.doubtOverhang(p, input, r)
 				m.doubtForesight(p, input, r)

@@ -112,14 +112,27 @@ func New(w *state.World, targets []Target, reach []partition.Set, options Option
 }
 
 // unlockSiblings lets a spec that names a guarded partition unlock the other outputs of its job too.
-// To name one that is missing is not to ask that any be overwritten.
+// To name one that is missing, or that only another's `protect` guards, is not to ask that any be overwritten.
 func (p *Plan) unlockSiblings() {
 	for _, t := range p.Targets {
+		s := &p.Steps[t.Dataset.Index]
+		s.Unlocked = s.Unlocked.Subtract(p.protectedBySibling(t.Dataset, s.Unlocked))
+	}
+	for _, t := range p.Targets {
+		own := t.Unlocked.Intersect(p.Steps[t.Dataset.Index].Unlocked).Intersect(p.Health[t.Dataset.Index].Exists)
 		for _, sibling := range t.Dataset.Siblings {
 			s := &p.Steps[sibling.Index]
-			s.Unlocked = s.Unlocked.Union(t.Unlocked.Intersect(p.Health[t.Dataset.Index].Exists))
+			s.Unlocked = s.Unlocked.Union(own)
 		}
 	}
+}
+
+// protectedBySibling returns those of some partitions that `protect` covers only in another output of their job.
+func (p *Plan) protectedBySibling(d *graph.Dataset, among partition.Set) (protected partition.Set) {
+	for _, sibling := range d.Siblings {
+		protected = protected.Union(state.Protected(sibling, among.Intersect(p.Health[sibling.Index].Exists)))
+	}
+	return protected.Subtract(state.Protected(d, protected))
 }
 
 // Read returns what the plan's tasks would read of a dataset as it is now, those that are held back too.

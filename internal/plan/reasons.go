@@ -48,7 +48,8 @@ type Guard string
 const (
 	Protected Guard = "protected"
 	Snapshot  Guard = "snapshot"
-	Lossy     Guard = "lost input" // only --allow-loss passes it
+	Sibling   Guard = "another output" // of its job is protected, and must be named in its place
+	Lossy     Guard = "lost input"     // only --allow-loss passes it
 )
 
 // guardOf returns what guards the kept partitions of a dataset that are not lossy.
@@ -112,6 +113,7 @@ func (p *Plan) Reasons(d *graph.Dataset) (reasons []Reason) {
 
 	verdict, left = Kept, health.Kept.Subtract(step.Build).Subtract(step.Unavailable)
 	give(health.Lossy, Reason{Ground: Guarded, Guard: Lossy})
+	give(p.protectedBySibling(d, left), Reason{Ground: Guarded, Guard: Sibling})
 	give(left, Reason{Ground: Guarded, Guard: guardOf(d)})
 	return reasons
 }

@@ -34,6 +34,14 @@ type Cause struct {
 	Hold  HoldKind    `json:"-"`
 }
 
+// Root follows the first cause of each link to the end of the chain.
+func (c *Cause) Root() *Cause {
+	for len(c.Causes) > 0 {
+		c = c.Causes[0]
+	}
+	return c
+}
+
 // Made is how a partition came to be.
 type Made struct {
 	// How is ByJob, "marked" or "taken on trust".
@@ -127,6 +135,8 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 		c.State, c.Guard = Kept, guardOf(d)
 		if in(h.Lossy) {
 			c.Guard = Lossy
+		} else if in(x.protectedBySibling(d, one)) {
+			c.Guard = Sibling
 		}
 		c.Reason = guardWords[c.Guard].why
 	case in(h.Stale):

@@ -21,7 +21,7 @@ var groundWords = map[Ground]string{
 	Forced:              "forced",
 	StaleUpstream:       "stale, unless its inputs come out the same",
 	WithSibling:         "its job runs for another of its outputs",
-	HeldWithSibling:     "its job would overwrite another of its outputs, which is protected or cannot be made again",
+	HeldWithSibling:     "its job would overwrite another of its outputs, which is kept unless a spec names it with --force",
 	HeldByOthers:        "another build has its input",
 }
 
@@ -29,6 +29,7 @@ var groundWords = map[Ground]string{
 var guardWords = map[Guard]struct{ plan, why string }{
 	Lossy:     {"an input that it read is gone, so it cannot be made again", "an input that it read has been deleted"},
 	Protected: {"stale, but protected", "it is protected"},
+	Sibling:   {"stale, but another output of its job is protected", "another output of its job is protected"},
 	Snapshot:  {"stale, but a snapshot of inputs that have changed since", "it is a snapshot of inputs that have changed since"},
 }
 

@@ -103,6 +103,9 @@ func (c converter) convert(d *graph.Dataset) Record {
 	for _, made := range old.Made {
 		r.Layers = c.then.relayer(d, r.Layers, nil, c.layersOf(d, made, sets)...)
 	}
+	for _, e := range d.Edges {
+		r.Partial = r.Partial.Union(c.then.lacking(e, r.Made(Built)))
+	}
 	if old.FailedJob == c.then.Stamp(d).Job {
 		ByReader(d, sets["failed"].Intersect(d.Expected), func(failed partition.Set, early bool) {
 			r.Failures = append(r.Failures, c.then.newLayer(d, Built, failed, early))

@@ -49,6 +49,7 @@ type Record struct {
 	Altered     partition.Set // no longer holds what its job wrote
 	Restated    partition.Set // declared stale
 	Bereft      partition.Set // something that it read is still there, but has lost data for good
+	Partial     partition.Set // was made without something that it needed, as allow_missing then let it
 	// Changed has, for each input by its alias, the partitions that read something whose content has changed.
 	Changed map[string]partition.Set
 	// Unchecked has had such a change, which may have undone an earlier one. Its Basis will tell.
@@ -110,7 +111,7 @@ func (r *Record) Sets() []NamedSet {
 		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
 		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
 		{"unchecked", &r.Unchecked}, {"unjudged", &r.Unjudged}, {"rejected", &r.Rejected},
-		{"cancelled", &r.Cancelled}, {"in streak", &r.InStreak}, {"pardoned", &r.Pardoned},
+		{"cancelled", &r.Cancelled}, {"in streak", &r.InStreak}, {"pardoned", &r.Pardoned}, {"partial", &r.Partial},
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
-	"github.com/partita-dev/partita/internal/span"
 )
 
 // Cause is why a partition is stale on its own account, whatever the state of its inputs.
@@ -88,6 +87,9 @@ func (w *World) ownReasons(d *graph.Dataset, among partition.Set) (reasons []Rea
 		aged = aged.Union(refreshed(d, l, l.At, w.Graph.Now))
 	}
 	blame(MoreFellDue, overtaken)
+	for _, l := range r.Layers {
+		blame(ReadsOthers, w.needsMore(d, l, among))
+	}
 	blame(Refreshed, aged)
 	blame(Reclipped, r.layered(func(l Layer) bool { return l.At < w.Graph.Now && reclipped(d, l.At, w.Graph.Now) }))
 	return reasons
@@ -148,7 +150,7 @@ func (w *World) driftOf(d *graph.Dataset, l Layer, among partition.Set, counts f
 			found.withdrawn = found.withdrawn.Union(withdrawn)
 			found.others = found.others.Union(withdrawn)
 			if w.sameRules(d, l) {
-				found.others = partition.Union(found.others, w.readsOthers(e, l.Saw, now, outputs, early), w.recounted(e, l, outputs, early))
+				found.others = found.others.Union(w.readsOthers(e, l.Saw, now, outputs, early))
 			}
 		}
 	})
@@ -176,21 +178,26 @@ func (w *World) readsOthers(e *graph.Edge, then, now View, outputs partition.Set
 	return others.Subtract(w.readersOf(e, then, others, ahead))
 }
 
-// recounted returns the outputs of a layer whose rule now counts a period that was not expected when they were built.
-// Until that is there, the views do not show it: what they no longer read, their neighbours still do.
-func (w *World) recounted(e *graph.Edge, l Layer, outputs partition.Set, early bool) partition.Set {
-	hadAll := l.Way == Built && !early && e.AllowMissing == (graph.Allowance{})
-	if !hadAll || !e.Recounts() {
+// needsMore returns those of some partitions of a layer that now need something which was not expected when they were
+// built. Until that is there, the views do not show it. Those that are not Partial had all that they needed then.
+func (w *World) needsMore(d *graph.Dataset, l Layer, among partition.Set) (found partition.Set) {
+	if l.Way != Built || d.Calendar == nil || !w.sameRules(d, l) {
 		return nil
 	}
-	link := w.Link(e, false)
-	holes := partition.Combine(link.Needs(outputs), l.Saw[w.route(e)], func(needs, seen span.Set) span.Set {
-		return needs.Intersect(span.Between(seen.Bounds().Lo, e.In.DueBefore)).Subtract(seen)
-	})
-	if holes.Empty() {
-		return nil
+	outputs := l.Set.Intersect(among).Before(d.DueBefore).Subtract(w.record(d).Partial)
+	for _, e := range d.Edges {
+		if outputs.Empty() || !heeded(e) || e.Selective() || e.AllowMissing != (graph.Allowance{}) {
+			continue
+		}
+		link := w.Link(e, false)
+		unread := link.Needs(outputs).Subtract(l.Saw[w.route(e)])
+		if unread.Empty() {
+			continue
+		}
+		unread = unread.Intersect(e.In.DueAsOf(w.Graph.Now)).Subtract(w.Lost(e.In))
+		found = found.Union(link.Affects(unread, outputs))
 	}
-	return link.Affects(holes.Subtract(w.Lost(e.In)), outputs)
+	return found
 }
 
 // Drift returns the partitions of an input that one output would read now and did not, and those that it no longer would.

@@ -15,6 +15,8 @@ type Reading struct {
 	layers []Layer
 	// whole is, of a job that writes directly, what was not incomplete before the claim.
 	whole partition.Set
+	// partial is what goes without some of its inputs.
+	partial partition.Set
 }
 
 // Claim records that a build is about to write some partitions. No other build may have claimed any of them.
@@ -23,6 +25,11 @@ func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bo
 	ByReader(d, s, func(outputs partition.Set, early bool) {
 		reading.layers = append(reading.layers, w.newLayer(d, builtWay(d, early), outputs, early))
 	})
+	for _, e := range d.Edges {
+		if e.AllowMissing != (graph.Allowance{}) {
+			reading.partial = reading.partial.Union(w.lacking(e, s))
+		}
+	}
 	r := w.record(d)
 	r.setClaim(owner, r.claimOf(owner).Union(s))
 	if direct {
@@ -30,6 +37,16 @@ func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bo
 		r.Incomplete = r.Incomplete.Union(s)
 	}
 	return reading
+}
+
+// lacking returns the due outputs, among some, that need something of an input which is not there.
+func (w *World) lacking(e *graph.Edge, among partition.Set) partition.Set {
+	if e.Out.Calendar == nil || e.Selective() {
+		return nil
+	}
+	outputs, link := among.Intersect(e.Out.Due()), w.Link(e, false)
+	needs := link.Needs(outputs)
+	return link.Affects(needs.Subtract(w.Visible(e.In, needs, false)), outputs)
 }
 
 func builtWay(d *graph.Dataset, early bool) Way {
@@ -83,6 +100,7 @@ func (w *World) Finish(d *graph.Dataset, owner string, reading *Reading, o Outco
 	r.arrive(o.Built, o.Empty)
 	r.renew(o.Built)
 	r.Bereft = r.Bereft.Subtract(o.Built)
+	r.Partial = r.Partial.Subtract(o.Built).Union(reading.partial.Intersect(o.Built))
 	r.Marked = r.Marked.Subtract(o.Built)
 	r.Disturbed = r.Disturbed.Union(o.Disturbed)
 	if d.Stored {
