@@ -81,7 +81,8 @@ func (d *Dataset) read(p *plan.Plan, target plan.Target, spells []Spell) []Spell
 	d.Late, d.sets = status.Late, p.Classify(status)
 	d.Unchecked = state.Lift(d.Dataset, p.Unchecked)
 	d.hasWork = !p.Steps[d.Index].Build.Subtract(d.In(plan.Running)).Empty()
-	return d.age(status.Stale, spells, p.World.Graph.Now)
+	owed := status.Stale.From(max(d.RetainedFrom(), d.CurrentFrom())) // no one is to rebuild the rest
+	return d.age(owed, spells, p.World.Graph.Now)
 }
 
 // Find returns the dataset of a name.
