@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"strings"
+	"sync"
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/fault"
@@ -16,17 +17,41 @@ import (
 // Declared is the answer to `mark` and `restate`: the partitions that it applied to.
 type Declared struct {
 	Datasets Sets `json:"datasets"`
+	// Warnings says what it did not apply to, and why.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// withWarnings makes a declaration, and puts the warnings that it gives in its answer too.
+func (e *Engine) withWarnings(ctx context.Context, req Request, declare func(*Engine, context.Context, Request) (*Declared, error)) (*Declared, error) {
+	var mu sync.Mutex
+	var warnings []string
+	noting := *e
+	noting.warn = func(text string) {
+		e.warn(text)
+		mu.Lock()
+		defer mu.Unlock()
+		warnings = append(warnings, text)
+	}
+	answer, err := declare(&noting, ctx, req)
+	if answer != nil {
+		answer.Warnings = warnings
+	}
+	return answer, err
 }
 
 func declared(d *graph.Dataset, s partition.Set) *Declared {
 	if s.Empty() {
-		return &Declared{Sets{}}
+		return &Declared{Datasets: Sets{}}
 	}
-	return &Declared{Sets{d.Name: Set{d, s}}}
+	return &Declared{Datasets: Sets{d.Name: Set{d, s}}}
 }
 
 // Mark declares partitions present and fresh.
-func (e *Engine) Mark(ctx context.Context, req Request) (answer *Declared, err error) {
+func (e *Engine) Mark(ctx context.Context, req Request) (*Declared, error) {
+	return e.withWarnings(ctx, req, (*Engine).markPresent)
+}
+
+func (e *Engine) markPresent(ctx context.Context, req Request) (answer *Declared, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
 	s.introduces = true
@@ -109,7 +134,11 @@ func (s *session) acceptContents(ctx context.Context, d *graph.Dataset, marked p
 }
 
 // Restate declares a source's partitions changed, built ones stale, and withdrawn ones corrected away.
-func (e *Engine) Restate(ctx context.Context, req Request) (answer *Declared, err error) {
+func (e *Engine) Restate(ctx context.Context, req Request) (*Declared, error) {
+	return e.withWarnings(ctx, req, (*Engine).restate)
+}
+
+func (e *Engine) restate(ctx context.Context, req Request) (answer *Declared, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
 	d, selected, err := s.aimAtRecorded(ctx)

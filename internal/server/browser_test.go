@@ -20,7 +20,7 @@ type browser struct {
 	tab context.Context
 }
 
-func findChromium(t *testing.T) string {
+func findChromium(t testing.TB) string {
 	t.Helper()
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -100,6 +100,40 @@ func (b *browser) see(selector string, parts ...string) {
 	}
 }
 
+// until waits for an expression to be true in the page.
+func (b *browser) until(format string, args ...any) {
+	b.Helper()
+	expression := fmt.Sprintf(format, args...)
+	for deadline := time.Now().Add(patience); !evaluate[bool](b, "Boolean(%s)", expression); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatalf("%s never held; the panel shows %q", expression, b.text("#inspector"))
+		}
+	}
+}
+
+// seeNo waits until nothing matches a selector.
+func (b *browser) seeNo(selector string) {
+	b.Helper()
+	b.until(`!document.querySelector(%q)`, selector)
+}
+
+// list joins a property of all that match a selector.
+func (b *browser) list(selector, property string) string {
+	b.Helper()
+	return evaluate[string](b, `[...document.querySelectorAll(%q)].map((element) => element.%s).join(", ")`, selector, property)
+}
+
+// agree answers yes to the page's questions, and keeps the last in `asked`.
+func (b *browser) agree() {
+	b.Helper()
+	evaluate[bool](b, `Boolean(window.confirm = (question) => (window.asked = question))`)
+}
+
+func (b *browser) reload() {
+	b.Helper()
+	b.open(evaluate[string](b, "location.hash"))
+}
+
 type point struct{ X, Y float64 }
 
 func (b *browser) middleOf(selector string) (p point) {
@@ -111,8 +145,11 @@ func (b *browser) middleOf(selector string) (p point) {
 	return p
 }
 
+// click scrolls to a control and clicks it, once it is enabled.
 func (b *browser) click(selector string) {
 	b.Helper()
+	b.until(`document.querySelector(%q)?.matches(":not(:disabled)")`, selector)
+	evaluate[bool](b, `!document.querySelector(%q)?.scrollIntoView({block: "nearest"})`, selector)
 	p := b.middleOf(selector)
 	b.do(chromedp.MouseClickXY(p.X, p.Y))
 }
@@ -153,6 +190,21 @@ func (b *browser) seePainted(p point, colour string) {
 			return getComputedStyle(bars).getPropertyValue("--" + name) === "#" + hex;
 		})(document.querySelector("#bars"), %f, %f, %q)`, p.X, p.Y, colour)
 	})
+}
+
+// shootAll saves four screenshots, light and dark, wide and narrow, if PARTITA_SCREENSHOTS names a folder.
+func (b *browser) shootAll(name string) {
+	b.Helper()
+	if os.Getenv("PARTITA_SCREENSHOTS") == "" {
+		return
+	}
+	for _, width := range []int64{390, 1440} {
+		b.do(chromedp.EmulateViewport(width, 900))
+		for _, theme := range []string{"light", "dark"} {
+			b.shoot(fmt.Sprint(name, "-", width, "-", theme))
+			evaluate[bool](b, `!document.getElementById("theme").click()`)
+		}
+	}
 }
 
 // shoot saves a screenshot, if PARTITA_SCREENSHOTS names a folder.

@@ -75,7 +75,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.open("#open=orders,visits")
 	b.see("#graph", "weekly_report", "2 failed", "late")
 	b.see("#labels", "member", "fr")
-	b.shoot("overview")
+	b.shootAll("overview")
 
 	// Find a gap with the keyboard, and read why it is there.
 	b.click(`.label[data-dataset="traffic"] .name`)
@@ -92,11 +92,11 @@ func TestThePageInChromium(t *testing.T) {
 	b.do(chromedp.MouseClickXY(failed.X, failed.Y))
 	b.see(`[data-section="Log"]`, "no rate for CHF")
 	b.eventually("the address holds the choice", func() bool { return strings.Contains(evaluate[string](b, "location.hash"), "spec=2024-03-11") })
-	b.open(evaluate[string](b, "location.hash"))
+	b.reload()
 	b.see(inspector, "failed", "no rate for CHF")
+	b.shootAll("failure")
 	b.click("#theme")
 	b.see("#theme", "Light")
-	b.shoot("dark")
 	b.click("#theme")
 
 	// Drag over the gap. Once the data has come, the plan follows, and the build turns it fresh.

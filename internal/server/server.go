@@ -76,6 +76,7 @@ type api struct {
 	huma.API
 	scheduler *scheduler.Scheduler
 	queries   *queries
+	latest    latestSurvey
 }
 
 // useProblems makes huma's own errors look like ours. The library keeps that choice in a global.
@@ -92,7 +93,7 @@ func routes(s *scheduler.Scheduler) http.Handler {
 	config.Security = []map[string][]string{{"token": {}}, {}}
 	describeSets(config.Components.Schemas)
 
-	a := &api{humago.New(mux, config), s, newQueries()}
+	a := &api{API: humago.New(mux, config), scheduler: s, queries: newQueries()}
 	a.addQuestions()
 	a.addChanges()
 	a.addViews()

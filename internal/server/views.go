@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/server/guard"
 	"github.com/partita-dev/partita/internal/server/scheduler"
@@ -21,15 +23,30 @@ type overview struct {
 	Timezone string            `json:"timezone"`
 	Now      int64             `json:"now" doc:"In Unix seconds."`
 	Version  int64             `json:"version" doc:"Changes whenever the datasets or the timeline do."`
+	Survey   int64             `json:"survey" doc:"Changes whenever the server has looked again, after which any answer may differ."`
+	Clock    int64             `json:"clock" doc:"The real time, by which builds and tasks go even under --now."`
 	Role     scheduler.Role    `json:"role" enum:"scheduling,standby,watching"`
 	CanWrite bool              `json:"can_write"`
 	Problems []trouble         `json:"problems"`
-	Builds   []scheduler.Build `json:"builds"`
+	Builds   []scheduler.Build `json:"builds" doc:"Those that this server is running have their datasets."`
 }
 
 type trouble struct {
-	Title  scheduler.Trouble `json:"title"`
-	Detail string            `json:"detail"`
+	Title    scheduler.Trouble `json:"title"`
+	Detail   string            `json:"detail"`
+	Fix      string            `json:"fix,omitempty"`
+	Since    int64             `json:"since,omitempty" doc:"In Unix seconds."`
+	Itemised bool              `json:"itemised,omitempty" doc:"Set when /causes tells it dataset by dataset."`
+}
+
+var fixes = map[scheduler.Trouble]string{
+	scheduler.BrokenEdit:  "Correct the file. It is read again as soon as it is saved.",
+	scheduler.LedgerDown:  "Nothing is built until it is back, and the states shown are the last that were known.",
+	scheduler.NoWorker:    "Start a worker with `partita worker`. The tasks then run by themselves.",
+	scheduler.NoLease:     "Check the ledger. Until then, this server builds only when asked.",
+	scheduler.CannotBuild: "Mend what it names. The next poll tries again.",
+	scheduler.CannotCheck: "Mend the check or its source. The readers wait until then.",
+	scheduler.AlertsStuck: "Check the webhook under `notify`. Until then, no one is told of trouble.",
 }
 
 type datasetList struct {
@@ -45,14 +62,20 @@ type health struct {
 // The bounds on instants below are the years 1800 and 2300, a margin about those that calendars have.
 
 type timelineQuery struct {
-	From   int64    `query:"from" required:"true" minimum:"-5364662400" maximum:"10413792000" doc:"In Unix seconds."`
-	To     int64    `query:"to" required:"true" minimum:"-5364662400" maximum:"10413792000"`
-	Width  int64    `query:"width" default:"1000" minimum:"1" maximum:"8000" doc:"In pixels. Stretches less than a pixel apart are merged."`
-	Filter string   `query:"filter" maxLength:"1000" doc:"Text that a dataset's name must hold."`
-	Open   []string `query:"open" maxItems:"200" doc:"The datasets whose members and keys get rows."`
-	Find   string   `query:"find" maxLength:"1000" doc:"A dataset whose row's number is wanted."`
-	Offset int64    `query:"offset" minimum:"0" maximum:"1000000000000"`
-	Limit  int64    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	From     int64    `query:"from" required:"true" minimum:"-5364662400" maximum:"10413792000" doc:"In Unix seconds."`
+	To       int64    `query:"to" required:"true" minimum:"-5364662400" maximum:"10413792000"`
+	Width    int64    `query:"width" default:"1000" minimum:"1" maximum:"8000" doc:"In pixels. Stretches less than a pixel apart are merged."`
+	Filter   string   `query:"filter" maxLength:"1000" doc:"Text that a dataset's name, its owner or a key value must hold."`
+	Open     []string `query:"open" maxItems:"200" doc:"The datasets whose members and keys get rows."`
+	Find     string   `query:"find" maxLength:"1000" doc:"A dataset whose row's number is wanted."`
+	FindKeys string   `query:"find_keys" maxLength:"8000" doc:"With find, the key part of a spec: that row is wanted, if it is shown."`
+	Offset   int64    `query:"offset" minimum:"0" maximum:"1000000000000"`
+	Limit    int64    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type summaryQuery struct {
+	Target string `query:"target" required:"true" maxLength:"1000"`
+	Keys   string `query:"keys" maxLength:"8000" doc:"The key part of a spec."`
 }
 
 type placeQuery struct {
@@ -72,6 +95,8 @@ func (a *api) addViews() {
 		state := a.scheduler.State()
 		return datasetList{state.Survey.Summaries(), troublesOf(state)}, nil
 	})
+	route(a, http.MethodGet, "/api/v1/causes", "What is wrong now: the root causes, and what each holds up", a.causes)
+	route(a, http.MethodGet, "/api/v1/summary", "The marks and counts of some of a dataset's keys", a.summary)
 	route(a, http.MethodGet, "/api/v1/timeline", "Rows of the timeline", a.timeline)
 	route(a, http.MethodGet, "/api/v1/place", "Where some partitions lie on the timeline", a.place)
 }
@@ -91,16 +116,48 @@ func (a *api) health(context.Context, *struct{}) (health, error) {
 func (a *api) overview(ctx context.Context, _ *struct{}) (overview, error) {
 	state := a.scheduler.State()
 	p := state.Engine.Project
+	number, _ := a.latest.of(state)
 	return overview{
 		Project: filepath.Base(p.Root), Timezone: p.Zone.Name(), Now: a.scheduler.Now().Unix(), Version: state.Version,
-		Role: state.Role, CanWrite: guard.CanWrite(ctx), Problems: troublesOf(state), Builds: a.scheduler.Builds(),
+		Survey: number, Clock: time.Now().Unix(),
+		Role: state.Role, CanWrite: guard.CanWrite(ctx), Problems: troublesOf(state), Builds: a.buildsWithWork(ctx),
 	}, nil
+}
+
+// buildsWithWork lists the builds, and says of those that this server is running which datasets they write.
+func (a *api) buildsWithWork(ctx context.Context) []scheduler.Build {
+	builds := a.scheduler.Builds()
+	for i, b := range builds {
+		if b.State != engine.Running || b.Planned == 0 {
+			continue
+		}
+		if own, _ := a.scheduler.FindBuild(ctx, b.ID); own != nil { // the server has its own builds in memory
+			builds[i].Datasets = own.Datasets
+		}
+	}
+	return builds
+}
+
+func (a *api) causes(context.Context, *struct{}) (causeList, error) {
+	_, causes := a.latest.of(a.scheduler.State())
+	return causeList{causes()}, nil
+}
+
+func (a *api) summary(_ context.Context, q *summaryQuery) (survey.Summary, error) {
+	s := a.scheduler.State().Survey
+	d, err := s.Find(q.Target)
+	if err != nil {
+		return survey.Summary{}, err
+	}
+	return d.SummaryOf(q.Keys, s.Now)
 }
 
 func troublesOf(state *scheduler.State) []trouble {
 	troubles := []trouble{}
 	for _, title := range slices.Sorted(maps.Keys(state.Problems)) {
-		troubles = append(troubles, trouble{title, state.Problems[title]})
+		troubles = append(troubles, trouble{
+			Title: title, Detail: state.Problems[title], Fix: fixes[title], Since: state.Since[title], Itemised: title == scheduler.Unreadable,
+		})
 	}
 	return troubles
 }
@@ -121,7 +178,8 @@ func (a *api) timeline(_ context.Context, q *timelineQuery) (survey.Timeline, er
 		return survey.Timeline{}, fault.Usagef("width times limit is more than %d", maxTimelinePixels).WithFix("ask for fewer rows at a time")
 	}
 	return a.scheduler.State().Survey.Timeline(survey.View{
-		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Find: q.Find, Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},
+		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Find: q.Find, FindKeys: q.FindKeys,
+		Rows: span.Range{Lo: q.Offset, Hi: q.Offset + q.Limit},
 	}), nil
 }
 

@@ -1,10 +1,14 @@
 package survey
 
 import (
+	"strings"
+
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/span"
 )
+
+const maxPlaceRows = 5000
 
 // Place is where some partitions of one dataset lie on the timeline.
 type Place struct {
@@ -15,6 +19,7 @@ type Place struct {
 	Worst   string     `json:"worst" doc:"The id of the first partition in that state."`
 	Late    bool       `json:"late"`
 	Keys    string     `json:"keys" doc:"The key part of their spec, if they all have the same keys."`
+	Rows    []string   `json:"rows,omitempty" doc:"The key part of a spec for each tuple among them; left out when that is every tuple, or more than 5,000."`
 	Start   *int64     `json:"start,omitempty"`
 	End     *int64     `json:"end,omitempty"`
 }
@@ -44,18 +49,15 @@ func (d *Dataset) PlaceOf(spec string, now int64) (*Place, error) {
 // PlaceAt picks among the expected partitions that overlap some instants and
 // match the key part of a spec. It returns nil if there are none.
 func (d *Dataset) PlaceAt(keys string, instants span.Range, pick Pick) (*Place, error) {
-	spec, periods := keys, span.Range{Hi: 1}
-	if keys != "" {
-		keys = "|" + keys
-	}
-	if d.Calendar != nil {
-		spec, periods = "*"+keys, d.Calendar.Overlapping(instants)
-	}
-	selection, err := d.Grid.Select(spec, d.Frame, 0)
+	tuples, err := d.tuplesOf(keys)
 	if err != nil {
 		return nil, err
 	}
-	among := d.Expected.WithKeys(selection.AnyTime.Union(selection.Named.Keys())).During(periods)
+	periods := span.Range{Hi: 1}
+	if d.Calendar != nil {
+		periods = d.Calendar.Overlapping(instants)
+	}
+	among := d.Expected.WithKeys(tuples).During(periods)
 	if pick == PickFirstGap || pick == PickLastGap {
 		among = among.Intersect(d.Gaps())
 	}
@@ -69,7 +71,7 @@ func (d *Dataset) PlaceAt(keys string, instants span.Range, pick Pick) (*Place, 
 	switch pick {
 	case PickRange:
 		if d.Calendar != nil {
-			return d.place(d.Grid.TimeSpec(bounds)+keys, among), nil
+			return d.place(strings.TrimSuffix(d.Grid.TimeSpec(bounds)+"|"+keys, "|"), among), nil
 		}
 	case PickFirst, PickFirstGap:
 		among = among.Before(bounds.Lo + 1)
@@ -88,8 +90,14 @@ func (d *Dataset) place(spec string, chosen partition.Set) *Place {
 	}
 	state, worst := d.worst(chosen)
 	p := &Place{Dataset: d.Name, Spec: spec, Count: chosen.Count(), State: state, Worst: d.Grid.ID(worst.First()), Late: !chosen.Intersect(d.Late).Empty()}
-	if tuples := chosen.Keys(); tuples.Count() == 1 {
+	tuples := chosen.Keys()
+	if tuples.Count() == 1 {
 		p.Keys = d.keySpec(tuples[0].Lo)
+	}
+	if tuples.Count() < d.Grid.Space.All().Len() && tuples.Count() <= maxPlaceRows {
+		for tuple := range tuples.Values() {
+			p.Rows = append(p.Rows, d.keySpec(tuple))
+		}
 	}
 	if d.Calendar != nil {
 		instants := d.Calendar.Instants(chosen.Bounds())

@@ -19,13 +19,13 @@ type View struct {
 	Instants span.Range
 	// Width is in pixels. Stretches that lie less than a pixel apart are merged, which bounds a row's size.
 	Width int64
-	// Filter is text that a dataset's name must hold.
+	// Filter is text that a dataset's name, its owner or one of its key values must hold.
 	Filter string
 	// Open names the datasets whose members and keys have rows of their own.
 	Open []string
 	Rows span.Range
-	// Find names a dataset whose row the client wants to scroll to.
-	Find string
+	// Find names a dataset whose row the client wants to scroll to, and FindKeys a row of its keys.
+	Find, FindKeys string
 }
 
 // Timeline is some rows of the timeline. Its times are Unix seconds.
@@ -33,6 +33,7 @@ type Timeline struct {
 	Total      int64              `json:"total" doc:"The number of rows, of which these begin at offset."`
 	Offset     int64              `json:"offset"`
 	Found      *int64             `json:"found,omitempty" doc:"The number of the row that find names."`
+	Matches    []string           `json:"matches,omitempty" doc:"Every dataset that passes the filter, if there is one."`
 	Rows       []Row              `json:"rows"`
 	Boundaries map[string][]int64 `json:"boundaries" doc:"Where partitions begin, for each calendar that is coarse enough to show them."`
 }
@@ -42,6 +43,7 @@ type Row struct {
 	Kind       string                 `json:"kind" enum:"dataset,keys,member"`
 	Dataset    string                 `json:"dataset"`
 	Label      string                 `json:"label"`
+	Health     plan.State             `json:"health" doc:"The most pressing state of any of its partitions."`
 	Note       string                 `json:"note,omitempty"`
 	Keys       string                 `json:"keys,omitempty" doc:"The part of a spec that selects the row's keys."`
 	KeyValues  map[string]string      `json:"key_values,omitempty"`
@@ -68,6 +70,19 @@ func (d *Dataset) trackOf(tuples span.Set) track {
 	return t
 }
 
+// health returns the most pressing state in a track.
+func (d *Dataset) health(t track) plan.State {
+	if d.Unknown() {
+		return plan.Unreadable
+	}
+	for i, state := range plan.States {
+		if len(t.states[i]) > 0 {
+			return state
+		}
+	}
+	return plan.NotExpected
+}
+
 // Timeline draws the rows in a view. Its cost follows the view's size in pixels, not its length in time.
 func (s *Survey) Timeline(v View) Timeline {
 	t := Timeline{Offset: v.Rows.Lo, Rows: []Row{}, Boundaries: map[string][]int64{}}
@@ -82,23 +97,30 @@ func (s *Survey) Timeline(v View) Timeline {
 		}
 		t.Total += n
 	}
-	filter := strings.ToLower(v.Filter)
 	for _, d := range s.Datasets {
-		if !strings.Contains(strings.ToLower(d.Name), filter) {
+		tuples, shown := d.keyRows(v)
+		if !shown {
 			continue
 		}
+		if v.Filter != "" {
+			t.Matches = append(t.Matches, d.Name)
+		}
+		var sought span.Set
 		if d.Name == v.Find {
 			t.Found = new(t.Total)
 		}
-		add(1, func(int64) Row { return d.datasetRow(v) })
-		if !slices.Contains(v.Open, d.Name) {
-			continue
+		if d.Name == v.Find && v.FindKeys != "" {
+			sought, _ = d.tuplesOf(v.FindKeys) // for keys that have gone, the dataset's row will do
 		}
-		if d.Composite() {
+		add(1, func(int64) Row { return d.datasetRow(v) })
+		if d.Composite() && slices.Contains(v.Open, d.Name) {
 			add(int64(len(d.Edges)), func(i int64) Row { return s.memberRow(v, d.Edges[i], d.Members[i]) })
 		}
-		if len(d.Keys) > 0 {
-			add(d.Grid.Space.All().Len(), func(tuple int64) Row { return d.keysRow(v, tuple) })
+		for _, run := range d.worstFirst(tuples) {
+			if found := sought.Intersect(run.Set()); len(found) > 0 {
+				t.Found = new(t.Total + found[0].Lo - run.Lo)
+			}
+			add(run.Len(), func(i int64) Row { return d.keysRow(v, run.Lo+i) })
 		}
 	}
 	return t
@@ -151,7 +173,7 @@ func (s *Survey) memberRow(v View, e *graph.Edge, member graph.Member) Row {
 }
 
 func (d *Dataset) row(v View, t track) Row {
-	row := Row{Dataset: d.Name, States: map[plan.State][]int64{}, Late: v.stretches(d.Calendar, t.late, t.expected)}
+	row := Row{Dataset: d.Name, Health: d.health(t), States: map[plan.State][]int64{}, Late: v.stretches(d.Calendar, t.late, t.expected)}
 	for i, state := range plan.States {
 		if stretches := v.stretches(d.Calendar, t.states[i], t.expected); stretches != nil {
 			row.States[state] = stretches

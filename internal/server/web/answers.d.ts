@@ -1,6 +1,6 @@
 // The API's answers, as far as the page reads them. /openapi.json has them whole.
 
-type State = "fresh" | "kept" | "stale" | "waiting" | "unavailable" | "missing" | "blocked" | "rejected" | "failed" | "running" | "not due" | "not expected";
+type State = "fresh" | "kept" | "stale" | "waiting" | "unavailable" | "missing" | "blocked" | "rejected" | "failed" | "running" | "unreadable" | "not due" | "not expected";
 
 /** A stretch of time in Unix seconds, half-open. */
 interface Span { from: number; to: number }
@@ -9,10 +9,12 @@ interface Overview {
   project: string;
   timezone: string;
   now: number;
-  version: number;
+  /** The real time, by which builds and tasks go. */
+  clock: number;
+  survey: number;
   role: "scheduling" | "standby" | "watching";
   can_write: boolean;
-  problems: { title: string; detail: string }[];
+  problems: { title: string; detail: string; fix?: string; since?: number; itemised?: boolean }[];
   builds: Build[];
 }
 
@@ -23,6 +25,7 @@ interface Dataset {
   owner?: string;
   grain: string;
   keys: string[];
+  key_sizes: number[];
   inputs: string[];
   aliases?: Record<string, string>;
   paused: boolean;
@@ -31,13 +34,34 @@ interface Dataset {
   late: number;
   start?: string;
   end?: string;
+  first?: string;
+  last?: string;
   next_due?: string;
+}
+
+interface RootCause {
+  kind: "unreadable" | "reading" | "resting" | "failed" | "rejected" | "absent" | "unavailable" | "blocked" | "cancelled" | "paused" | "slow" | "unbuilt" | "held";
+  dataset: string;
+  owner?: string;
+  pressing: boolean;
+  late: boolean;
+  count: number;
+  spec: string;
+  elsewhere: number;
+  since?: number;
+  detail?: string;
+  build?: number;
+  until?: number;
+  tasks?: number;
+  seconds?: number;
+  holds_up: { dataset: string; count: number; late: boolean }[];
 }
 
 interface Row {
   kind: "dataset" | "keys" | "member";
   dataset: string;
   label: string;
+  health: State;
   note?: string;
   keys?: string;
   key_values?: Record<string, string>;
@@ -50,7 +74,7 @@ interface Row {
   late?: number[];
 }
 
-interface TimelinePage { total: number; offset: number; found?: number; rows: Row[]; boundaries: Record<string, number[]> }
+interface TimelinePage { total: number; offset: number; found?: number; matches?: string[]; rows: Row[]; boundaries: Record<string, number[]> }
 
 interface Place {
   dataset: string;
@@ -60,7 +84,8 @@ interface Place {
   state: State;
   late: boolean;
   count: number;
-  keys: string;
+  /** The rows of keys that it touches, unless it touches all. */
+  rows?: string[];
   start?: number;
   end?: number;
 }
@@ -92,6 +117,20 @@ interface Build {
   built: number;
   failed: number;
   error?: string;
+  cause?: string;
+  datasets?: { name: string; total: number; built: number; skipped: number; failed: number }[];
 }
 
-interface TaskLog { dataset: string; partitions: string; seconds: number; attempts: number; error?: string; log?: string }
+interface TaskLog {
+  build: number;
+  dataset: string;
+  partitions: string;
+  started: string;
+  seconds: number;
+  attempts: number;
+  running?: boolean;
+  error?: string;
+  log?: string;
+}
+
+interface Declared { datasets: Sets; warnings?: string[] }

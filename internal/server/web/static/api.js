@@ -1,8 +1,9 @@
-// Calls the server. The token travels in a header and never in a cookie, so no other site can borrow it.
+// Calls the server.
 
-import { byId } from "./dom.js";
+import { askForToken, currentToken, headerOf } from "./token.js";
 
-const tokenKey = "partita-token";
+/** In milliseconds. The server itself gives up on a question after a minute. */
+const longestWait = 70_000;
 
 /** A refusal by the server, with its cause and likely fix as the message. */
 export class Refusal extends Error {
@@ -13,42 +14,27 @@ export class Refusal extends Error {
   }
 }
 
-/** @type {Promise<void> | undefined} */
-let signingIn;
-
-function signIn() {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("sign-in"));
-  const input = /** @type {HTMLInputElement} */ (byId("token"));
-  signingIn ??= new Promise((resolve) => {
-    dialog.onclose = () => {
-      sessionStorage.setItem(tokenKey, input.value.trim());
-      input.value = "";
-      signingIn = undefined;
-      resolve();
-    };
-    dialog.showModal();
-  });
-  return signingIn;
-}
+/** @type {(error: unknown, status: number) => boolean} */
+export const isRefusal = (error, status) => error instanceof Refusal && error.status === status;
 
 /** @type {(path: string, init: RequestInit) => Promise<any>} */
 async function call(path, init) {
-  const token = sessionStorage.getItem(tokenKey);
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`api/v1/${path}`, { ...init, headers });
-  if (response.status === 401) {
-    await signIn();
-    return call(path, init);
-  }
-  const body = await response.json();
-  if (!response.ok) throw new Refusal(response.status, [body.error, body.fix].filter(Boolean).join("\n"));
-  return body;
+  const token = currentToken();
+  const headers = { "Content-Type": "application/json", ...headerOf(token) };
+  const limit = AbortSignal.timeout(longestWait);
+  const signal = init.signal ? AbortSignal.any([init.signal, limit]) : limit;
+  const response = await fetch(`api/v1/${path}`, { ...init, headers, signal });
+  if (response.ok) return response.json();
+  if (response.status === 401) askForToken(token);
+  // A proxy's error page is not JSON.
+  const body = await response.json().catch(() => ({ error: `${response.status} ${response.statusText}` }));
+  throw new Refusal(response.status, [body.error, body.fix].filter(Boolean).join("\n"));
 }
 
-/** @type {(path: string, query?: Record<string, string | number | boolean | undefined>) => Promise<any>} */
-export function get(path, query = {}) {
+/** @type {(path: string, query?: Record<string, string | number | boolean | undefined>, signal?: AbortSignal) => Promise<any>} */
+export function get(path, query = {}, signal) {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "" && value !== false);
-  return call(`${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`, {});
+  return call(`${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`, { signal });
 }
 
 /** @type {(path: string, body?: object) => Promise<any>} */
@@ -56,22 +42,19 @@ export const post = (path, body) => call(path, { method: "POST", body: body && J
 
 /**
  * Wraps a task so that it never overlaps itself: calls that come while it runs cause one more run.
+ * A call ends once a run that began after it has.
  * @param {() => Promise<void>} task
  */
 export function oneAtATime(task) {
-  let running = false;
-  let again = false;
-  return async () => {
-    again = true;
-    if (running) return;
-    running = true;
-    try {
-      while (again) {
-        again = false;
-        await task();
-      }
-    } finally {
-      running = false;
-    }
+  let last = Promise.resolve();
+  let queued = false;
+  const run = () => {
+    queued = false;
+    return task();
+  };
+  return () => {
+    if (!queued) last = last.then(run, run);
+    queued = true;
+    return last;
   };
 }

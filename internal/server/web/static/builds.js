@@ -1,64 +1,71 @@
-// The list of running and recent builds.
+// The list of running and recent builds, and the side panel for one.
 
-import { logBlocks } from "./answers.js";
-import { get, post } from "./api.js";
-import { formatDuration, formatTime, secondsOf } from "./clock.js";
-import { byId, counted, html, messageOf, toast, update } from "./dom.js";
+import { buttonState, cancelButton, canCancel } from "./actions.js";
+import { linkTo } from "./answers.js";
+import { formatAgo, formatDuration, formatTime, secondsOf } from "./clock.js";
+import { byId, counted, html, update } from "./dom.js";
 import { model, watch } from "./model.js";
-import { poll } from "./poll.js";
 import { badge } from "./states.js";
 
-/** @type {{id: string, tasks: TaskLog[]} | undefined} */
-let openLog;
+/** @typedef {import("./dom.js").Child} Child */
 
-/** @param {string} id */
-async function toggleLog(id) {
-  openLog = openLog?.id === id ? undefined : { id, tasks: (await get(`builds/${id}/log`)).tasks };
-  draw();
-}
-
-/** @param {string} id */
-async function cancel(id) {
-  await post(`builds/${id}/cancel`);
-  poll();
-}
-
-/** @type {(text: string, build: Build, act: (id: string) => Promise<void>) => HTMLElement} */
-const control = (text, { id }, act) =>
-  html("button", { class: "link", "data-key": `${text} ${id}`, click: () => act(id).catch((error) => toast(messageOf(error))) }, text);
-
-/** @param {Build} build */
-function timeOf({ started, ended }) {
-  const now = Date.now() / 1000; // builds go by the real clock, even under --now
-  if (!ended) return `for ${formatDuration(now - secondsOf(started))}`;
-  return now - secondsOf(ended) < 90 ? "just now" : `${formatDuration(now - secondsOf(ended))} ago`;
+/** Builds go by the server's real clock, even under --now. @param {Build} build */
+function timeOf({ state, started, ended }) {
+  const now = model.overview?.clock ?? 0;
+  if (state === "running") return `for ${formatDuration(now - secondsOf(started))}`;
+  // Nothing was there to note the end of a build that died.
+  return ended ? formatAgo(now - secondsOf(ended)) : `started ${formatTime(secondsOf(started))}`;
 }
 
 /** @param {Build} build */
-function item(build) {
+const titleOf = ({ command }) => (command === "serve" ? "on schedule" : command.replace(/^build /, ""));
+
+/** @type {(build: Build, ...controls: Child[]) => Child[]} */
+function progressOf(build, ...controls) {
   const { state, planned, built, failed } = build;
   const running = state === "running";
-  const what = build.command === "serve" ? "on schedule" : build.command.replace(/^build /, "");
   const progress = running && planned ? `${built.toLocaleString("en")} of ${counted(planned, "partition")}` : `${counted(built, "partition")} built`;
-  const cancellable = running && planned !== undefined && model.overview?.can_write;
-  return html(
-    "li", { title: `Build ${build.id}: ${build.command}, started ${formatTime(secondsOf(build.started))}` },
-    html("div", { class: "heading" }, badge(state), html("b", {}, what)),
+  return [
+    build.cause && html("p", { class: "build-cause" }, build.cause),
     running && html("progress", { max: planned, value: planned && built + failed, "aria-label": progress }),
     html(
       "div", { class: "heading quiet" },
       html("span", {}, [progress, failed > 0 && `${failed} failed`, timeOf(build)].filter(Boolean).join(", ")),
-      html("span", { class: "controls" }, control("Log", build, toggleLog), cancellable && " · ", cancellable && control("Cancel", build, cancel)),
+      html("span", { class: "controls" }, ...controls, canCancel(build) && cancelButton("Cancel", build, "link")),
     ),
     build.error && html("p", { class: "error" }, build.error),
-    ...(openLog?.id === build.id ? logBlocks(openLog.tasks) : []),
+  ];
+}
+
+/** @param {Build} build */
+const item = (build) =>
+  html(
+    "li", { title: `Build ${build.id}: ${build.command}, started ${formatTime(secondsOf(build.started))}` },
+    html("div", { class: "heading" }, badge(build.state), html("b", {}, titleOf(build))),
+    ...progressOf(build, linkTo({ build: build.id }, "Log")),
   );
+
+/** @param {string} id */
+const find = (id) => model.overview?.builds.find((build) => build.id === id);
+
+/** All that buildView depends on. @param {string} id */
+export function buildFacts(id) {
+  const build = find(id);
+  return build && [build, timeOf(build)];
+}
+
+/** One that is too old to be listed has only its log. @type {(id: string) => Child[]} */
+export function buildView(id) {
+  const build = find(id);
+  const heading = html("div", { class: "heading" }, html("h2", {}, `Build ${id}`), build && badge(build.state));
+  if (!build) return [heading];
+  return [heading, html("p", { class: "spec" }, `${titleOf(build)}, started ${formatTime(secondsOf(build.started))}`), ...progressOf(build)];
 }
 
 function draw() {
   const builds = model.overview?.builds ?? [];
-  update(byId("builds"), [builds, builds.map(timeOf), openLog], () =>
+  update(byId("builds"), [builds, builds.map(timeOf), buttonState()], () =>
     builds.length > 0 ? builds.map(item) : [html("li", { class: "quiet" }, "None yet.")]);
 }
 
-export const startBuilds = () => watch(["overview"], draw);
+export const startBuilds = () => watch(["overview", "silence", "pending"], draw);

@@ -36,11 +36,22 @@ export const secondsOf = (text) => Date.parse(text) / 1000;
 /** @param {number} instant */
 export const formatTime = (instant) => new Date(wallOf(instant) * 1000).toISOString().slice(0, 16).replace("T", " ");
 
+/** Whole days are given by their first and last dates, as a spec gives them. @type {(start: number, end: number) => string} */
+export function formatSpan(start, end) {
+  if (wallOf(start) % day !== 0 || wallOf(end) % day !== 0) return `From ${formatTime(start)} until ${formatTime(end)}`;
+  const [first, last] = [start, end - 1].map((instant) => formatTime(instant).slice(0, 10));
+  return first === last ? `All of ${first}` : `${first} to ${last}`;
+}
+
+/** @param {number} seconds */
+export const formatAgo = (seconds) => (seconds < minute ? "just now" : `${formatDuration(seconds)} ago`);
+
 /** @param {number} seconds */
 export function formatDuration(seconds) {
-  if (seconds < 90) return `${Math.max(0, Math.round(seconds))} s`;
+  if (seconds < minute) return `${Math.max(0, Math.round(seconds))} s`;
   if (seconds < 90 * minute) return `${Math.round(seconds / minute)} min`;
-  return seconds < 2 * day ? `${Math.round(seconds / hour)} h` : `${Math.round(seconds / day)} d`;
+  if (seconds < 2 * day) return `${Math.round(seconds / hour)} h`;
+  return seconds < 2 * year ? `${Math.round(seconds / day)} days` : `${Math.round(seconds / year)} years`;
 }
 
 const month = year / 12;

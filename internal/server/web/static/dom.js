@@ -37,6 +37,19 @@ export const fill = (element, ...children) =>
 /** @type {WeakMap<Element, string>} */
 const shown = new WeakMap();
 
+/** @type {Element | null} The control that the pointer is down on. */
+let pressed = null;
+/** @type {Map<Element, () => void>} */
+const postponed = new Map();
+
+function release() {
+  pressed = null;
+  for (const catchUp of [...postponed.values()]) catchUp();
+}
+
+addEventListener("pointerdown", ({ target }) => (pressed = /** @type {Element} */ (target).closest("a, button, label, .label, .node")));
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => setTimeout(release)); // after the click
+
 /**
  * Fills an element unless it already shows the same data. Focus stays on the control with the same data-key,
  * so that live updates do not get in the way of the keyboard.
@@ -46,12 +59,17 @@ const shown = new WeakMap();
  */
 export function update(element, data, render) {
   const text = JSON.stringify(data);
-  // A click is lost if its button is replaced while it is down. The next update catches up.
-  if (shown.get(element) === text || element.querySelector("button:active, a:active")) return;
+  postponed.delete(element);
+  if (shown.get(element) === text) return;
+  // A click is lost if its target is replaced while it is down.
+  if (pressed && element.contains(pressed)) {
+    postponed.set(element, () => update(element, data, render));
+    return;
+  }
   shown.set(element, text);
   const key = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
   fill(element, ...render());
-  if (key) /** @type {HTMLElement | null} */ (element.querySelector(`[data-key="${CSS.escape(key)}"]`))?.focus();
+  if (key) /** @type {HTMLElement | null} */ (element.querySelector(`[data-key="${CSS.escape(key)}"]`))?.focus({ preventScroll: true });
 }
 
 /** @param {string} id */
@@ -60,14 +78,9 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-let toastTimer = 0;
-
-/** @param {string} text */
-export function toast(text) {
-  fill(byId("toast"), text);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(byId("toast")), 5000);
-}
-
 /** @type {(n: number, noun: string) => string} */
 export const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @type {(title: string, children: Child[], tone?: string) => Child} */
+export const section = (title, children, tone) =>
+  children.some(Boolean) && html("section", { "data-section": title }, html("h3", { class: tone }, title), ...children);

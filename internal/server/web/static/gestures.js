@@ -1,32 +1,45 @@
 // The mouse and the keyboard on the timeline.
 
-import { get, Refusal } from "./api.js";
+import { choose } from "./address.js";
+import { get, isRefusal } from "./api.js";
 import { formatTime } from "./clock.js";
-import { byId, fill, messageOf, toast } from "./dom.js";
-import { choose, model } from "./model.js";
+import { byId, fill, messageOf } from "./dom.js";
+import { model, setChoice } from "./model.js";
 import { leastWidth, stretches } from "./paint.js";
 import { glyphOf, paintOrder } from "./states.js";
 import { axis, bars, cursorIndex, indexAt, moveCursor, rowAt, scale, showDrag, toggle } from "./timeline.js";
+import { toast } from "./toast.js";
 import { currentView, pan, showAll, zoom } from "./view.js";
 
 /**
- * Chooses partitions of a row by their time.
+ * Finds partitions of a row by their time.
  * @param {Row} row
  * @param {number} from
  * @param {number} to
  * @param {"range" | "worst" | "first" | "last" | "first_gap" | "last_gap"} pick
+ * @returns {Promise<Place | undefined>}
  */
-async function chooseIn(row, from, to, pick) {
+async function findIn(row, from, to, pick) {
   try {
-    /** @type {Place} */
-    const place = await get("place", { target: row.dataset, keys: row.keys, from: Math.floor(from), to: Math.floor(to) + 1, pick });
-    choose(place.dataset, place.spec);
-    return place;
+    return await get("place", { target: row.dataset, keys: row.keys, from: Math.floor(from), to: Math.floor(to) + 1, pick });
   } catch (error) {
-    const nothingThere = error instanceof Refusal && error.status === 404;
-    toast(nothingThere && pick.endsWith("gap") ? "No further gap in this row." : messageOf(error));
-    return undefined;
+    if (isRefusal(error, 404)) return undefined;
+    throw error;
   }
+}
+
+/** @type {(row: Row, place?: Place) => Partial<import("./model.js").Choice>} */
+const choiceOf = (row, place) => ({ dataset: row.dataset, keys: row.keys ?? "", spec: place?.spec ?? "" });
+
+/** Steps by keyboard are many, so Back does not retrace them. @type {(row: Row, place?: Place) => void} */
+const stepTo = (row, place) => setChoice(choiceOf(row, place), { place });
+
+let moves = Promise.resolve();
+
+/** Makes a move once those before it are made, since each starts from where the last one ended. @param {() => unknown} move */
+function inTurn(move) {
+  moves = moves.then(async () => void (await move())).catch((error) => toast(messageOf(error)));
+  return moves;
 }
 
 /** @param {PointerEvent} event */
@@ -45,7 +58,7 @@ function showTooltip(event) {
 function pressBars(down) {
   const [row, at] = [rowAt(indexAt(down.offsetY)), scale()];
   if (down.button !== 0) return;
-  if (!row) return choose("");
+  if (!row) return choose({});
   moveCursor(indexAt(down.offsetY));
   /** @param {PointerEvent} event */
   const spanTo = ({ offsetX }) =>
@@ -63,8 +76,12 @@ function pressBars(down) {
     bars.onpointermove = bars.onpointerup = null;
     byId("tooltip").hidden = true;
     const span = spanTo(event);
-    if (span) await chooseIn(row, span.from, span.to, "range");
-    else await chooseIn(row, at.time(down.offsetX - leastWidth + 1), at.time(down.offsetX + leastWidth - 1), "worst");
+    const near = { from: at.time(down.offsetX - leastWidth + 1), to: at.time(down.offsetX + leastWidth - 1) };
+    await inTurn(async () => {
+      const place = span ? await findIn(row, span.from, span.to, "range") : await findIn(row, near.from, near.to, "worst");
+      if (place) choose(choiceOf(row, place), place);
+      else toast(`No partition of ${row.dataset} is expected there.`);
+    });
     showDrag(undefined);
   };
 }
@@ -93,33 +110,58 @@ function turnWheel(event) {
 
 const [distantPast, distantFuture] = [Date.UTC(1900, 0) / 1000, Date.UTC(2200, 0) / 1000];
 
-/** @param {Row} row @param {boolean} forward @param {"step" | "extend" | "gap"} how */
-async function moveAlong(row, forward, how) {
+/** The time of the selection, if it is in a row. Otherwise a move starts from the edge of the view. @param {Row} row */
+function startingPoint(row) {
   const { from, to } = currentView();
   const own = model.place?.dataset === row.dataset ? model.place : undefined;
-  const [start, end] = [own?.start ?? to, own?.end ?? from];
-  if (how === "extend" && own) return chooseIn(row, forward ? start : start - 1, forward ? end : end - 1, "range");
-  if (forward) return chooseIn(row, end, distantFuture, how === "gap" ? "first_gap" : "first");
-  return chooseIn(row, distantPast, start - 1, how === "gap" ? "last_gap" : "last");
+  return { own, start: own?.start ?? to, end: own?.end ?? from };
+}
+
+/** @param {Row} row @param {boolean} forward @param {boolean} extend */
+async function moveAlong(row, forward, extend) {
+  const { own, start, end } = startingPoint(row);
+  let place;
+  if (extend && own) place = await findIn(row, forward ? start : start - 1, forward ? end : end - 1, "range");
+  else if (forward) place = await findIn(row, end, distantFuture, "first");
+  else place = await findIn(row, distantPast, start - 1, "last");
+  if (place) stepTo(row, place);
+}
+
+/** @param {Row} row @param {boolean} forward */
+async function moveToGap(row, forward) {
+  const { start, end } = startingPoint(row);
+  const pick = forward ? "first_gap" : "last_gap";
+  const further = await findIn(row, forward ? end : distantPast, forward ? distantFuture : start - 1, pick);
+  const place = further ?? (await findIn(row, distantPast, distantFuture, pick));
+  if (!place) return toast("This row has no gap.");
+  if (!further) toast(forward ? "Round to the first gap." : "Round to the last gap.");
+  stepTo(row, place);
 }
 
 /** @param {number} rows */
 async function moveAcross(rows) {
   moveCursor(cursorIndex() + rows);
   const [row, start] = [rowAt(cursorIndex()), model.place?.start];
-  if (row && (start === undefined || !(await chooseIn(row, start, start, "worst")))) choose(row.dataset);
+  if (row) stepTo(row, start === undefined ? undefined : await findIn(row, start, start, "worst"));
 }
 
 /** @type {Record<string, (row: Row, event: KeyboardEvent) => unknown>} */
 const rowKeys = {
   ArrowUp: () => moveAcross(-1),
   ArrowDown: () => moveAcross(1),
-  ArrowLeft: (row, { shiftKey }) => moveAlong(row, false, shiftKey ? "extend" : "step"),
-  ArrowRight: (row, { shiftKey }) => moveAlong(row, true, shiftKey ? "extend" : "step"),
-  p: (row) => moveAlong(row, false, "gap"),
-  n: (row) => moveAlong(row, true, "gap"),
+  ArrowLeft: (row, { shiftKey }) => moveAlong(row, false, shiftKey),
+  ArrowRight: (row, { shiftKey }) => moveAlong(row, true, shiftKey),
+  p: (row) => moveToGap(row, false),
+  n: (row) => moveToGap(row, true),
   Enter: toggle,
 };
+
+/** @param {KeyboardEvent} event */
+function pressOnRow(event) {
+  if (cursorIndex() < 0 && event.key !== "ArrowDown") moveCursor(0);
+  const row = rowAt(Math.max(0, cursorIndex()));
+  return row && rowKeys[event.key](row, event);
+}
 
 /** @type {Record<string, () => unknown>} */
 const pageKeys = {
@@ -130,21 +172,19 @@ const pageKeys = {
   "[": () => pan(-0.25),
   "]": () => pan(0.25),
   "/": () => byId("filter").focus(),
+  t: () => byId("rows").focus(),
   "?": () => byId("show-help").click(),
   b: () => document.getElementById("build")?.focus(),
-  Escape: () => choose(""),
+  Escape: () => choose({}),
 };
 
 /** @param {KeyboardEvent} event */
 function pressKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element) || target.closest("input, dialog")) return;
-  const row = rowAt(Math.max(0, cursorIndex()));
   const onRows = target === byId("rows") || target === document.body || key.length === 1;
-  if (row && onRows && Object.hasOwn(rowKeys, key)) {
-    if (cursorIndex() < 0 && key !== "ArrowDown") moveCursor(0);
-    rowKeys[key](row, event);
-  } else if (Object.hasOwn(pageKeys, key)) pageKeys[key]();
+  if (onRows && Object.hasOwn(rowKeys, key)) inTurn(() => pressOnRow(event));
+  else if (Object.hasOwn(pageKeys, key)) pageKeys[key]();
   else return;
   event.preventDefault();
 }

@@ -1,11 +1,13 @@
 // The graph of datasets, with the health of each.
 
+import { choose } from "./address.js";
+import { filtered } from "./derived.js";
 import { byId, counted, fill, svg, update } from "./dom.js";
 import { columnGap, layOut, leftOf, nodeHeight, nodeWidth } from "./layout.js";
-import { choose, filtered, model, watch } from "./model.js";
+import { model, watch } from "./model.js";
 import { glyphOf } from "./states.js";
 
-const margin = 12;
+const margin = 20;
 /** A larger graph is a tangle, so only a part of it is drawn. */
 const mostNodes = 80;
 
@@ -30,11 +32,20 @@ function pathOf(from, to) {
   return `${start}C${x1 + bend} ${from.y} ${x2 - bend} ${to.y} ${x2} ${to.y}`;
 }
 
+/** Returns the path that leaves one box on the right, and returns beneath it to another's left side. @type {(from: Slot, to: Slot) => string} */
+function pathBack(from, to) {
+  const [x1, x2, turn] = [leftOf(from) + nodeWidth, leftOf(to) - 1, 22];
+  const [y1, y2] = [from.y + 8, to.y + 8];
+  const below = Math.max(from.y, to.y) + nodeHeight / 2 + 6;
+  return `M${x1} ${y1}C${x1 + turn} ${y1} ${x1 + turn} ${below} ${x1} ${below}H${x2}C${x2 - turn} ${below} ${x2 - turn} ${y2} ${x2} ${y2}`;
+}
+
 /** @param {Slot} from @param {Slot} to */
-function edge(from, to) {
+function edge(from, to, back = false) {
   const { dataset } = model.choice;
-  const classes = ["edge", to.dataset.kind === "composite" && "member", to.dataset.name === dataset && "reads", from.dataset.name === dataset && "read-by"];
-  return svg("path", { class: classes.filter(Boolean).join(" "), d: pathOf(from, to), "marker-end": "url(#arrow)" });
+  const classes = ["edge", back && "back", to.dataset.kind === "composite" && "member", to.dataset.name === dataset && "reads", from.dataset.name === dataset && "read-by"];
+  const title = svg("title", {}, `${to.dataset.name} reads ${back ? "earlier partitions of " : ""}${from.dataset.name}`);
+  return svg("path", { class: classes.filter(Boolean).join(" "), d: back ? pathBack(from, to) : pathOf(from, to), "marker-end": "url(#arrow)" }, title);
 }
 
 /** @param {Dataset} dataset */
@@ -43,17 +54,28 @@ function healthOf({ health, counts, late, paused }) {
   return [paused && "paused", count ? `${count.toLocaleString("en")} ${health}` : health, late > 0 && "late"].filter(Boolean).join(" · ");
 }
 
-/** @param {Slot} node */
-function box(node) {
+/** The graph is one stop for Tab, and the arrows move within it. @type {(event: KeyboardEvent, name: string) => void} */
+function pressOnBox(event, name) {
+  const box = /** @type {Element} */ (event.currentTarget);
+  const { key } = event;
+  if (key === "Enter" || key === " ") choose({ dataset: name });
+  else if (key === "ArrowRight" || key === "ArrowDown") /** @type {SVGElement | null} */ (box.nextElementSibling)?.focus();
+  else if (key === "ArrowLeft" || key === "ArrowUp") /** @type {SVGElement | null} */ (box.previousElementSibling)?.focus();
+  else return;
+  event.preventDefault();
+}
+
+/** @param {Slot} node @param {number} index */
+function box(node, index) {
   const { name, kind, health } = node.dataset;
   const summary = `${name}, ${kind}: ${healthOf(node.dataset)}`;
   return svg(
     "g",
     {
       class: name === model.choice.dataset ? "node chosen" : "node", transform: `translate(${leftOf(node)} ${node.y - nodeHeight / 2})`,
-      role: "button", tabindex: 0, "aria-label": summary, "data-state": health, "data-key": name,
-      click: () => choose(name),
-      keydown: (/** @type {KeyboardEvent} */ { key }) => (key === "Enter" || key === " ") && choose(name),
+      role: "button", tabindex: index === 0 ? 0 : -1, "aria-label": summary, "data-state": health, "data-key": name,
+      click: () => choose({ dataset: name }),
+      keydown: (/** @type {KeyboardEvent} */ event) => pressOnBox(event, name),
     },
     svg("title", {}, summary),
     svg("rect", { class: "box", width: nodeWidth, height: nodeHeight, rx: kind === "source" ? nodeHeight / 2 : 7, "stroke-dasharray": kind === "composite" && "4 3" }),
@@ -71,13 +93,14 @@ function draw() {
   byId("graph").classList.toggle("fixed", model.datasets.size > mostNodes);
   update(byId("graph"), [datasets, model.choice.dataset], () => {
     if (datasets.length === 0) return [];
-    const { slots, width, height } = layOut(datasets);
+    const { slots, backEdges, width, height } = layOut(datasets);
     const nodes = slots.filter(({ lane }) => !lane);
-    const size = { width: width + 2 * margin, height: height + margin / 2 };
+    const size = { width: width + 2 * margin, height: height + 6 };
     const arrow = svg("marker", { id: "arrow", markerUnits: "userSpaceOnUse", markerWidth: 7, markerHeight: 8, refX: 6, refY: 4, orient: "auto" }, svg("path", { d: "M0 0L7 4L0 8Z" }));
     const edges = nodes.flatMap((node) => node.inputs.map((input) => edge(input, node)));
-    return [svg("svg", { ...size, viewBox: `${-margin} 0 ${size.width} ${size.height}` }, arrow, ...edges, ...nodes.map(box))];
+    const cycles = backEdges.map(({ from, to }) => edge(from, to, true));
+    return [svg("svg", { ...size, viewBox: `${-margin} 0 ${size.width} ${size.height}` }, arrow, ...edges, ...cycles, svg("g", {}, ...nodes.map(box)))];
   });
 }
 
-export const startGraph = () => watch(["datasets", "filter", "choice"], draw);
+export const startGraph = () => watch(["datasets", "matches", "choice"], draw);

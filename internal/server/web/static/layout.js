@@ -41,6 +41,15 @@ function intoColumns(datasets) {
   return columns;
 }
 
+/** Returns the edges of cycles: those from a box to itself, or to one that was placed before it. @param {Slot[]} slots */
+function backEdgesOf(slots) {
+  const boxes = new Map(slots.filter(({ lane }) => !lane).map((box) => [box.dataset.name, box]));
+  return [...boxes.values()].flatMap((to) => {
+    const undrawn = to.dataset.inputs.filter((name) => !to.inputs.some(({ dataset }) => dataset.name === name));
+    return undrawn.map((name) => boxes.get(name)).filter((from) => from !== undefined).map((from) => ({ from, to }));
+  });
+}
+
 /** Puts each slot's middle as level with its inputs as its column allows. @param {Dataset[]} datasets Inputs first. */
 export function layOut(datasets) {
   const columns = intoColumns(datasets);
@@ -55,5 +64,6 @@ export function layOut(datasets) {
       [slot.y, free, rest] = [top + pitch / 2, top + pitch, rest - pitch];
     }
   }
-  return { slots: columns.flat(), width: columns.length * (nodeWidth + columnGap) - columnGap, height };
+  const slots = columns.flat();
+  return { slots, backEdges: backEdgesOf(slots), width: columns.length * (nodeWidth + columnGap) - columnGap, height };
 }

@@ -1,25 +1,62 @@
-// What the page shows. The part that the user chose lives in the address, so that any view can be shared.
+// All that the page knows: the server's answers, and what the user chose. Every panel is drawn from this alone.
+
+/**
+ * What the side panel is about: a build, or a dataset. `keys` is its row, and `spec` some of its partitions.
+ * @typedef {{dataset: string, keys: string, spec: string, build: string}} Choice
+ */
+
+/** @type {Choice} */
+export const noChoice = { dataset: "", keys: "", spec: "", build: "" };
+
+/** The answers about a choice, before any has come. */
+const unanswered = {
+  /** @type {Place | undefined} Where the chosen partitions lie. */
+  place: undefined,
+  /** @type {Dataset | undefined} The chosen row of keys, described as a dataset is. */
+  keySummary: undefined,
+  /** @type {Cause | undefined} */
+  why: undefined,
+  /** @type {Plan | undefined} */
+  plan: undefined,
+  /** @type {{reads: Sets, readBy: Sets} | undefined} */
+  lit: undefined,
+  /** @type {TaskLog[] | undefined} */
+  tasks: undefined,
+  /** @type {Record<string, string | undefined>} Why an answer could not be had, by its field. */
+  errors: {},
+};
 
 export const model = {
   /** @type {Overview | undefined} */
   overview: undefined,
-  /** @type {Map<string, Dataset>} */
+  /** @type {Map<string, Dataset>} It is replaced whenever the server has looked again. */
   datasets: new Map(),
+  /** @type {RootCause[]} */
+  causes: [],
+  /** @type {{seconds: number, reason: string} | undefined} Set while the server does not answer. */
+  silence: undefined,
+
   /** @type {Span | undefined} */
   view: undefined,
+  /** The first row on screen. */
+  top: 0,
   filter: "",
+  /** @type {Set<string> | undefined} The datasets that pass the filter, if there is one. */
+  matches: undefined,
   /** @type {string[]} The datasets whose keys and members are shown. */
   open: [],
-  /** The chosen dataset, and the spec of the chosen partitions in it. */
-  choice: { dataset: "", spec: "" },
-  /** @type {Place | undefined} Where the chosen partitions lie. */
-  place: undefined,
-  /** @type {{reads: Sets, readBy: Sets}} */
-  lit: { reads: {}, readBy: {} },
   theme: "",
+
+  choice: noChoice,
+  /** Whether the timeline is yet to move to the choice. */
+  reveal: false,
+  force: false,
+  /** @type {string[]} The buttons whose requests are under way. */
+  pending: [],
+  ...unanswered,
 };
 
-/** @typedef {keyof typeof model | "version"} Field "version" changes when the server has news. */
+/** @typedef {keyof typeof model} Field */
 
 /** @type {{fields: Field[], listener: () => unknown}[]} */
 const watchers = [];
@@ -27,7 +64,7 @@ const watchers = [];
 /** @type {(fields: Field[], listener: () => unknown) => void} */
 export const watch = (fields, listener) => void watchers.push({ fields, listener });
 
-/** @param {Partial<typeof model> & {version?: number}} changes */
+/** @param {Partial<typeof model>} changes */
 export function change(changes) {
   Object.assign(model, changes);
   for (const { fields, listener } of watchers) {
@@ -35,45 +72,11 @@ export function change(changes) {
   }
 }
 
-/** @type {(dataset: string, spec?: string) => void} */
-export const choose = (dataset, spec = "") => change({ choice: { dataset, spec } });
-
-/** The datasets that pass the filter, inputs first. */
-export function filtered() {
-  const text = model.filter.toLowerCase();
-  return [...model.datasets.values()].filter((dataset) => dataset.name.toLowerCase().includes(text));
-}
-
-/** @param {number} seconds */
-const stamp = (seconds) => new Date(Math.round(seconds) * 1000).toISOString().replace(".000", "");
-
-function writeAddress() {
-  const { view, filter, open, choice } = model;
-  const parts = { ...choice, filter, open: open.join(","), from: view && stamp(view.from), to: view && stamp(view.to) };
-  const text = Object.entries(parts)
-    .filter(([, value]) => value)
-    .map(([name, value]) => `${name}=${encodeURIComponent(value ?? "").replace(/%3A|%2C|%2F/g, decodeURIComponent)}`);
-  history.replaceState(null, "", `#${text.join("&")}`);
-}
-
-function readAddress() {
-  const parts = new URLSearchParams(location.hash.slice(1));
-  const [from, to] = ["from", "to"].map((name) => Date.parse(parts.get(name) ?? "") / 1000);
-  change({
-    view: from < to ? { from, to } : model.view,
-    filter: parts.get("filter") ?? "",
-    open: parts.get("open")?.split(",") ?? [],
-    choice: { dataset: parts.get("dataset") ?? "", spec: parts.get("spec") ?? "" },
-  });
-}
-
-/** Reads the address, and from then on keeps it and the model in step. */
-export function followAddress() {
-  readAddress();
-  addEventListener("hashchange", readAddress);
-  let timer = 0;
-  watch(["view", "filter", "open", "choice"], () => {
-    clearTimeout(timer); // browsers limit how often a page may rewrite its address
-    timer = setTimeout(writeAddress, 120);
-  });
+/**
+ * Makes a choice and drops the answers about the last, in one step.
+ * @param {Partial<Choice>} choice
+ * @param {Partial<typeof model>} more
+ */
+export function setChoice(choice, more = {}) {
+  change({ ...unanswered, force: false, reveal: true, choice: { ...noChoice, ...choice }, ...more });
 }

@@ -5,8 +5,8 @@ import { html } from "./dom.js";
 import { model } from "./model.js";
 import { colour, paintOf, paintOrder } from "./states.js";
 
-/** The same as --row-height in the style sheet. */
-export const rowHeight = 28;
+/** The part of a row that holds its bar. On a narrow screen a row is higher, and has its name above that. */
+const trackHeight = 28;
 const [inset, barHeight] = [5, 18];
 /** A gap of one hour in ten years must still be seen. */
 export const leastWidth = 3;
@@ -108,8 +108,8 @@ function paintStates(pen, scale, row, boundaries) {
 /** @type {WeakMap<PartitionSet, Map<string, Span[]>>} Sets can be large, and each frame asks again. */
 const knownSpans = new WeakMap();
 
-/** Returns the stretches of a row that some sets hold. @type {(row: Row, sets: Sets) => Span[]} */
-function spansIn({ dataset, keys = "", key_values: values = {} }, sets) {
+/** Returns the stretches of a row that some sets hold. @type {(row: Row, sets?: Sets) => Span[]} */
+function spansIn({ dataset, keys = "", key_values: values = {} }, sets = {}) {
   if (!Object.hasOwn(sets, dataset)) return [];
   const set = sets[dataset];
   const known = knownSpans.get(set) ?? new Map();
@@ -138,7 +138,7 @@ const readByDashes = [4, 2];
 function paintChoice(pen, scale, row, chosen) {
   /** @param {Span[]} spans */
   const extents = (spans) => spans.map(({ from, to }) => scale.extent(from, to));
-  const [own, reads, readBy] = [chosen ? [chosen] : [], spansIn(row, model.lit.reads), spansIn(row, model.lit.readBy)].map(extents);
+  const [own, reads, readBy] = [chosen ? [chosen] : [], spansIn(row, model.lit?.reads), spansIn(row, model.lit?.readBy)].map(extents);
   if (model.place) {
     let from = 0;
     pen.globalAlpha = 0.38;
@@ -157,17 +157,17 @@ function paintChoice(pen, scale, row, chosen) {
  * @param {HTMLCanvasElement} canvas
  * @param {Scale} scale
  * @param {TimelinePage} page
- * @param {{top: number, height: number}} port The part of all rows that is on screen, in pixels.
+ * @param {{top: number, height: number, rowHeight: number}} port The part of all rows that is on screen, in pixels.
  * @param {(row: Row) => Span | undefined} chosenIn
  */
 export function paintBars(canvas, scale, page, port, chosenIn) {
   const pen = penOf(canvas, scale.width, port.height);
   for (const { at } of scale.ticks()) box(pen, colour("tint"), scale.x(at), 0, 1, port.height);
   page.rows.forEach((row, i) => {
-    const y = (page.offset + i) * rowHeight - port.top;
-    if (y < -rowHeight || y > port.height) return;
+    const y = (page.offset + i) * port.rowHeight - port.top;
+    if (y < -port.rowHeight || y > port.height) return;
     pen.save();
-    pen.translate(0, y);
+    pen.translate(0, y + port.rowHeight - trackHeight);
     paintStates(pen, scale, row, page.boundaries[row.calendar ?? ""] ?? []);
     paintChoice(pen, scale, row, chosenIn(row));
     pen.restore();
@@ -185,7 +185,7 @@ export function legend() {
   };
   /** @type {(tone: string, dashes?: number[]) => (pen: Pen) => void} */
   const outlined = (tone, dashes) => (pen) => {
-    pen.scale(16 / rowHeight, 16 / rowHeight);
+    pen.scale(16 / trackHeight, 16 / trackHeight);
     outline(pen, [inset, barHeight], tone, dashes);
   };
   return [

@@ -3,12 +3,12 @@
 import { html } from "./dom.js";
 
 /** @type {State[]} In the order of painting: where several share a pixel, the last one shows. */
-export const paintOrder = ["not due", "fresh", "kept", "waiting", "stale", "unavailable", "missing", "blocked", "rejected", "failed", "running"];
+export const paintOrder = ["not due", "fresh", "kept", "waiting", "stale", "unavailable", "missing", "blocked", "rejected", "failed", "running", "unreadable"];
 
 /** @type {Record<string, string>} */
 const glyphs = {
   fresh: "✓", succeeded: "✓", kept: "◆", stale: "↻", waiting: "…", missing: "○", absent: "○", blocked: "⊘",
-  unavailable: "◌", rejected: "≠", failed: "✕", running: "▸", build: "▸", late: "!",
+  unavailable: "◌", rejected: "≠", failed: "✕", running: "▸", build: "▸", late: "!", unreadable: "?", paused: "‖",
   incomplete: "⊘", died: "✕", cancelled: "–", interrupted: "–", "not due": "·", "not expected": "–",
 };
 
@@ -31,6 +31,7 @@ const textures = {
   blocked: { path: "M0 2H4M4 6H8", width: 4, alpha: 0.45 },
   rejected: { path: "M4 1V7M1 4H7", width: 1.4 },
   failed: { path: "M0 0L8 8M8 0L0 8", width: 1.2 },
+  unreadable: { path: "M-2 6L2 10M0 0L8 8M6 -2L10 2", width: 2.6, alpha: 0.5 },
   running: { path: "M2 0L6 4L2 8", width: 1.6 },
 };
 

@@ -1,7 +1,8 @@
 // Moves the stretch of time that the timeline shows.
 
 import { day, hour, secondsOf, year } from "./clock.js";
-import { change, filtered, model } from "./model.js";
+import { filtered } from "./derived.js";
+import { change, model, watch } from "./model.js";
 
 const [shortest, longest] = [hour, 40 * year];
 const [earliest, latest] = [Date.UTC(1900, 0) / 1000, Date.UTC(2200, 0) / 1000];
@@ -58,12 +59,16 @@ export function showNow() {
   show(to - from, now(), 0.9);
 }
 
-/** Moves as little as it must to bring the selection into view. */
-export function revealPlace() {
-  const { from, to } = currentView();
-  const { start, end } = model.place ?? {};
+/** Brings a new choice into view, once. After that the user may move away from it. */
+function revealPlace() {
+  if (!model.reveal || !model.place || !model.view) return;
+  const { from, to } = model.view;
+  const { start, end } = model.place;
+  change({ reveal: false });
   if (start !== undefined && end !== undefined && (end <= from || start >= to)) show(to - from, start, 0.5);
 }
+
+export const startRevealing = () => watch(["place"], revealPlace);
 
 /** Keeps now in view as time passes, if it was. @param {number} before The server's time when last heard. */
 export function followNow(before) {
