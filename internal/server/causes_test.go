@@ -56,6 +56,16 @@ func TestRootCauses(t *testing.T) {
 			[][2]string{{"a", "2024-02-21/2024-03-02"}},
 			"! absent a 2024-02-20 +0 since 02-21 [{all 1 false} {sum 12 true}]",
 		},
+		"an outage is one stretch although only its start is late": {
+			`{a: {deadline: 2d, keys: {k: [x, y, z]}}}`,
+			[][2]string{{"a", "2024-02-20/2024-02-25,2024-02/2024-03-02|y"}},
+			"! absent a 2024-02-26/2024-03-02|x/z +0 since 02-27 []",
+		},
+		"a dataset that reads itself does not hold up what it is listed for": {
+			`{sum: {inputs: {sum: {time: previous}}, run: "true"}}`,
+			nil,
+			"unbuilt sum 2024-02-20/2024-03-02 +0 since 02-21 []",
+		},
 		"what is blocked for no listed reason is listed itself": {
 			`{a: {start: 2025-01-01}, b: {inputs: {a: {time: latest}}, run: "true"}, c: {inputs: [b], run: "true"}}`,
 			nil,

@@ -25,8 +25,10 @@ func newWeather(b *testing.B) *site {
 	s := newSite(b, "2014-01-01T00:00:00-05:00", "")
 	s.check(os.RemoveAll(s.dir))
 	s.check(os.CopyFS(s.dir, os.DirFS("../../examples/weather")))
-	expect(b, "the example's build", s.quietly().build("{}").State, "succeeded")
-	return s
+	if output, code := s.command("build"); code != 0 {
+		b.Fatal(output)
+	}
+	return s.quietly()
 }
 
 // newEstate has 100 chains of a source and two jobs, each with ten years of days for 500 shops. In each source, five

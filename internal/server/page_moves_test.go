@@ -102,5 +102,6 @@ func TestThePageDrawsACyclesBackEdge(t *testing.T) {
 	b := newBrowser(s.start(), chromium)
 	b.open("")
 	b.see("#graph", "model reads scores", "scores reads earlier partitions of model", "balance reads earlier partitions of balance")
+	b.see(`[data-cause="unchecked orders"]`, "holds up", "revenue")
 	b.shootAll("cycle")
 }

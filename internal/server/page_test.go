@@ -26,6 +26,7 @@ datasets:
     grain: hour
     keys: &regions {region: {de: {}, fr: {}, it: {start: 2024-01-22}}}
     deadline: 2h
+    owner: web
   rates: {grain: day, expect: {days: mon-fri}}
   traffic:
     grain: day
@@ -34,6 +35,7 @@ datasets:
     batch: 100
     run: echo "counted the visits from $PARTITA_START to $PARTITA_END"
   revenue:
+    owner: finance
     grain: day
     inputs: {orders: {}, rates: {time: as_of}}
     batch: 100
@@ -75,6 +77,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.open("#open=orders,visits")
 	b.see("#graph", "weekly_report", "2 failed", "late")
 	b.see("#labels", "member", "fr")
+	b.shoot("serve")
 	b.shootAll("overview")
 
 	// Find a gap with the keyboard, and read why it is there.
@@ -94,6 +97,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.eventually("the address holds the choice", func() bool { return strings.Contains(evaluate[string](b, "location.hash"), "spec=2024-03-11") })
 	b.reload()
 	b.see(inspector, "failed", "no rate for CHF")
+	b.see(why, "failed revenue 2024-03-11")
 	b.shootAll("failure")
 	b.click("#theme")
 	b.see("#theme", "Light")
@@ -104,7 +108,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.do(chromedp.DragAndDropXY(from.X, from.Y, to.X, to.Y))
 	b.see(plan, "blocked conversion 2024-02-19/2024-02-26", "absent visits")
 	b.see(`[data-section="Read by"]`, "weekly_report")
-	b.shoot("serve")
+	b.shoot("blocked")
 	b.ask("/api/v1/marks", `{"target": "visits", "spec": "2024-02-19-04/2024-02-20-19|fr"}`)
 	b.see(plan, "Build 10 partitions")
 	b.click("#build")
@@ -171,5 +175,7 @@ func TestThePageShowsTextAsTextAndAsksForAToken(t *testing.T) {
 	expect(t, "a read-only token can restate", evaluate[bool](b, `!document.getElementById("restate").disabled`), false)
 
 	s.write("partita.yaml", "datasets: [")
-	b.see("#problems", "the last good one runs on", "partita.yaml:1")
+	b.see("#problems", "the last good one runs on", "just now", "partita.yaml:1", "Correct the file")
+	b.see("#verdict", "1 thing needs attention")
+	b.shootAll("broken")
 }

@@ -41,7 +41,7 @@ func TestThePageListsTodaysFailureBeforeOldGaps(t *testing.T) {
 	b := newBrowser(newFeeds(t), chromium)
 	b.open("")
 	b.see(firstCause, "failed", "totals 2024-03-02", "Owner: finance", "just now", "holds up 1 partition of board", "Read the log")
-	b.see(".cause:nth-child(2)", "absent", "2024-01-10", "Owner: feeds", "52 days ago", "holds up nothing")
+	b.see(".cause:nth-child(2)", "absent", "2024-01-10", "Owner: feeds", "due 52 days ago", "holds up nothing")
 	b.see("#verdict", "56 things need attention")
 	b.shootAll("feeds")
 	b.click("#about .more")
@@ -102,6 +102,39 @@ func TestThePageShowsWhatCannotBeReadAndFollowsItBack(t *testing.T) {
 	b.see(`[data-section="Plan"]`, "Restate", "Nothing to do")
 	b.seeNo("#inspector .error")
 	b.see("#verdict", "Everything is fresh")
+}
+
+func TestThePageGetsOverAnErrorThatNoSurveySaw(t *testing.T) {
+	chromium := findChromium(t)
+	s := newSite(t, march3, readings)
+	s.write("readings.csv", "time"+readingRows)
+	b := newBrowser(s.quietly(), chromium)
+	s.write("readings.csv", "renamed"+readingRows)
+	b.open("#dataset=daily&spec=2024-03-01")
+	b.see("#inspector .error", "has no column time")
+	s.write("readings.csv", "time"+readingRows)
+	b.see("#build", "Build 1 partition")
+	b.seeNo("#inspector .error")
+}
+
+func TestThePageFollowsAPythonRuleAndSaysWhenItBreaks(t *testing.T) {
+	chromium := findChromium(t)
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip("install python3")
+	}
+	s := newSite(t, march3, `start: 2024-03-01
+datasets:
+  raw: {grain: day}
+  ruled: {grain: day, inputs: {raw: {python: deps.py}}, run: "true"}
+`)
+	s.options.NoBuild, s.options.Poll = true, time.Second
+	s.write("deps.py", "def get_dependencies(id):\n    return [id]\n")
+	b := newBrowser(s.start(), chromium)
+	b.open("")
+	b.see(firstCause, "absent", "holds up 2 partitions of ruled")
+	s.write("deps.py", "def get_dependencies(id):\n    raise ValueError('a typo')\n")
+	b.see("#problems", "cannot be read", "ruled", "a typo")
+	b.see("#verdict", "2 things need attention")
 }
 
 func TestThePageOffersWhatAutoRebuildHoldsBack(t *testing.T) {

@@ -41,6 +41,7 @@ type trouble struct {
 
 var fixes = map[scheduler.Trouble]string{
 	scheduler.BrokenEdit:  "Correct the file. It is read again as soon as it is saved.",
+	scheduler.Unreadable:  "Mend what it names. They then recover by themselves.",
 	scheduler.LedgerDown:  "Nothing is built until it is back, and the states shown are the last that were known.",
 	scheduler.NoWorker:    "Start a worker with `partita worker`. The tasks then run by themselves.",
 	scheduler.NoLease:     "Check the ledger. Until then, this server builds only when asked.",
@@ -154,9 +155,12 @@ func (a *api) summary(_ context.Context, q *summaryQuery) (survey.Summary, error
 
 func troublesOf(state *scheduler.State) []trouble {
 	troubles := []trouble{}
+	// A dataset whose rules cannot be worked out is left out of the survey, and so has no root cause.
+	allSurveyed := len(state.Survey.Datasets) == len(state.Engine.Project.Datasets)
 	for _, title := range slices.Sorted(maps.Keys(state.Problems)) {
 		troubles = append(troubles, trouble{
-			Title: title, Detail: state.Problems[title], Fix: fixes[title], Since: state.Since[title], Itemised: title == scheduler.Unreadable,
+			Title: title, Detail: state.Problems[title], Fix: fixes[title], Since: state.Since[title],
+			Itemised: title == scheduler.Unreadable && allSurveyed,
 		})
 	}
 	return troubles

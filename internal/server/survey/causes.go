@@ -21,32 +21,33 @@ const (
 	KindUnavailable Kind = "unavailable"
 	KindCancelled   Kind = "cancelled"
 	KindPaused      Kind = "paused"
-	KindSlow        Kind = "slow"    // late, although nothing stands in its way
-	KindHeld        Kind = "held"    // by auto_rebuild
-	KindBlocked     Kind = "blocked" // by nothing that is listed
-	KindUnbuilt     Kind = "unbuilt" // on a server that builds only when asked
+	KindSlow        Kind = "slow"      // late, although nothing stands in its way
+	KindHeld        Kind = "held"      // by auto_rebuild
+	KindBlocked     Kind = "blocked"   // by nothing that is listed
+	KindUnbuilt     Kind = "unbuilt"   // on a server that builds only when asked
+	KindUnchecked   Kind = "unchecked" // likewise
 	KindReading     Kind = "reading"
 )
 
 // kindOrder has the most pressing first.
 var kindOrder = []Kind{
 	KindUnreadable, KindResting, KindFailed, KindRejected, KindAbsent, KindUnavailable, KindCancelled, KindPaused,
-	KindSlow, KindHeld, KindBlocked, KindUnbuilt, KindReading,
+	KindSlow, KindHeld, KindBlocked, KindUnbuilt, KindUnchecked, KindReading,
 }
 
 // RootCause is something wrong with one dataset that nothing upstream of it accounts for.
 type RootCause struct {
-	Kind      Kind     `json:"kind" enum:"unreadable,resting,failed,rejected,absent,unavailable,cancelled,paused,slow,held,blocked,unbuilt,reading"`
+	Kind      Kind     `json:"kind" enum:"unreadable,resting,failed,rejected,absent,unavailable,cancelled,paused,slow,held,blocked,unbuilt,unchecked,reading"`
 	Dataset   string   `json:"dataset"`
 	Owner     string   `json:"owner,omitempty"`
 	Pressing  bool     `json:"pressing" doc:"Whether it needs someone now."`
 	Late      bool     `json:"late" doc:"Whether it, or anything that it holds up, is past its deadline."`
 	Count     int64    `json:"count" doc:"Its partitions."`
-	Spec      string   `json:"spec" doc:"The newest stretch of them; of the late ones, if any is."`
+	Spec      string   `json:"spec" doc:"The newest stretch of them; if any is late, the newest that has a late one."`
 	Elsewhere int64    `json:"elsewhere" doc:"How many of them lie outside spec."`
-	Since     int64    `json:"since,omitempty" doc:"In Unix seconds: when the newest failed task began, the store failed, they went stale, or spec fell due."`
+	Since     int64    `json:"since,omitempty" doc:"In Unix seconds."`
+	Event     string   `json:"event,omitempty" enum:"task,read,stale,due" doc:"What happened then: the newest failed task began, by the real clock; the store stopped answering; they went stale; or spec fell due."`
 	Detail    string   `json:"detail,omitempty" doc:"The store's or the job's error."`
-	Build     int64    `json:"build,omitempty" doc:"The build of the newest failed task."`
 	Until     int64    `json:"until,omitempty" doc:"When a resting dataset is next tried."`
 	Tasks     int64    `json:"tasks,omitempty" doc:"With seconds, the cost of rebuilding what is held back."`
 	Seconds   float64  `json:"seconds,omitempty"`
@@ -120,23 +121,23 @@ func (c *RootCause) locate(d *Dataset, own partition.Set) {
 	if late := own.Intersect(d.Late); !late.Empty() {
 		c.Late, focus = true, late
 	}
-	spec, stretch := d.newestStretch(focus)
+	spec, stretch := d.newestStretch(own, focus)
 	c.Spec, c.Elsewhere = spec, c.Count-stretch.Count()
 	switch {
 	case !stretch.Intersect(d.In(plan.Stale)).Empty():
-		c.Since = d.StaleSince
+		c.Since, c.Event = d.StaleSince, "stale"
 	case d.Calendar != nil && c.Kind != KindHeld:
-		c.Since = d.DueAt(stretch.Bounds().Lo)
+		c.Since, c.Event = d.DueAt(stretch.Bounds().Lo), "due"
 	}
 	if c.Kind == KindAbsent && d.Calendar != nil {
 		later := d.Expected.WithKeys(stretch.Keys()).From(stretch.Bounds().Hi)
-		c.past = later.Empty() || !later.Subtract(own).Before(d.DueBefore).Empty()
+		c.past = later.Empty() || !later.Before(d.DueBefore).Subtract(own).Empty()
 	}
 }
 
 func (f *finder) addUnreadable(d *Dataset) {
 	c := f.add(KindReading, d, nil)
-	c.Since = d.UnreadableSince
+	c.Since, c.Event = d.UnreadableSince, "read"
 	if d.Unreadable != "" {
 		c.Kind, c.Pressing, c.Detail = KindUnreadable, true, d.Unreadable
 	}
@@ -190,7 +191,7 @@ func (f *finder) addOfJob(d *Dataset) {
 func (c *RootCause) tellFailure(d *Dataset) {
 	c.Pressing = true
 	if d.Failure != nil {
-		c.Since, c.Build, c.Detail = d.Failure.Started.Unix(), d.Failure.Build, d.Failure.Error
+		c.Since, c.Event, c.Detail = d.Failure.Started.Unix(), "task", d.Failure.Error
 	}
 }
 
@@ -199,6 +200,9 @@ func (f *finder) addUnexplained(d *Dataset, unasked bool) {
 	unexplained := func(s partition.Set) partition.Set { return s.Subtract(f.explained[d.Name]) }
 	if blocked := unexplained(d.In(plan.Blocked)); !blocked.Empty() {
 		f.add(KindBlocked, d, blocked, plan.Blocked).Pressing = true
+	}
+	if !d.Unchecked.Empty() && !d.Composite() && !unasked {
+		f.add(KindUnchecked, d, d.Unchecked, plan.Waiting)
 	}
 	if owed := unexplained(d.In(plan.Missing, plan.Stale)); !owed.Empty() && d.HasJob && !unasked {
 		f.add(KindUnbuilt, d, owed, plan.Missing, plan.Stale, plan.Waiting)

@@ -54,6 +54,9 @@ func (f *finder) holdUp(origin *Dataset, own partition.Set, states []plan.State)
 		closure := state.Closure{Component: c, Direction: state.Downstream, Within: within, Step: step}
 		for slot, set := range closure.Of(c.Sets(seed)) {
 			d := f.byName[c.Datasets[slot].Name]
+			if d == origin {
+				set = set.Subtract(own)
+			}
 			if set.Empty() {
 				continue
 			}

@@ -11,10 +11,10 @@ import (
 // A stretch's spec lists at most so many key values.
 const maxListedValues = 50
 
-// newestStretch returns the unbroken part of a set that ends last, with its spec. The set must not be empty.
-func (d *Dataset) newestStretch(set partition.Set) (spec string, stretch partition.Set) {
+// newestStretch returns the unbroken part of a set that holds the newest of some of its partitions, with its spec.
+func (d *Dataset) newestStretch(set, some partition.Set) (spec string, stretch partition.Set) {
 	tuple, newest := int64(0), span.Range{Lo: span.Min, Hi: span.Min}
-	for _, band := range set {
+	for _, band := range some {
 		last := band.Time[len(band.Time)-1]
 		if cmp.Or(cmp.Compare(last.Hi, newest.Hi), cmp.Compare(last.Lo, newest.Lo)) > 0 {
 			tuple, newest = band.Keys.Lo, last
@@ -22,9 +22,12 @@ func (d *Dataset) newestStretch(set partition.Set) (spec string, stretch partiti
 	}
 	// A day on which nothing is expected does not break it.
 	periods := set.TimeOf(tuple)
-	others := d.Expected.TimeOf(tuple).Subtract(periods).Intersect(span.Between(span.Min, newest.Lo))
-	if len(others) > 0 {
-		periods = periods.After(others.Bounds().Hi)
+	others := d.Expected.TimeOf(tuple).Subtract(periods)
+	if before := others.Intersect(span.Between(span.Min, newest.Lo)); len(before) > 0 {
+		periods = periods.Intersect(span.Between(before.Bounds().Hi, span.Max))
+	}
+	if after := others.After(newest.Hi); len(after) > 0 {
+		periods = periods.Intersect(span.Between(span.Min, after[0].Lo))
 	}
 	stretch = set.During(periods.Bounds())
 	tuples := stretch.Keys().Subtract(d.Expected.During(periods.Bounds()).Subtract(set).Keys())

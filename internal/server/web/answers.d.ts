@@ -40,7 +40,7 @@ interface Dataset {
 }
 
 interface RootCause {
-  kind: "unreadable" | "reading" | "resting" | "failed" | "rejected" | "absent" | "unavailable" | "blocked" | "cancelled" | "paused" | "slow" | "unbuilt" | "held";
+  kind: "unreadable" | "reading" | "resting" | "failed" | "rejected" | "absent" | "unavailable" | "blocked" | "cancelled" | "paused" | "slow" | "unbuilt" | "unchecked" | "held";
   dataset: string;
   owner?: string;
   pressing: boolean;
@@ -50,7 +50,7 @@ interface RootCause {
   elsewhere: number;
   since?: number;
   detail?: string;
-  build?: number;
+  event?: "task" | "read" | "stale" | "due";
   until?: number;
   tasks?: number;
   seconds?: number;

@@ -62,7 +62,7 @@ const advice = {
   absent: (cause) => ({
     label: "absent", state: "absent",
     what: `${are(cause)} due and not delivered.`,
-    todo: "Ask whoever delivers it. If none will come, say so in the project.",
+    todo: "Ask whoever delivers it. If none is coming, give the dataset an end, an expect rule or empty: ok.",
   }),
   unavailable: (cause) => ({
     label: "unavailable", state: "unavailable",
@@ -84,7 +84,7 @@ const advice = {
   paused: (cause) => ({
     label: "paused", state: "paused",
     what: cause.count > 0 ? `It is paused, and ${are(cause)} owed.` : "It is paused. Nothing is owed yet.",
-    todo: "It is built only when asked, until you resume it.",
+    todo: buildsOf(cause.dataset).length > 0 ? "A build is still working on it." : "It is built only when asked, until you resume it.",
     control: resumeButton("Resume", cause.dataset),
   }),
   slow: (cause) => ({
@@ -98,10 +98,15 @@ const advice = {
     what: `${are(cause)} missing or stale, and can be built.`,
     ...howToBuild(cause),
   }),
+  unchecked: (cause) => ({
+    label: "not checked", state: "waiting",
+    what: `${partitions(cause)} must be checked before anything reads ${cause.count === 1 ? "it" : "them"}.`,
+    todo: "This server checks only when asked: build one of its readers.",
+  }),
   held: (cause) => ({
-    label: "held back", state: "kept",
+    label: "held back", state: "stale",
     what: `${are(cause)} stale, and older than auto_rebuild allows. Rebuilding takes ${costOf(cause)}.`,
-    todo: "Approve it if the change was meant. That also rebuilds what is held back upstream.",
+    todo: "Approve it if the change was meant. That also rebuilds what is held back upstream, and makes its readers stale.",
     control: buildButton("Approve", { target: cause.dataset }, {}),
   }),
 };

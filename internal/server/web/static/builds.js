@@ -26,7 +26,7 @@ function progressOf(build, ...controls) {
   const running = state === "running";
   const progress = running && planned ? `${built.toLocaleString("en")} of ${counted(planned, "partition")}` : `${counted(built, "partition")} built`;
   return [
-    build.cause && html("p", { class: "build-cause" }, build.cause),
+    build.cause && html("p", { class: "build-cause" }, `Cause: ${build.cause}`),
     running && html("progress", { max: planned, value: planned && built + failed, "aria-label": progress }),
     html(
       "div", { class: "heading quiet" },

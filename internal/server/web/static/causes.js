@@ -13,10 +13,14 @@ import { badge, glyph } from "./states.js";
 
 const [firstCauses, firstNames] = [10, 4];
 
-/** A task is timed by the real clock, even under --now. @param {RootCause} cause */
-export function ageOf({ since, build }) {
-  const now = build ? model.overview?.clock : model.overview?.now;
-  return since !== undefined && now !== undefined && formatAgo(now - since);
+const eventWords = { task: "", read: "", stale: "went stale ", due: "due " };
+
+/** @param {RootCause} cause */
+export function ageOf({ since, event }) {
+  const { overview } = model;
+  if (!overview || !since || !event) return undefined;
+  const now = event === "task" ? overview.clock : overview.now; // they differ under --now
+  return eventWords[event] + formatAgo(now - since);
 }
 
 /** @param {RootCause} cause */

@@ -104,6 +104,9 @@ function schedulerCauses({ name }, { state }) {
   return causesAround(name).filter(({ kind }) => kinds.includes(kind));
 }
 
+/** `why` calls missing or stale what the timeline has a closer word for, such as failed. @type {(place: Place, why: Cause) => Cause} */
+const inStateOf = ({ state }, why) => (["missing", "stale"].includes(why.state) && state !== "fresh" ? { ...why, state } : why);
+
 /** @type {(dataset: Dataset, place: Place) => Child[]} */
 export function placeView(dataset, place) {
   const { start, end, spec, count } = place;
@@ -114,7 +117,7 @@ export function placeView(dataset, place) {
     html("p", { class: "quiet" }, notes.filter(Boolean).join(" · ")),
     despitePause(dataset),
     causeCards(`at ${dataset.name}`, schedulerCauses(dataset, place)),
-    section("Why", [model.why && causeChain([model.why])]),
+    section("Why", [model.why && causeChain([inStateOf(place, model.why)])]),
     planSection(dataset),
   ];
 }

@@ -1,27 +1,35 @@
 // The graph of datasets, with the health of each.
 
 import { choose } from "./address.js";
-import { filtered } from "./derived.js";
-import { byId, counted, fill, svg, update } from "./dom.js";
+import { filtered, passesFilter } from "./derived.js";
+import { byId, counted, fill, html, svg, update } from "./dom.js";
 import { columnGap, layOut, leftOf, nodeHeight, nodeWidth } from "./layout.js";
 import { model, watch } from "./model.js";
 import { glyphOf } from "./states.js";
 
 const margin = 20;
+/** A graph that is too wide shrinks so far, and then scrolls. */
+const leastScale = 0.8;
 /** A larger graph is a tangle, so only a part of it is drawn. */
 const mostNodes = 80;
 
 /** @typedef {import("./layout.js").Slot} Slot */
 
-/** Picks the datasets to draw: all that fit, or else the chosen one's neighbours, or else those in trouble first. */
+/** Each root cause's dataset, followed by those that it holds up. */
+function inTrouble() {
+  const names = model.causes.flatMap((cause) => [cause.dataset, ...cause.holds_up.map(({ dataset }) => dataset)]);
+  return names.flatMap((name) => model.datasets.get(name) ?? []);
+}
+
+/** Picks the datasets to draw: all that fit, or else the chosen one's neighbours, or else those in the most pressing trouble. */
 function visible() {
   const all = filtered();
   if (all.length <= mostNodes) return all;
   const chosen = model.datasets.get(model.choice.dataset);
   const ranked = chosen
     ? [chosen, ...all.filter(({ name, inputs }) => chosen.inputs.includes(name) || inputs.includes(chosen.name))]
-    : all.toSorted((a, b) => Number(a.health === "fresh") - Number(b.health === "fresh"));
-  const kept = new Set(ranked.slice(0, mostNodes));
+    : [...inTrouble().filter(({ name }) => passesFilter(name)), ...all];
+  const kept = new Set([...new Set(ranked)].slice(0, mostNodes));
   return all.filter((dataset) => kept.has(dataset));
 }
 
@@ -54,6 +62,18 @@ function healthOf({ health, counts, late, paused }) {
   return [paused && "paused", count ? `${count.toLocaleString("en")} ${health}` : health, late > 0 && "late"].filter(Boolean).join(" · ");
 }
 
+const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
+ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
+
+/** Takes letters from the middle of a name until it fits its box. @param {string} name */
+function fitted(name) {
+  let text = name;
+  for (let kept = Math.min(name.length - 1, 24); ruler.measureText(text).width > nodeWidth - 40; kept--) {
+    text = `${name.slice(0, Math.ceil(kept / 2))}…${name.slice(-Math.floor(kept / 2))}`;
+  }
+  return text;
+}
+
 /** The graph is one stop for Tab, and the arrows move within it. @type {(event: KeyboardEvent, name: string) => void} */
 function pressOnBox(event, name) {
   const box = /** @type {Element} */ (event.currentTarget);
@@ -80,7 +100,7 @@ function box(node, index) {
     svg("title", {}, summary),
     svg("rect", { class: "box", width: nodeWidth, height: nodeHeight, rx: kind === "source" ? nodeHeight / 2 : 7, "stroke-dasharray": kind === "composite" && "4 3" }),
     svg("text", { class: "glyph", x: 19, y: 26, "text-anchor": "middle", "font-size": 15 }, glyphOf(health)),
-    svg("text", { class: "name", x: 34, y: 18 }, name.length > 17 ? `${name.slice(0, 7)}…${name.slice(-9)}` : name),
+    svg("text", { class: "name", x: 34, y: 18 }, fitted(name)),
     svg("text", { class: "quiet", x: 34, y: 33 }, healthOf(node.dataset)),
   );
 }
@@ -99,8 +119,28 @@ function draw() {
     const arrow = svg("marker", { id: "arrow", markerUnits: "userSpaceOnUse", markerWidth: 7, markerHeight: 8, refX: 6, refY: 4, orient: "auto" }, svg("path", { d: "M0 0L7 4L0 8Z" }));
     const edges = nodes.flatMap((node) => node.inputs.map((input) => edge(input, node)));
     const cycles = backEdges.map(({ from, to }) => edge(from, to, true));
-    return [svg("svg", { ...size, viewBox: `${-margin} 0 ${size.width} ${size.height}` }, arrow, ...edges, ...cycles, svg("g", {}, ...nodes.map(box)))];
+    const picture = svg("svg", { width: size.width, viewBox: `${-margin} 0 ${size.width} ${size.height}` }, arrow, ...edges, ...cycles, svg("g", {}, ...nodes.map(box)));
+    picture.style.minWidth = `${size.width * leastScale}px`;
+    return [picture];
   });
 }
 
-export const startGraph = () => watch(["datasets", "matches", "choice"], draw);
+/** The dataset that the graph was last scrolled to. */
+let centred = "";
+
+/** Scrolls to the chosen dataset or, when the page opens, to the most pressing one. */
+function centre() {
+  const name = model.choice.dataset || centred || model.causes[0]?.dataset;
+  const graph = byId("graph");
+  const node = name && name !== centred && graph.querySelector(`[data-key="${CSS.escape(name)}"]`);
+  if (!node) return;
+  centred = name;
+  const [box, port] = [node.getBoundingClientRect(), graph.getBoundingClientRect()];
+  if (box.top < port.top || box.bottom > port.bottom) graph.scrollTop += box.top - port.top - (port.height - box.height) / 2;
+  if (box.left < port.left || box.right > port.right) graph.scrollLeft += box.left - port.left - (port.width - box.width) / 2;
+}
+
+export function startGraph() {
+  watch(["datasets", "matches", "choice"], draw);
+  watch(["datasets", "choice"], centre);
+}

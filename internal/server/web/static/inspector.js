@@ -19,7 +19,7 @@ function choiceView() {
   const dataset = chosenDataset();
   const heading = html("div", { class: "heading" }, html("h2", {}, choice.dataset));
   if (choice.build) return buildView(choice.build);
-  if (!dataset) return [heading, overview && !choice.spec && !choice.keys && html("p", { class: "error" }, "The project has no such dataset.")];
+  if (!dataset) return [heading, overview && !choice.spec && !choice.keys && html("p", { class: "error" }, "The project has no such dataset, or none that can be read.")];
   if (choice.spec) return place ? placeView(dataset, place) : [heading];
   if (choice.keys) return keySummary ? keysView(dataset, keySummary) : [heading];
   return datasetView(dataset);

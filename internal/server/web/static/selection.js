@@ -1,15 +1,22 @@
 // Asks the server about the choice, and again whenever it has looked again. A slow or failed answer holds up no other.
 
 import { get, isRefusal, oneAtATime } from "./api.js";
-import { choiceIsUnreadable, chosenDataset, chosenSpec } from "./derived.js";
+import { choiceIsUnreadable, chosenDataset, chosenSpec, runningBuilds } from "./derived.js";
 import { messageOf } from "./dom.js";
 import { change, model, watch } from "./model.js";
 
 /** In milliseconds. A held arrow key must not send the stores a question for each partition that it passes. */
 const settling = 100;
 
-/** Ends the questions about a choice that has been left. */
+/** A question that fails is asked again, after a rest that follows what it cost. */
+const [restPerWork, longestRest] = [5, 15_000];
+
 let asking = new AbortController();
+
+function dropQuestions() {
+  asking.abort();
+  asking = new AbortController();
+}
 
 /** @type {typeof get} */
 const ask = (path, query) => get(path, query, asking.signal);
@@ -21,18 +28,21 @@ const ask = (path, query) => get(path, query, asking.signal);
  * @param {() => Promise<(typeof model)[F]>} question
  */
 function follower(field, question) {
+  let retryAt = 0;
   const follow = oneAtATime(async () => {
     const { signal } = asking;
+    const began = Date.now();
     let answer;
     let error;
     try {
       answer = await question();
     } catch (thrown) {
       error = messageOf(thrown);
+      retryAt = Date.now() + Math.min(restPerWork * (Date.now() - began), longestRest);
     }
     if (!signal.aborted) change({ [field]: answer, errors: { ...model.errors, [field]: error } });
   });
-  watch(["overview"], () => model.errors[field] && follow());
+  watch(["overview"], () => model.errors[field] && Date.now() >= retryAt && follow());
   return follow;
 }
 
@@ -78,6 +88,7 @@ const followPlan = follower("plan", async () => {
 
 const followLit = follower("lit", async () => {
   if (!hasBegun()) return undefined;
+  if (model.lit && runningBuilds().length > 0) return model.lit; // it seldom changes, and builds bring news twice a second
   const { dataset: target, spec } = model.choice;
   const reads = byDataset(await ask("deps", { target, spec }), chosenDataset());
   const { datasets: readBy } = await ask("impact", { target, spec });
@@ -111,10 +122,8 @@ function logMayGrow() {
 }
 
 export function startSelection() {
-  watch(["choice"], () => {
-    asking.abort();
-    asking = new AbortController();
-  });
+  watch(["choice"], dropQuestions);
+  watch(["datasets"], () => choiceIsUnreadable() && dropQuestions());
   watch(["choice", "datasets"], () => {
     if (!model.overview) return;
     followPlace();
