@@ -31,6 +31,10 @@ type brake struct {
 	apply    context.CancelFunc
 	// leaving counts the tasks that have passed the brake, and whose jobs are not yet known to have begun.
 	leaving atomic.Int64
+	// running counts those whose jobs are known to have begun, and have not ended.
+	running atomic.Int64
+	// proven is set once a task has succeeded.
+	proven atomic.Bool
 
 	mu sync.Mutex
 	// streak runs ahead of the record's, which tasks that fail fast would outrun.
@@ -48,15 +52,36 @@ func (b *brake) applied() bool { return b.starting.Err() != nil }
 // holds reports whether no job can begin any more.
 func (b *brake) holds() bool { return b.applied() && b.leaving.Load() == 0 }
 
-// pass lets a task by, unless the brake is applied. The caller must call Begun if the runner does not.
-func (b *brake) pass(urgency job.Urgency) (start job.Start, passed bool) {
+// pass counts a task in, before it looks whether it is withdrawn. The caller must call end once the runner is done with it.
+func (b *brake) pass(urgency job.Urgency) (start job.Start, end func()) {
 	b.leaving.Add(1)
-	begun := sync.OnceFunc(func() { b.leaving.Add(-1) })
-	if b.applied() {
+	begun := sync.OnceFunc(func() {
+		b.running.Add(1)
+		b.leaving.Add(-1)
+	})
+	end = func() {
 		begun()
-		return start, false
+		b.running.Add(-1)
 	}
-	return job.Start{Urgency: urgency, Withdrawn: b.starting.Done(), Begun: begun}, true
+	return job.Start{Urgency: urgency, Withdrawn: b.starting.Done(), Begun: begun}, end
+}
+
+// trusted is how many tasks may be in flight of a job that has yet to succeed: those that it takes to rest, and more
+// as they are seen to last.
+func (b *brake) trusted() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return max(state.RestAfter-int(b.streak.Tasks), 1) + 2*int(b.running.Load())
+}
+
+// isRationed reports whether a job must show that it works before more of its tasks are queued.
+// Workers would run through a long queue of tasks that fail at once before it could be withdrawn.
+func (r *round) isRationed(l *backlog) bool {
+	stopsOnFailure := r.options.Background || r.options.FailFast
+	if r.setup.Project.Executor == nil || !stopsOnFailure || l.brake.proven.Load() {
+		return false
+	}
+	return l.inFlight >= l.brake.trusted()
 }
 
 // count adds a scheduled task's end to the streak, and applies the brake if the dataset is to rest.
@@ -92,6 +117,9 @@ func (t *task) cause() uint64 {
 
 // noteEnd is called as a task ends, before another can take its slot.
 func (r *round) noteEnd(t *task) {
+	if t.succeeded() {
+		t.lead.brake.proven.Store(true)
+	}
 	if r.options.Background {
 		t.lead.brake.count(t)
 	}

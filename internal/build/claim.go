@@ -138,7 +138,7 @@ func (l *backlog) direct() bool {
 
 // hasRoom keeps a dataset from filling the queue with tasks that cannot start.
 func (r *round) hasRoom(l *backlog) bool {
-	if l.brake.applied() || l.onTrial {
+	if l.brake.applied() || l.onTrial || r.isRationed(l) {
 		return false
 	}
 	// A spare slot may take an idle dataset's task, however full slow ones keep the queue.

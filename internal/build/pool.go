@@ -15,10 +15,13 @@ type Pool struct {
 	size int
 	// spare is how many further slots there are for datasets that have no task running.
 	spare int
+	// overtaking is set if a task need not wait for less urgent ones.
+	overtaking bool
 
 	mu        sync.Mutex
 	busy      int
 	byDataset map[string]int
+	byUrgency map[job.Urgency]int
 	queue     []*ticket // by priority, then arrival
 	// planned is what each build has yet to claim, by dataset.
 	planned map[*builder]map[string]plannedSet
@@ -52,13 +55,23 @@ func (p priority) before(other priority) bool {
 
 // NewPool returns a pool that runs at most size tasks at once.
 func NewPool(size int) *Pool {
-	return &Pool{size: max(size, 1), byDataset: map[string]int{}, planned: map[*builder]map[string]plannedSet{}}
+	return &Pool{
+		size: max(size, 1), byDataset: map[string]int{}, byUrgency: map[job.Urgency]int{},
+		planned: map[*builder]map[string]plannedSet{},
+	}
 }
 
 // WithSpare adds slots that only a dataset with no running task may take, so that
 // slow datasets cannot shut out the others. It must be called before the pool is used.
 func (p *Pool) WithSpare(slots int) *Pool {
 	p.spare = slots
+	return p
+}
+
+// WithOvertaking keeps less urgent tasks from counting against a task. It is for slots that are only places in the
+// workers' queue, where the task must already be when a worker falls free. It must be called before the pool is used.
+func (p *Pool) WithOvertaking() *Pool {
+	p.overtaking = true
 	return p
 }
 
@@ -79,16 +92,35 @@ func (p *Pool) enqueue(dataset string, limit int, priority priority) *ticket {
 }
 
 func (p *Pool) grant() {
-	for i := 0; i < len(p.queue) && p.busy < p.size+p.spare; {
-		if t := p.queue[i]; t.limit > 0 && p.byDataset[t.dataset] >= t.limit || p.busy >= p.size && p.byDataset[t.dataset] > 0 {
+	for i := 0; i < len(p.queue); {
+		t := p.queue[i]
+		busy, own := p.busyFor(t), p.byDataset[t.dataset]
+		switch {
+		case busy >= p.size+p.spare:
+			return
+		case t.limit > 0 && own >= t.limit, busy >= p.size && own > 0:
 			i++
-		} else {
-			p.busy++
-			p.byDataset[t.dataset]++
+		default:
+			p.count(t, 1)
 			p.queue = slices.Delete(p.queue, i, i+1)
 			close(t.granted)
 		}
 	}
+}
+
+// busyFor counts the taken slots that stand in a ticket's way.
+func (p *Pool) busyFor(t *ticket) int {
+	busy := p.busy
+	for less := t.priority.urgency + 1; p.overtaking && less <= job.Backfill; less++ {
+		busy -= p.byUrgency[less]
+	}
+	return busy
+}
+
+func (p *Pool) count(t *ticket, change int) {
+	p.busy += change
+	p.byDataset[t.dataset] += change
+	p.byUrgency[t.priority.urgency] += change
 }
 
 // wait reports whether the ticket got its slot before ctx ended. If so, the caller must leave.
@@ -110,8 +142,7 @@ func (p *Pool) leave(t *ticket) {
 	defer p.mu.Unlock()
 	select {
 	case <-t.granted:
-		p.busy--
-		p.byDataset[t.dataset]--
+		p.count(t, -1)
 		p.grant()
 	default:
 		p.queue = slices.DeleteFunc(p.queue, func(other *ticket) bool { return other == t })

@@ -128,7 +128,7 @@ func (b *builder) timedAttempt(ctx context.Context, t *task) {
 	after, edited := watch.Look()
 	t.edited = edited
 	t.disturbed = t.disturbed || after != before
-	t.stopped = t.err != nil && (ctx.Err() != nil || edited != "")
+	t.stopped = t.err != nil && (ctx.Err() != nil || edited != "" || errors.Is(err, job.ErrCutShort))
 }
 
 func (b *builder) attempt(ctx context.Context, t *task) error {
@@ -163,12 +163,12 @@ func (b *builder) attempt(ctx context.Context, t *task) error {
 }
 
 func (b *builder) runJob(ctx context.Context, t *task) (staged job.Staged, err error) {
-	var passed bool
-	t.Start, passed = t.lead.brake.pass(t.priority.urgency)
-	if !passed {
+	start, end := t.lead.brake.pass(t.priority.urgency)
+	defer end()
+	if start.IsWithdrawn() {
 		return staged, job.ErrWithdrawn
 	}
-	defer t.Start.Begun()
+	t.Start = start
 	for _, out := range t.outputs {
 		if !out.backlog.job.Direct {
 			continue

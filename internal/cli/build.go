@@ -33,7 +33,7 @@ func poolFor(p *project.Project, jobs int) (*build.Pool, error) {
 	case jobs < 0 || jobs > maxSlots:
 		return nil, fault.Usagef("-j %d is out of range", jobs).WithFix("use 1 to %d", maxSlots)
 	case jobs == 0 && p.Executor != nil:
-		jobs = remoteSlots
+		return build.NewPool(remoteSlots).WithOvertaking(), nil
 	case jobs == 0:
 		jobs = runtime.GOMAXPROCS(0)
 	}

@@ -31,6 +31,11 @@ const (
 // errForgotten is the end of a run whose server restarted without its state.
 var errForgotten = fault.New(fault.Unmet, "Temporal no longer knows the task")
 
+// priorities lie on either side of Temporal's default, which is what a build of an earlier release gets.
+var priorities = map[job.Urgency]temporal.Priority{
+	job.JustDue: {PriorityKey: 2}, job.Asked: {PriorityKey: 3}, job.Backfill: {PriorityKey: 4},
+}
+
 type description = workflowservice.DescribeWorkflowExecutionResponse
 
 // dispatch is one attempt at a task, which may take several runs of its workflow.
@@ -43,6 +48,8 @@ type dispatch struct {
 	runID string // of the run in hand
 
 	refusedBy []string // the workers that have refused the task
+	// mayHaveRun is set once a run has been lost sight of.
+	mayHaveRun bool
 }
 
 // see sees the task through to a worker's answer.
@@ -55,6 +62,8 @@ func (d *dispatch) see(ctx context.Context) (outcome, error) {
 			if out, adopted, err := d.adopt(ctx); adopted || err != nil {
 				return out, err
 			}
+		case isWithdrawal(err):
+			return outcome{}, err
 		case err != nil:
 			if ctx.Err() != nil {
 				d.stopIfStarted(ctx)
@@ -62,7 +71,9 @@ func (d *dispatch) see(ctx context.Context) (outcome, error) {
 			return outcome{}, d.server.failed(err)
 		default:
 			out, err := d.await(ctx)
-			if !errors.Is(err, errForgotten) && !d.anotherMayTake(ctx, out) {
+			if errors.Is(err, errForgotten) {
+				d.mayHaveRun = true
+			} else if !d.anotherMayTake(ctx, out) {
 				return out, err
 			}
 		}
@@ -78,8 +89,17 @@ func (d *dispatch) start(ctx context.Context, reuse enums.WorkflowIdReusePolicy)
 	options := client.StartWorkflowOptions{
 		ID: d.id, TaskQueue: d.watch.queue, Memo: map[string]any{orderMemo: d.digest()},
 		WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
+		Priority: priorities[d.task.Start.Urgency],
 	}
+	if d.task.Start.IsWithdrawn() {
+		return d.withdrawn()
+	}
+	asked := false
 	return persist(ctx, func() error {
+		if asked && d.task.Start.IsWithdrawn() {
+			return d.findStarted(ctx)
+		}
+		asked = true
 		run, err := d.server.ExecuteWorkflow(ctx, options, taskWorkflowName, d.order)
 		if err == nil {
 			d.runID = run.GetRunID()
@@ -135,7 +155,7 @@ func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err er
 	}
 	out, err = d.await(ctx)
 	switch {
-	case err != nil && (ctx.Err() != nil || fault.KindOf(err) != fault.Unmet):
+	case isWithdrawal(err), err != nil && (ctx.Err() != nil || fault.KindOf(err) != fault.Unmet):
 		return out, false, err
 	case err != nil: // how another build's run ended is no failure of this one
 		return out, false, nil
@@ -155,8 +175,11 @@ func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err er
 
 // await waits for the run in hand, and stops it if ctx ends first. Unless it succeeds, nothing staged is left.
 func (d *dispatch) await(ctx context.Context) (outcome, error) {
-	out, err := d.result(ctx)
-	over := err == nil || fault.KindOf(err) == fault.Unmet
+	out, err := d.resultUnlessWithdrawn(ctx)
+	if errors.Is(err, job.ErrWithdrawn) {
+		return out, err
+	}
+	over := err == nil || errors.Is(err, job.ErrCutShort) || fault.KindOf(err) == fault.Unmet
 	if !over && ctx.Err() != nil {
 		if out, over = d.stop(ctx); out.Try > 0 {
 			err = nil

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,14 +29,19 @@ type heart struct {
 	stop context.CancelCauseFunc
 	// confirmed is when the task was last known to be this worker's.
 	confirmed atomic.Pointer[time.Time]
+	// waiting is set until the task has a slot.
+	waiting atomic.Bool
+	// beating keeps an older beat from overtaking a newer.
+	beating sync.Mutex
 }
 
 // startHeart beats until ctx ends.
-func startHeart(ctx context.Context, s server, stop context.CancelCauseFunc) *heart {
+func startHeart(ctx context.Context, s server, stop context.CancelCauseFunc, waiting bool) *heart {
 	h := &heart{server: s, task: activity.GetInfo(ctx), stop: stop}
 	h.confirmed.Store(new(time.Now()))
+	h.waiting.Store(waiting)
 	// A task that was delivered to a frozen process may long since have gone to another.
-	if time.Since(h.task.StartedTime).Abs() > heartTick {
+	if waiting || time.Since(h.task.StartedTime).Abs() > heartTick {
 		h.confirm(ctx)
 	}
 	go h.run(ctx)
@@ -69,9 +75,7 @@ func (h *heart) run(ctx context.Context) {
 func (h *heart) confirm(ctx context.Context) {
 	for {
 		asked := time.Now()
-		asking, cancel := context.WithTimeout(ctx, answerTimeout)
-		err := h.server.RecordActivityHeartbeat(asking, h.task.TaskToken)
-		cancel()
+		err := h.beat(ctx)
 		switch {
 		case err == nil:
 			h.confirmed.Store(&asked)
@@ -87,6 +91,20 @@ func (h *heart) confirm(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (h *heart) beat(ctx context.Context) error {
+	h.beating.Lock()
+	defer h.beating.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	return h.server.RecordActivityHeartbeat(ctx, h.task.TaskToken, beat{Waiting: h.waiting.Load()})
+}
+
+// endWait stops a task that was withdrawn while it waited for a slot.
+func (h *heart) endWait(ctx context.Context) {
+	h.waiting.Store(false)
+	h.confirm(ctx)
 }
 
 func isTakenAway(err error) bool {

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -125,6 +127,17 @@ type outcome struct {
 	Failure   *failure `json:",omitempty"`
 	// Stopped is set when the workflow was cancelled while the job ran.
 	Stopped bool `json:",omitempty"`
+}
+
+// beat is what a heartbeat says of a try. A worker of an earlier release sends none.
+type beat struct {
+	// Waiting is set while the worker has no slot for it. The job then begins only after Temporal has taken a beat without it.
+	Waiting bool `json:",omitempty"`
+}
+
+func lastBeat(try *workflowpb.PendingActivityInfo) (b beat) {
+	_ = converter.GetDefaultDataConverter().FromPayloads(try.GetHeartbeatDetails(), &b) // if there is none, it is zero
+	return b
 }
 
 // failure is a fault.Error in a form that travels.

@@ -12,8 +12,10 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
@@ -29,6 +31,9 @@ type Runner struct {
 	local   *job.Runner
 	warn    func(string)
 	ledger  string // tells this project's ledger from any other
+
+	// withdrawing bounds how many tasks are being taken back at once.
+	withdrawing *semaphore.Weighted
 
 	mu      sync.Mutex
 	watches map[string]*watch // by queue
@@ -50,7 +55,10 @@ func Dial(ctx context.Context, p *project.Project, local *job.Runner, warn func(
 			warn(message)
 		}
 	}
-	return &Runner{server: s, project: p, local: local, warn: warnInTurn, ledger: ledgerName(p), watches: map[string]*watch{}}, nil
+	return &Runner{
+		server: s, project: p, local: local, warn: warnInTurn, ledger: ledgerName(p),
+		withdrawing: semaphore.NewWeighted(describedAtOnce), watches: map[string]*watch{},
+	}, nil
 }
 
 // processName has a random part, since a container that restarts has the same host name and process id.
@@ -96,7 +104,7 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 		return job.Staged{}, err
 	}
 	id := r.workflowID(task)
-	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), id)
+	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), &flight{id: id, since: time.Now(), start: task.Start})
 	defer r.leave(w, id)
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
@@ -111,6 +119,7 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 	switch f := out.Failure; {
 	case err == nil && f == nil:
 		return job.Staged{Content: out.Content, Checked: out.Checked, Others: out.Others, Attempt: stagingAttempt(d.runID, out.Try)}, nil
+	case isWithdrawal(err):
 	case w.ctx.Err() != nil:
 		err = context.Cause(w.ctx)
 	case ctx.Err() != nil:

@@ -27,7 +27,15 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer context.AfterFunc(h.stopping, func() { stop(errLetGo) })()
-	heart := startHeart(ctx, h.server, stop)
+	// A worker of several queues may be handed more tasks than it has slots.
+	hasSlot := h.slots.TryAcquire(1)
+	heart := startHeart(ctx, h.server, stop, !hasSlot)
+	if !hasSlot {
+		if h.slots.Acquire(ctx, 1) != nil {
+			return outcome{}, errLetGo
+		}
+		heart.endWait(ctx)
+	}
 	out, err := h.carryOut(ctx, o, heart)
 	if err != nil {
 		return outcome{}, err
@@ -38,14 +46,11 @@ func (h *host) serve(ctx context.Context, o order) (outcome, error) {
 	return outcome{}, activity.ErrResultPending
 }
 
+// carryOut gives back the slot that the task has taken.
 func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, error) {
+	defer h.slots.Release(1)
 	info := heart.task
 	out := outcome{Worker: h.name, Try: int64(info.Attempt)}
-	select {
-	case h.slots <- struct{}{}:
-		defer func() { <-h.slots }()
-	case <-ctx.Done():
-	}
 	if ctx.Err() != nil {
 		return out, errLetGo
 	}

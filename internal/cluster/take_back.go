@@ -10,6 +10,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/partita-dev/partita/internal/job"
 )
 
 // describedAtOnce bounds the requests in flight, and how far a search for lost tasks goes into the queue.
@@ -19,6 +21,7 @@ const describedAtOnce = 16
 type flight struct {
 	id    string // of its workflow
 	since time.Time
+	start job.Start
 	// received is set once a worker has sent a heartbeat for it.
 	received bool
 	// unreceived is the try that was last seen started with no heartbeat, or 0.
@@ -64,9 +67,17 @@ func (w *watch) takeBackFrom(dead []string) {
 }
 
 // takeBackLost fails the tries that Temporal has started and no worker has received, as happens when it is overloaded.
-// The queue is served in about its order, so the search ends where it meets only tasks that still wait.
 func (w *watch) takeBackLost() {
-	needsNoLook := func(f *flight) bool { return f.received || time.Since(f.since) < 2*heartTick }
+	for urgency := range priorities {
+		w.searchLost(urgency)
+	}
+}
+
+// Tasks of one urgency are served in about their order, so the search ends where it meets only tasks that still wait.
+func (w *watch) searchLost(urgency job.Urgency) {
+	needsNoLook := func(f *flight) bool {
+		return f.start.Urgency != urgency || f.received || time.Since(f.since) < 2*heartTick
+	}
 	for some := range slices.Chunk(slices.DeleteFunc(w.flights(), needsNoLook), describedAtOnce) {
 		w.failTries(some, (*flight).lost)
 		if !slices.ContainsFunc(some, func(f *flight) bool { return f.received || f.unreceived > 0 }) {
@@ -77,7 +88,10 @@ func (w *watch) takeBackLost() {
 
 // lost takes in a look at the task's try, and reports whether two searches in a row have found it with no heartbeat.
 func (f *flight) lost(try *workflowpb.PendingActivityInfo) bool {
-	f.received = try.GetLastHeartbeatTime().AsTime().After(try.GetLastStartedTime().AsTime())
+	if standingOfTry(try) == begun {
+		f.start.Begin()
+	}
+	f.received = isReceived(try)
 	if f.received {
 		return false
 	}

@@ -47,7 +47,7 @@ type watch struct {
 type refusal struct{ worker, dataset string }
 
 // join returns a queue's watch, which lasts until all who joined have left.
-func (r *Runner) join(queue, id string) *watch {
+func (r *Runner) join(queue string, f *flight) *watch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := r.watches[queue]
@@ -63,7 +63,7 @@ func (r *Runner) join(queue, id string) *watch {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tasks[id] = &flight{id: id, since: time.Now()}
+	w.tasks[f.id] = f
 	return w
 }
 

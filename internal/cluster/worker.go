@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/project"
@@ -34,7 +35,7 @@ type host struct {
 	server   server
 	name     string
 	checkout *checkout
-	slots    chan struct{}
+	slots    *semaphore.Weighted
 	report   func(string)
 	// stopping ends when the worker has been told to stop.
 	stopping context.Context
@@ -53,7 +54,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var reporting sync.Mutex
-	h := &host{name: processName(), slots: make(chan struct{}, options.Slots), stopping: ctx, report: func(message string) {
+	h := &host{name: processName(), slots: semaphore.NewWeighted(int64(options.Slots)), stopping: ctx, report: func(message string) {
 		reporting.Lock()
 		defer reporting.Unlock()
 		options.Report(message)
@@ -72,7 +73,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 	var polling sync.WaitGroup
 	for _, queue := range queues {
 		polling.Go(func() { h.server.pulse(ctx, queue, h.name) })
-		w := h.newPoller(queue, func(err error) { fail(h.server.failed(err)) })
+		w := h.newPoller(queue, options.Slots, func(err error) { fail(h.server.failed(err)) })
 		if err := w.Start(); err != nil {
 			fail(h.server.failed(err))
 			break
@@ -96,10 +97,12 @@ func Work(ctx context.Context, options WorkerOptions) error {
 	return err
 }
 
-func (h *host) newPoller(queue string, onFatalError func(error)) worker.Worker {
+func (h *host) newPoller(queue string, slots int, onFatalError func(error)) worker.Worker {
 	w := worker.New(h.server.Client, queue, worker.Options{
-		MaxConcurrentActivityExecutionSize: cap(h.slots),
+		MaxConcurrentActivityExecutionSize: slots,
 		WorkerStopTimeout:                  stopLimit,
+		// An eager activity would take a slot ahead of the more urgent ones in the queue.
+		DisableEagerActivities: true,
 		// A workflow takes no time to run, so only a frozen worker would trip the detector.
 		DeadlockDetectionTimeout: time.Minute,
 		OnFatalError:             onFatalError,

@@ -144,9 +144,7 @@ func (a *attempt) stage(ctx context.Context, log io.Writer) (staged Staged, err 
 	job := a.dataset.Job
 	limited, cancel := withTimeout(ctx, job.Timeout)
 	defer cancel()
-	if begun := a.Start.Begun; begun != nil {
-		begun()
-	}
+	a.Start.Begin()
 	if job.SQL != "" {
 		staged.Content, err = a.runQuery(limited)
 	} else {
