@@ -167,6 +167,7 @@ type builder struct {
 	provenance ledger.Provenance
 	cause      string
 
+	relay      relay
 	failedFast atomic.Bool
 	serial     atomic.Int64
 	crashed    atomic.Pointer[error]
@@ -178,7 +179,9 @@ func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
 	options.NewestFirst = options.NewestFirst || options.Background
 	b := newBuilder(setup, options)
 	defer options.Pool.announce(b, nil)
+	stopRelay := b.relay.start(ctx, setup.Ledger, b.owner)
 	err := b.rounds(ctx)
+	stopRelay()
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
@@ -209,7 +212,7 @@ func newBuilder(setup Setup, options Options) *builder {
 	sets := func() []partition.Set { return make([]partition.Set, n) }
 	b := &builder{
 		setup: setup, options: options, world: setup.Book.World, owner: rand.Text()[:16], began: time.Now(),
-		datasets: make([]datasetState, n),
+		datasets: make([]datasetState, n), relay: relay{tasks: map[*task]*relayed{}},
 		result: &Result{
 			Built: sets(), Failed: sets(), Blocked: sets(), Waiting: sets(), Absent: sets(), Rejected: sets(), Disturbed: sets(),
 		},

@@ -159,6 +159,7 @@ func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	d := l.Dataset
 	t := &task{lead: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
 	t.Task = job.NewTask(d, tuple, periods, r.world.Graph.Now)
+	t.spec = d.Grid.Spec(tuple, periods)
 	t.turn = l.nextTurn(tuple)
 	for place, out := range l.outputs {
 		t.outputs = append(t.outputs, &output{task: t, backlog: out, place: place})

@@ -123,6 +123,7 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 			}
 			return false, err
 		}
+		r.relay.noteRecorded(finished)
 		for _, t := range claimed {
 			place := r.pool.enqueue(t.Dataset, t.lead.job.Concurrency, t.priority)
 			go func() {

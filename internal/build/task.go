@@ -30,6 +30,7 @@ type task struct {
 	outputs  []*output
 	tuple    int64
 	set      partition.Set
+	spec     string
 	seq      int64
 	priority priority
 	expected []*expectation
@@ -78,6 +79,7 @@ func (r *round) perform(running context.Context, t *task, place *ticket) {
 	j, starting := t.lead.job, t.lead.brake.starting
 	pause := j.RetryDelay
 	defer t.turn.end()
+	defer r.relay.noteEnd(t)
 	for {
 		t.stopped = !r.pool.wait(starting, place)
 		if t.stopped {
@@ -113,6 +115,7 @@ func (b *builder) timedAttempt(ctx context.Context, t *task) {
 		t.edited, t.stopped = edited, true
 		return
 	}
+	b.relay.noteAttempt(t, b.result.ID)
 	began := time.Now()
 	err := b.attempt(ctx, t)
 	if errors.Is(err, job.ErrWithdrawn) {

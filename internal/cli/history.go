@@ -87,19 +87,3 @@ func outcomeOf(t engine.Task) string {
 	}
 	return "built"
 }
-
-func (a *app) logCommand() *cobra.Command {
-	req := &engine.Request{}
-	return withWhere(a.ask("log [DATASET [PARTITION]]", "Print the output of a partition's last task", cobra.MaximumNArgs(2), req,
-		func(ctx context.Context, e *engine.Engine, req engine.Request) error {
-			t, err := e.Log(ctx, req)
-			if err != nil {
-				return err
-			}
-			return a.show(t, func() {
-				a.tell(strings.TrimSpace(fmt.Sprintf("%s %s %s in build %d, at %s, after %s\n%s", t.Dataset, t.Partitions, outcomeOf(*t), t.Build,
-					e.Project.Zone.Format(t.Started.Unix()), plural(int64(t.Attempts), "attempt"), t.Error)))
-				a.printf("%s", t.Log)
-			})
-		}), req)
-}

@@ -41,11 +41,12 @@ type description = workflowservice.DescribeWorkflowExecutionResponse
 // dispatch is one attempt at a task, which may take several runs of its workflow.
 type dispatch struct {
 	*Runner
-	watch *watch
-	task  job.Task
-	order order
-	id    string
-	runID string // of the run in hand
+	watch      *watch
+	transcript *transcript
+	task       job.Task
+	order      order
+	id         string
+	runID      string // of the run in hand
 
 	refusedBy []string // the workers that have refused the task
 	// mayHaveRun is set once a run has been lost sight of.
@@ -175,6 +176,7 @@ func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err er
 
 // await waits for the run in hand, and stops it if ctx ends first. Unless it succeeds, nothing staged is left.
 func (d *dispatch) await(ctx context.Context) (outcome, error) {
+	d.transcript.follow(d.runID)
 	out, err := d.resultUnlessWithdrawn(ctx)
 	if errors.Is(err, job.ErrWithdrawn) {
 		return out, err

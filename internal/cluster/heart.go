@@ -11,6 +11,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
+
+	"github.com/partita-dev/partita/internal/job"
 )
 
 const (
@@ -29,6 +31,7 @@ type heart struct {
 	stop context.CancelCauseFunc
 	// confirmed is when the task was last known to be this worker's.
 	confirmed atomic.Pointer[time.Time]
+	output    job.Tail
 	// waiting is set until the task has a slot.
 	waiting atomic.Bool
 	// beating keeps an older beat from overtaking a newer.
@@ -37,7 +40,7 @@ type heart struct {
 
 // startHeart beats until ctx ends.
 func startHeart(ctx context.Context, s server, stop context.CancelCauseFunc, waiting bool) *heart {
-	h := &heart{server: s, task: activity.GetInfo(ctx), stop: stop}
+	h := &heart{server: s, task: activity.GetInfo(ctx), stop: stop, output: job.Tail{Limit: logLimit}}
 	h.confirmed.Store(new(time.Now()))
 	h.waiting.Store(waiting)
 	// A task that was delivered to a frozen process may long since have gone to another.
@@ -98,7 +101,7 @@ func (h *heart) beat(ctx context.Context) error {
 	defer h.beating.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	return h.server.RecordActivityHeartbeat(ctx, h.task.TaskToken, beat{Waiting: h.waiting.Load()})
+	return h.server.RecordActivityHeartbeat(ctx, h.task.TaskToken, beat{h.waiting.Load(), []byte(h.output.Last(beatLimit))})
 }
 
 // endWait stops a task that was withdrawn while it waited for a slot.

@@ -133,6 +133,8 @@ type outcome struct {
 type beat struct {
 	// Waiting is set while the worker has no slot for it. The job then begins only after Temporal has taken a beat without it.
 	Waiting bool `json:",omitempty"`
+	// Output is the end of what the job has printed.
+	Output []byte `json:",omitempty"`
 }
 
 func lastBeat(try *workflowpb.PendingActivityInfo) (b beat) {

@@ -26,37 +26,42 @@ const (
 	looksUntilGone = looksUntilDead + int(pollerLife/lookInterval)
 )
 
-// pulseQueue is of the sticky kind, which the server never splits, so that one list has all its pollers.
-func pulseQueue(queue string) *taskqueue.TaskQueue {
-	return &taskqueue.TaskQueue{Name: "partita/pulse/" + queue, Kind: enums.TASK_QUEUE_KIND_STICKY, NormalName: queue}
+// noticeQueue is of the sticky kind, which the server never splits, so that one list has all its pollers.
+func noticeQueue(prefix, queue string) *taskqueue.TaskQueue {
+	return &taskqueue.TaskQueue{Name: prefix + queue, Kind: enums.TASK_QUEUE_KIND_STICKY, NormalName: queue}
 }
+
+func pulseQueue(queue string) *taskqueue.TaskQueue { return noticeQueue("partita/pulse/", queue) }
 
 // pulse shows that a worker of a queue is alive, until ctx ends.
 func (s server) pulse(ctx context.Context, queue, worker string) {
-	request := &workflowservice.PollWorkflowTaskQueueRequest{
-		Namespace: s.Namespace, TaskQueue: pulseQueue(queue), Identity: worker,
-	}
 	for ctx.Err() == nil {
-		// With a short deadline, a frozen worker's last poll would end by itself, and pass for another pulse.
-		polling, cancel := context.WithTimeout(ctx, pollerLife)
-		time.AfterFunc(pulseInterval, cancel)
-		_, _ = s.WorkflowService().PollWorkflowTaskQueue(polling, request) // only the asking matters
-		<-polling.Done()
+		s.announce(ctx, pulseQueue(queue), worker, pulseInterval)
 	}
 }
 
-// pulses returns the time of each worker's last pulse, by the server's clock.
-func (s server) pulses(ctx context.Context, queue string) (map[string]time.Time, error) {
+// announce puts a name on a queue's list by polling under it for some time.
+func (s server) announce(ctx context.Context, queue *taskqueue.TaskQueue, name string, lasting time.Duration) {
+	// With a short deadline, a frozen worker's last poll would end by itself, and pass for another pulse.
+	polling, cancel := context.WithTimeout(ctx, pollerLife)
+	time.AfterFunc(lasting, cancel)
+	request := &workflowservice.PollWorkflowTaskQueueRequest{Namespace: s.Namespace, TaskQueue: queue, Identity: name}
+	_, _ = s.WorkflowService().PollWorkflowTaskQueue(polling, request) // only the asking matters
+	<-polling.Done()
+}
+
+// announced returns when each name on a queue's list was last put there, by the server's clock.
+func (s server) announced(ctx context.Context, queue *taskqueue.TaskQueue) (map[string]time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	answer, err := s.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-		Namespace: s.Namespace, TaskQueue: pulseQueue(queue), TaskQueueType: enums.TASK_QUEUE_TYPE_WORKFLOW,
+		Namespace: s.Namespace, TaskQueue: queue, TaskQueueType: enums.TASK_QUEUE_TYPE_WORKFLOW,
 	})
-	pulses := map[string]time.Time{}
+	times := map[string]time.Time{}
 	for _, poller := range answer.GetPollers() {
-		pulses[poller.GetIdentity()] = poller.GetLastAccessTime().AsTime()
+		times[poller.GetIdentity()] = poller.GetLastAccessTime().AsTime()
 	}
-	return pulses, err
+	return times, err
 }
 
 // roster is what a coordinator has seen of the workers of one queue. One that never showed a pulse is not in it.

@@ -92,7 +92,7 @@ func (r *Runner) workflowID(task job.Task) string {
 }
 
 // Run has a worker make one attempt at a task, and writes what the job printed to
-// log. It takes over the same task from a build that died, if its basis still holds.
+// log: as it comes, if that is a *job.Tail. It takes over the same task from a build that died, if its basis still holds.
 // When ctx ends, the job is stopped. The error's kind is Unmet when the job failed.
 func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Staged, error) {
 	premises, err := r.local.Premises(ctx, task)
@@ -104,18 +104,21 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 		return job.Staged{}, err
 	}
 	id := r.workflowID(task)
-	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), &flight{id: id, since: time.Now(), start: task.Start})
+	tail, live := log.(*job.Tail)
+	if !live {
+		tail = &job.Tail{Limit: logLimit}
+		defer func() { _, _ = io.WriteString(log, tail.End()) }() // as with a local job, a log that fails does not fail the task
+	}
+	transcript := &transcript{log: tail}
+	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), &flight{id: id, since: time.Now(), start: task.Start, transcript: transcript})
 	defer r.leave(w, id)
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer context.AfterFunc(w.ctx, func() { giveUp(context.Cause(w.ctx)) })()
 
-	d := &dispatch{Runner: r, watch: w, task: task, order: o, id: id}
+	d := &dispatch{Runner: r, watch: w, transcript: transcript, task: task, order: o, id: id}
 	out, err := d.see(ctx)
-	if out.Try > 1 {
-		_, _ = fmt.Fprintf(log, "partita: the task lost its worker, and this is its try %d, on %s\n", out.Try, out.Worker)
-	}
-	_, _ = log.Write(out.Log) // as with a local job, a log that fails does not fail the task
+	transcript.finish(out)
 	switch f := out.Failure; {
 	case err == nil && f == nil:
 		return job.Staged{Content: out.Content, Checked: out.Checked, Others: out.Others, Attempt: stagingAttempt(d.runID, out.Try)}, nil
@@ -126,7 +129,7 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 		err = fault.New(fault.Unmet, "the job was stopped: %w", ctx.Err())
 	case err != nil:
 	case f.Kind == fault.Unmet:
-		_, _ = fmt.Fprintf(log, "partita: it ran on the worker %s\n", out.Worker)
+		_, _ = fmt.Fprintf(tail, "partita: it ran on the worker %s\n", out.Worker)
 		err = fault.New(f.Kind, "%s", f.Message).WithFix("%s", f.Fix)
 	case f.Refused:
 		err = fault.Storagef("the worker %s %s", out.Worker, f.Message).WithFix("%s", f.Fix)

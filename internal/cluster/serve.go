@@ -13,6 +13,7 @@ import (
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -66,9 +67,11 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 	}
 	defer h.checkout.giveBack(e)
 	defer e.stores.Unpin(task.Attempt.Owner)
-	log := job.Tail{Limit: logLimit}
+	log, flush := secret.NewMask(append(e.stores.Secrets(), h.server.APIKey)).Writer(&heart.output)
+	go heart.relay(ctx, h.newsTurns)
 	began := time.Now()
-	staged, err := e.run(ctx, task, &log)
+	staged, err := e.run(ctx, task, log)
+	_ = flush() // a tail takes any write
 	if err == nil {
 		out.Content, out.Checked, out.Others = staged.Content, staged.Checked, staged.Others
 		out.Signature, err = e.runner.Inspect(ctx, task)
@@ -90,7 +93,7 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 	}
 
 	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
-	out.Log = []byte(log.End(redact))
+	out.Log = []byte(heart.output.End())
 	for _, report := range append([]check.Report{out.Checked}, out.Others...) {
 		for i, f := range report.Findings {
 			report.Findings[i].Message, report.Findings[i].Output = shorten(redact(f.Message)), redact(f.Output)

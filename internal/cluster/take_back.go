@@ -17,11 +17,14 @@ import (
 // describedAtOnce bounds the requests in flight, and how far a search for lost tasks goes into the queue.
 const describedAtOnce = 16
 
-// flight is a task that a build waits for. Once it has joined a watch, only takeBack changes it.
+// flight is a task that a build waits for.
 type flight struct {
-	id    string // of its workflow
-	since time.Time
-	start job.Start
+	id         string // of its workflow
+	since      time.Time
+	start      job.Start
+	transcript *transcript
+	// newsRead is the last announcement that readNews has followed up. The rest is takeBack's.
+	newsRead time.Time
 	// received is set once a worker has sent a heartbeat for it.
 	received bool
 	// unreceived is the try that was last seen started with no heartbeat, or 0.
@@ -32,7 +35,7 @@ type flight struct {
 func (w *watch) takeBack() {
 	workers := roster{}
 	for untilSearch := looksUntilDead; ; untilSearch-- {
-		pulses, err := w.server.pulses(w.ctx, w.queue)
+		pulses, err := w.server.announced(w.ctx, pulseQueue(w.queue))
 		if err != nil {
 			workers.excuse()
 			untilSearch = looksOfGrace

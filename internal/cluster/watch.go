@@ -60,6 +60,7 @@ func (r *Runner) join(queue string, f *flight) *watch {
 		r.watches[queue] = w
 		go w.run()
 		go w.takeBack()
+		go w.readNews()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -37,6 +37,8 @@ type host struct {
 	checkout *checkout
 	slots    *semaphore.Weighted
 	report   func(string)
+	// newsTurns spaces the heartbeats that carry output.
+	newsTurns <-chan time.Time
 	// stopping ends when the worker has been told to stop.
 	stopping context.Context
 }
@@ -59,6 +61,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 		defer reporting.Unlock()
 		options.Report(message)
 	}}
+	h.newsTurns = time.Tick(newsSpacing)
 	if h.server, err = connect(ctx, p.Executor, h.name); err != nil {
 		return err
 	}

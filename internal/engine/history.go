@@ -11,7 +11,7 @@ import (
 type (
 	// PastBuild is a build in the history.
 	PastBuild = ledger.Build
-	// Task is a finished task in the history.
+	// Task is a task in the history, or one that is running.
 	Task = ledger.Task
 	// Lease is a duty that one process has at a time.
 	Lease = ledger.Lease

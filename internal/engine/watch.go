@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
 )
 
@@ -45,44 +44,4 @@ func (e *Engine) Readable(ctx context.Context, now int64) (*Engine, error) {
 	readable := *e
 	readable.Project = &part
 	return &readable, errors.Join(faults...)
-}
-
-// BuildLog returns some finished tasks of a build with their output, failures first.
-func (e *Engine) BuildLog(ctx context.Context, id, now int64, limit int) (tasks []ledger.Task, err error) {
-	if tasks, err = e.ledger.TasksOfBuild(ctx, id, limit); err != nil || len(tasks) == 0 {
-		return tasks, err
-	}
-	s := e.newSession(Request{Now: now})
-	defer s.close(&err)
-	if err := s.bind(ctx, nil); err != nil {
-		return nil, err
-	}
-	if err := s.load(ctx); err != nil {
-		return nil, err
-	}
-	for i := range tasks {
-		if tasks[i].Log, err = s.outputOf(ctx, tasks[i]); err != nil {
-			return nil, err
-		}
-	}
-	return tasks, nil
-}
-
-// outputOf finds a task's output among the recent ones of its partition. It is "" once the project has no such partition.
-func (s *session) outputOf(ctx context.Context, task ledger.Task) (string, error) {
-	const recent = 20
-	d := s.graph.Dataset(task.Dataset)
-	if d == nil {
-		return "", nil
-	}
-	selection, _ := d.Grid.Select(task.Partitions, d.Frame, s.graph.Now)
-	if selection.Named.Empty() {
-		return "", nil
-	}
-	tuple, ordinal := selection.Named.First()
-	known, err := s.book.TasksOf(ctx, d, tuple, ordinal, recent)
-	if i := slices.IndexFunc(known, func(t ledger.Task) bool { return t.Build == task.Build && t.Seq == task.Seq }); i >= 0 {
-		return known[i].Log, nil
-	}
-	return "", err
 }

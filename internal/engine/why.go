@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
@@ -96,40 +95,4 @@ func (h *pastChanges) Builds(d *graph.Dataset, tuple, ordinal int64) (last, prev
 		}
 	}
 	return last, 0
-}
-
-// Log returns the newest task that covered a partition. With no spec it is one of the dataset's
-// newest build, and with no dataset, of the newest build: a failed one if there is one.
-func (e *Engine) Log(ctx context.Context, req Request) (task *ledger.Task, err error) {
-	s := e.newSession(req)
-	defer s.close(&err)
-	var tasks []ledger.Task
-	if req.Target != "" {
-		err = e.one(req.Target)
-	}
-	if err == nil && req.Spec == "" {
-		tasks, err = e.ledger.LastTask(ctx, req.Target)
-	} else if err == nil {
-		tasks, err = s.tasksOfSpec(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(tasks) == 0 {
-		return nil, fault.New(fault.Unmet, "no such task has run, or its record has been pruned").WithFix("`partita history` lists the builds that are kept")
-	}
-	return &tasks[0], nil
-}
-
-func (s *session) tasksOfSpec(ctx context.Context) ([]ledger.Task, error) {
-	target, err := s.aimAtOne(ctx)
-	if err != nil || target.Selected.Empty() {
-		return nil, err
-	}
-	selected := target.Selected
-	if failed := s.world.Failed(target.Dataset, selected); !failed.Empty() {
-		selected = failed
-	}
-	tuple, ordinal := selected.First()
-	return s.book.TasksOf(ctx, target.Dataset, tuple, ordinal, 1)
 }

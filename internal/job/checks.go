@@ -137,7 +137,7 @@ func (s *subject) runCheck(ctx context.Context, c check.Check) ([]check.Finding,
 	} else if finding, err = s.broken(ctx, c, err); err != nil {
 		return nil, err
 	}
-	finding.Output = log.End(s.stores.Redact)
+	finding.Output = log.redactedEnd(s.stores.Redact)
 	return []check.Finding{finding}, nil
 }
 

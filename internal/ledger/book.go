@@ -190,6 +190,11 @@ func (b *Book) changed(d *graph.Dataset) bool {
 }
 
 func (b *Book) save(ctx context.Context, q querier) error {
+	if slices.ContainsFunc(b.World.Graph.Datasets, b.endsOthersClaim) {
+		if err := b.ledger.dropStrayOutput(ctx, q); err != nil {
+			return err
+		}
+	}
 	version, changed := b.World.Seq+1, false
 	for _, d := range b.World.Graph.Datasets {
 		if b.changed(d) {
@@ -205,6 +210,18 @@ func (b *Book) save(ctx context.Context, q querier) error {
 	b.seq, b.World.Seq = version, version
 	_, err := q.ExecContext(ctx, "UPDATE partita_meta SET seq = $1", version)
 	return err
+}
+
+// endsOthersClaim reports whether saving a dataset would end the claim of another build, which must have died.
+func (b *Book) endsOthersClaim(d *graph.Dataset) bool {
+	for _, claim := range b.pages[d.Index].saved.Claims {
+		own := b.Fence != nil && b.Fence.name == claim.Owner
+		stays := slices.ContainsFunc(b.World.Record(d).Claims, func(c state.Claim) bool { return c.Owner == claim.Owner })
+		if !own && !stays {
+			return true
+		}
+	}
+	return false
 }
 
 const saveRecord = `INSERT INTO partita_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)

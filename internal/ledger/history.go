@@ -40,7 +40,7 @@ type Provenance struct {
 	Commit string `json:"commit,omitempty"`
 }
 
-// Task is one finished task.
+// Task is one task, which has finished unless it is Running.
 type Task struct {
 	Build      int64     `json:"build"`
 	Dataset    string    `json:"dataset"`
@@ -50,6 +50,9 @@ type Task struct {
 	Attempts   int       `json:"attempts"`
 	Error      string    `json:"error,omitempty"`
 	Log        string    `json:"log,omitempty"`
+	// Running is set while its build has it in hand. Log is then its output so far. With no Attempts, nothing has
+	// been heard from it: it may still be queued, and Started is its build's.
+	Running bool `json:"running"`
 	// Seq is the ledger's sequence number when it was claimed.
 	Seq int64 `json:"-"`
 }
@@ -89,6 +92,9 @@ func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep in
 		if _, err := q.ExecContext(ctx, "UPDATE partita_builds SET ended = $1, outcome = $2 WHERE id = $3", now.UnixMilli(), outcome, id); err != nil {
 			return err
 		}
+		if err := l.dropStrayOutput(ctx, q); err != nil {
+			return err
+		}
 		// Searching from the oldest visits only the builds that are to go.
 		var firstKept int64
 		err := q.QueryRowContext(ctx, "SELECT coalesce(min(id), 0) FROM partita_builds WHERE id > $1 OR started > $2",
@@ -104,21 +110,8 @@ func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep in
 
 // anyRunning reports whether a live process is running a build.
 func (l *Ledger) anyRunning(ctx context.Context, q querier) (bool, error) {
-	var owner string
-	var owners []string
-	err := each(ctx, q, "SELECT owner FROM partita_builds WHERE outcome = $1", []any{Running}, []any{&owner}, func() error {
-		owners = append(owners, owner)
-		return nil
-	})
-	if err != nil {
-		return false, err
-	}
-	for _, owner := range owners {
-		if alive, err := l.backend.held(ctx, q, owner); alive || err != nil {
-			return alive, err
-		}
-	}
-	return false, nil
+	live, err := l.liveBuilds(ctx, q)
+	return len(live) > 0, err
 }
 
 // Builds returns the newest builds, newest first.

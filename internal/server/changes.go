@@ -46,7 +46,7 @@ type buildList struct {
 }
 
 type buildLog struct {
-	Tasks []engine.Task `json:"tasks" doc:"Finished tasks, failures first."`
+	Tasks []engine.Task `json:"tasks" doc:"Failures, then running tasks that have printed something, then the rest."`
 }
 
 type pauseState struct {

@@ -14,20 +14,44 @@ func (s *Set) Redact(text string) string {
 	return s.project.Mask().Hide(text)
 }
 
+// Secrets returns what Redact hides of the connections, for output that is masked as it comes.
+func (s *Set) Secrets() []string {
+	secrets := environmentSecrets()
+	for _, address := range s.project.Addresses() {
+		for _, password := range passwords(address) {
+			if len(password) >= shortestPassword {
+				secrets = append(secrets, password)
+			} else {
+				secrets = append(secrets, ":"+password+"@", "password="+password)
+			}
+		}
+	}
+	return secrets
+}
+
+const shortestPassword = 4
+
+func environmentSecrets() (secrets []string) {
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"} {
+		if secret := os.Getenv(name); len(secret) >= 8 {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
+}
+
 // redact takes a connection's password and AWS's keys out of a message.
 func redact(message, connection string) string {
 	const hidden = "***"
 	for _, password := range passwords(connection) {
 		// A short password may also be an ordinary word, so it goes only from its place in a URL.
 		message = strings.NewReplacer(":"+password+"@", ":"+hidden+"@", "password="+password, "password="+hidden).Replace(message)
-		if len(password) >= 4 {
+		if len(password) >= shortestPassword {
 			message = strings.ReplaceAll(message, password, hidden)
 		}
 	}
-	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"} {
-		if secret := os.Getenv(name); len(secret) >= 8 {
-			message = strings.ReplaceAll(message, secret, hidden)
-		}
+	for _, secret := range environmentSecrets() {
+		message = strings.ReplaceAll(message, secret, hidden)
 	}
 	return message
 }

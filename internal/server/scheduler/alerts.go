@@ -133,7 +133,7 @@ func failureOf(ctx context.Context, e *engine.Engine, cause *plan.Cause, now int
 	if cause.State != plan.Missing && cause.State != plan.Stale {
 		return ""
 	}
-	task, err := e.Log(ctx, engine.Request{Target: cause.Dataset, Spec: cause.Partition, Now: now})
+	task, err := e.LastLog(ctx, engine.Request{Target: cause.Dataset, Spec: cause.Partition, Now: now})
 	if err != nil || task.Error == "" {
 		return ""
 	}
