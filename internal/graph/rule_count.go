@@ -104,3 +104,6 @@ func countBack(w *window, n int64, counted span.Set) *window {
 		return inputs, true
 	}}
 }
+
+// Recounts reports whether the edge reads less far back once more periods of its input are expected.
+func (e *Edge) Recounts() bool { return e.counts() }

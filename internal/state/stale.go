@@ -186,7 +186,9 @@ func (w *World) needsMore(d *graph.Dataset, l Layer, among partition.Set) (found
 	}
 	outputs := l.Set.Intersect(among).Before(d.DueBefore).Subtract(w.record(d).Partial)
 	for _, e := range d.Edges {
-		if outputs.Empty() || !heeded(e) || e.Selective() || e.AllowMissing != (graph.Allowance{}) {
+		// One that may do without would come out the same, unless the newcomer takes another's place.
+		indifferent := e.AllowMissing != (graph.Allowance{}) && !e.Recounts()
+		if outputs.Empty() || !heeded(e) || e.Selective() || indifferent {
 			continue
 		}
 		link := w.Link(e, false)
