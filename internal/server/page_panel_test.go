@@ -192,6 +192,56 @@ func TestThePageSaysWhatCausedABuild(t *testing.T) {
 	b.see("#builds li .build-cause", "raw 2024-03-01")
 }
 
+func TestThePageFollowsALogAndKeepsItsPlace(t *testing.T) {
+	b := watching(t, `datasets:
+  talker:
+    run: |
+      await() { until [ -e "$1" ]; do sleep 0.02; done; }
+      seq 100; await second
+      seq 101 200; await third
+      seq 201 300; await last
+      echo "Error: no such column"; seq 301 400; exit 1
+`)
+	const log = `document.querySelector(".log")`
+	const atEnd = log + `.scrollTop + ` + log + `.clientHeight >= ` + log + `.scrollHeight - 4`
+	b.ask("/api/v1/builds", "{}")
+	b.open("#dataset=talker&spec=NP")
+	b.see("#logs", "running", "Now, in build 1", "\n100\n")
+	b.write("second", "")
+	b.see(".log", "\n200\n")
+	b.until(atEnd)
+	b.shootAll("log")
+
+	evaluate[int](b, log+".scrollTop = 50")
+	b.write("third", "")
+	b.see(".log", "\n300\n")
+	expect(t, "the reader's place", evaluate[int](b, log+".scrollTop"), 50)
+	b.write("last", "")
+	b.see("#logs", "failed", "Ran in build 1")
+	expect(t, "the reader's place at the end", evaluate[int](b, log+".scrollTop"), 50)
+
+	b.click("#builds a")
+	b.see("#inspector h2", "Build 1")
+	b.see(".log mark", "Error: no such column")
+	b.until(`((mark, log) => mark.top >= log.top && mark.bottom <= log.bottom)(...[".log mark", ".log"].map((s) => document.querySelector(s).getBoundingClientRect()))`)
+	b.shootAll("build")
+}
+
+func TestThePageKeepsAReadersPlaceInALogWhoseStartIsDropped(t *testing.T) {
+	b := watching(t, `datasets:
+  talker: {run: 'seq 100; until [ -e more ]; do sleep 0.02; done; seq 1000000'}
+`)
+	b.ask("/api/v1/builds", "{}")
+	b.open("#build=1")
+	b.see(".log", "\n100\n")
+	evaluate[int](b, `document.querySelector(".log").scrollTop = 50`)
+	b.write("more", "")
+	b.see("#logs", "succeeded", "Scroll to the end")
+	expect(t, "what the reader has", strings.Count(b.text(".log"), "\n"), 100)
+	evaluate[int](b, `document.querySelector(".log").scrollTop = 1e6`)
+	b.see(".log", "\n1000000\n")
+}
+
 func TestThePageLabelsTheLogOfAnEarlierRun(t *testing.T) {
 	b := watching(t, strings.Replace(backfill, "until [ -e go ]", "echo ran; while [ -e hold ]", 1))
 	b.build("{}")

@@ -18,7 +18,10 @@ function timeOf({ state, started, ended }) {
 }
 
 /** @param {Build} build */
-const titleOf = ({ command }) => (command === "serve" ? "on schedule" : command.replace(/^build /, ""));
+function titleOf({ command }) {
+  if (command === "serve") return "on schedule";
+  return command === "build" ? "all datasets" : command.replace(/^build /, "");
+}
 
 /** @type {(build: Build, ...controls: Child[]) => Child[]} */
 function progressOf(build, ...controls) {

@@ -1,13 +1,13 @@
 // The logs of the chosen tasks. Each keeps its element while it grows, and so its place and any selected text.
 
-import { linkTo } from "./answers.js";
+import { link, linkTo } from "./answers.js";
 import { formatAgo, formatDuration, secondsOf } from "./clock.js";
 import { buildsOf } from "./derived.js";
 import { byId, counted, fill, html, update } from "./dom.js";
 import { model, watch } from "./model.js";
 import { badge } from "./states.js";
 
-/** @typedef {{element: HTMLElement, head: HTMLElement, output: HTMLElement, task?: TaskLog}} Block */
+/** @typedef {{element: HTMLElement, head: HTMLElement, output: HTMLElement, behind: HTMLElement, shown?: TaskLog}} Block */
 
 /** @type {Map<string, Block>} */
 let blocks = new Map();
@@ -18,11 +18,13 @@ const alarming = /error|exception|fatal|panic|failed/i;
 function newBlock() {
   const head = html("div");
   const output = html("pre", { class: "log", tabindex: 0 });
-  return { element: html("div", { class: "task" }, head, output), head, output };
+  const behind = html("p", { class: "quiet" });
+  return { element: html("div", { class: "task" }, head, output, behind), head, output, behind };
 }
 
 /** @param {TaskLog} task */
 function notesOn({ running, started, seconds, attempts, log }) {
+  if (running && attempts === 0) return "with no output yet; it may still be queued";
   const since = (model.overview?.clock ?? 0) - secondsOf(started);
   const times = running ? [`for ${formatDuration(since)}`] : [formatAgo(since - seconds), `took ${Number(seconds.toPrecision(3))} s`];
   return [...times, attempts > 1 && counted(attempts, "attempt"), !log && (running ? "no output yet" : "no output")].filter(Boolean).join(", ");
@@ -44,7 +46,7 @@ function drawHead({ head }, task) {
   const notes = notesOn(task);
   update(head, [state, caveat, notes, error], () => [
     caveat && html("p", { class: "notice" }, caveat),
-    html("p", {}, badge(state), " ", linkTo({ dataset, spec: partitions }, `${dataset} ${partitions}`)),
+    html("p", {}, badge(state), " ", link(dataset, partitions)),
     html("p", { class: "quiet" }, running ? "Now, in " : "Ran in ", linkTo({ build: String(build) }, `build ${build}`), `, ${notes}`),
     error && html("p", { class: "error" }, error),
   ]);
@@ -59,11 +61,18 @@ function withErrorMarked(log) {
 }
 
 /** A reader at the end is kept there, or taken to the error. One who has scrolled away stays put. @type {(block: Block, task: TaskLog) => void} */
-function drawOutput({ output, task: before }, { log = "", error }) {
+function drawOutput(block, task) {
+  const { output, behind, shown: before } = block;
+  const { log = "", error } = task;
   const known = before?.log ?? "";
   if (before && log === known && error === before.error) return;
   const place = output.scrollTop;
   const follows = place + output.clientHeight >= output.scrollHeight - 4;
+  // The server keeps only the end of a long log, and to show that would move the lines under the reader.
+  const wouldMove = !follows && !log.startsWith(known);
+  fill(behind, wouldMove && "Scroll to the end for newer output.");
+  if (wouldMove) return;
+  block.shown = task;
   output.hidden = log === "";
   if (error) fill(output, ...withErrorMarked(log));
   else if (log.startsWith(known)) output.append(log.slice(known.length));
@@ -94,7 +103,6 @@ function draw() {
     const block = /** @type {Block} */ (blocks.get(key));
     drawHead(block, task);
     drawOutput(block, task);
-    block.task = task;
   }
 }
 
