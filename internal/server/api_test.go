@@ -139,9 +139,9 @@ func TestPlace(t *testing.T) {
 	}
 	expect(t, "a row with no gap", s.call(http.MethodGet, "/api/v1/place?target=sales&keys=a&pick=first_gap"+march, "", nil), http.StatusNotFound)
 
-	rows := decode[survey.Timeline](s.ask("/api/v1/timeline?open=sales&offset=2&limit=1" + march))
+	rows := decode[survey.Timeline](s.ask("/api/v1/timeline?open=sales&offset=1&limit=1" + march))
 	expect(t, "all rows", rows.Total, 4)
-	expect(t, "the third row", fmt.Sprint(rows.Rows[0].Label, rows.Rows[0].States[plan.Missing]), "b/c[1709510400 1709596800 1709942400 1710028800]")
+	expect(t, "the second row, which is the key with gaps", fmt.Sprint(rows.Rows[0].Label, rows.Rows[0].States[plan.Missing]), "b/c[1709510400 1709596800 1709942400 1710028800]")
 }
 
 func TestCancel(t *testing.T) {
