@@ -204,6 +204,17 @@ func (r *round) needsLook(ctx context.Context) bool {
 	return moved
 }
 
+// holdBackCancelled drops from a scheduled round what another build has recorded as cancelled since the plan.
+func (r *round) holdBackCancelled(l *backlog) {
+	if !r.options.Background || r.world.Record(l.Dataset).Cancelled.Empty() {
+		return
+	}
+	r.world.Fold(l.Dataset)
+	cancelled := r.world.Cancelled(l.Dataset, l.ready)
+	l.ready = l.ready.Subtract(cancelled)
+	r.outdated = r.outdated || !cancelled.Empty()
+}
+
 // keepCancelled records the work that a cancelled build has left undone.
 func (b *builder) keepCancelled(ctx context.Context) error {
 	return b.setup.Book.Update(ctx, func() error {

@@ -23,7 +23,7 @@ type Pool struct {
 	byDataset map[string]int
 	byUrgency map[job.Urgency]int
 	queue     []*ticket // by priority, then arrival
-	// planned is what each build has yet to claim, by dataset.
+	// planned is what each build means to build, by dataset.
 	planned map[*builder]map[string]plannedSet
 }
 
@@ -157,7 +157,7 @@ func (p *Pool) announce(b *builder, planned map[string]plannedSet) {
 	}
 }
 
-// plannedByOthers returns the partitions of a dataset that other builds of this pool have yet to claim.
+// plannedByOthers returns the partitions of a dataset that other builds of this pool mean to build.
 func (p *Pool) plannedByOthers(b *builder, d *graph.Dataset) (others partition.Set) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -73,6 +73,7 @@ func (r *round) advanceOne(ctx context.Context, l *backlog) error {
 	}
 	promoted := r.promote(l)
 	r.holdBackStarved(l)
+	r.holdBackCancelled(l)
 	for _, out := range l.outputs {
 		r.world.Fold(out.Dataset)
 		record := r.world.Record(out.Dataset)

@@ -30,8 +30,9 @@ type round struct {
 	backlogs []backlog  // by Dataset.Index
 	active   []*backlog // those with work, inputs first
 	begun    bool
-	// drain applies every job's brake.
-	drain context.CancelFunc
+	// starting ends when no more tasks are to start. drain ends it, which applies every job's brake.
+	starting context.Context
+	drain    context.CancelFunc
 	// lacking is, by Dataset.Index, what the plan knew to be gone or incomplete.
 	lacking []partition.Set
 
@@ -100,7 +101,7 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 	defer abort()
 	starting, drain := context.WithCancel(running)
 	defer drain()
-	r.drain = drain
+	r.starting, r.drain = starting, drain
 	for _, l := range r.active {
 		if l.outputs != nil {
 			l.brake = newBrake(starting, r.world.Streak(l.Dataset))
@@ -207,11 +208,21 @@ func (r *round) awaitTask(ctx context.Context) *task {
 	}
 }
 
+// intended returns the work of a job that other builds are to leave alone. A round that is being stopped
+// lets go of none, since it may yet record that it was cancelled.
+func (r *round) intended(l *backlog) partition.Set {
+	if r.starting.Err() != nil {
+		return l.unfinished
+	}
+	record := r.world.Record(l.Dataset)
+	return partition.Union(l.pending, l.ready, record.Claimed("").Subtract(record.Claimed(r.owner)))
+}
+
 func (r *round) report() {
 	planned := make(map[string]plannedSet, len(r.active))
 	for _, l := range r.active {
 		for _, out := range l.outputs {
-			planned[out.Name] = plannedSet{out.Grid, l.pending.Union(l.ready)}
+			planned[out.Name] = plannedSet{out.Grid, r.intended(l)}
 		}
 	}
 	r.pool.announce(r.builder, planned)

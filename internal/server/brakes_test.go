@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/cli"
@@ -258,4 +259,17 @@ func TestAScheduledBuildSaysWhatCausedIt(t *testing.T) {
 	s.write("raw/2024-03-01.txt", "corrected")
 	s.awaitFile("loud/2024-03-01.txt", "CORRECTED")
 	expect(t, "a correction's", s.scheduler.Builds()[0].Cause, "raw 2024-03-01: changed")
+}
+
+func TestNoRoundTakesUpABuildThatIsBeingCancelled(t *testing.T) {
+	t.Parallel()
+	const slowToStop = `trap "sleep 1; exit 1" TERM; echo x >> journal; while true; do sleep 0.02; done`
+	s := newSite(t, "2024-03-21T01:00:00Z", "datasets:\n  days: {grain: day, start: 2024-03-01, run: '"+slowToStop+"'}\n")
+	s.options.Pool, s.options.Poll, s.options.Grace = build.NewPool(1), 10*time.Millisecond, 0
+	s.start().awaitJournal(1)
+	s.ask("/api/v1/builds/1/cancel", "")
+	s.awaitBuild("1")
+	s.rounds()
+	expect(t, "builds", len(s.scheduler.Builds()), 1)
+	expect(t, "cancelled partitions", s.dataset("days").Cancelled.Count(), 20)
 }
