@@ -2,25 +2,17 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 )
 
 const (
 	// A queue from which nothing has come for this long is looked into.
 	quietLimit = time.Second
-	// rollCallInterval spaces the roll calls during long jobs.
-	rollCallInterval = 15 * time.Second
-	rollCallTimeout  = 3 * time.Second
 	// outageLimit is how long a build waits for a server that has gone away.
 	outageLimit = 2 * time.Minute
 	// A live worker renews its long poll each minute.
@@ -119,38 +111,13 @@ func (w *watch) run() {
 			continue
 		}
 		called = time.Now()
-		if !w.deserted() {
+		if deserted, _ := w.server.deserted(w.ctx, w.queue); !deserted { // an outage is told of above
 			told = false
 		} else if w.quiet() && !told {
 			told = true
-			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    start one in a copy of the project: partita worker --queue %[1]s", w.queue, w.server.Temporal))
+			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    %s", w.queue, w.server.Temporal, startAWorker(w.queue)))
 		}
 	}
-}
-
-// deserted calls the roll. The server's own list of workers would not do, as it keeps the dead for minutes.
-func (w *watch) deserted() bool {
-	// A frozen worker can swallow one call that another would have answered.
-	return w.rollCallFails() && (len(w.workers(w.ctx)) == 0 || w.rollCallFails())
-}
-
-// workers names those that have polled the queue lately. It goes by workflow tasks, for which even a busy worker polls.
-func (w *watch) workers(ctx context.Context) (names []string) {
-	queue, _ := w.server.DescribeTaskQueue(ctx, w.queue, enums.TASK_QUEUE_TYPE_WORKFLOW) // with no answer, none is known
-	for _, poller := range queue.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < pollerLife {
-			names = append(names, poller.GetIdentity())
-		}
-	}
-	return names
-}
-
-func (w *watch) rollCallFails() bool {
-	options := client.StartWorkflowOptions{ID: "partita/roll-call/" + rand.Text(), TaskQueue: w.queue, WorkflowExecutionTimeout: rollCallTimeout}
-	ctx, cancel := context.WithTimeout(w.ctx, 2*answerTimeout)
-	defer cancel()
-	run, err := w.server.ExecuteWorkflow(ctx, options, rollCallName)
-	return err == nil && temporal.IsTimeoutError(run.Get(ctx, nil))
 }
 
 // anotherMayTake reports whether an outcome is a refusal, and some worker on the queue has yet to refuse the task.
@@ -160,7 +127,7 @@ func (d *dispatch) anotherMayTake(ctx context.Context, out outcome) bool {
 		return false
 	}
 	d.refusedBy = append(d.refusedBy, out.Worker)
-	workers := d.watch.workers(ctx)
+	workers := d.server.workers(ctx, d.watch.queue)
 	hope := slices.ContainsFunc(workers, func(name string) bool { return !slices.Contains(d.refusedBy, name) })
 	if hope {
 		d.watch.warnOfRefusal(d.task.Dataset, out)

@@ -24,6 +24,12 @@ type backend interface {
 	Close() error
 }
 
+// Census finds out whether a project's tasks would find workers. It is to be taken every CensusInterval.
+type Census = cluster.Census
+
+// CensusInterval is the time between two takings of a Census.
+const CensusInterval = cluster.CensusInterval
+
 type realBackend struct {
 	*store.Set
 	project *project.Project

@@ -148,7 +148,7 @@ func (s *Scheduler) State() *State { return s.state.Load() }
 func (s *Scheduler) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
-	for _, loop := range []func(context.Context){s.watch, s.followBuilds, s.sendAlerts} {
+	for _, loop := range []func(context.Context){s.watch, s.watchWorkers, s.followBuilds, s.sendAlerts} {
 		loops.Go(func() { loop(ctx) })
 	}
 	defer s.stores.running.Wait()
