@@ -12,6 +12,7 @@ import (
 	"github.com/partita-dev/partita/internal/cluster"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/server/alert"
+	"github.com/partita-dev/partita/internal/server/scheduler"
 	"github.com/partita-dev/partita/internal/testserver"
 )
 
@@ -59,7 +60,11 @@ func (o *onCall) alerted(event alert.Event, kind string) alert.Message {
 func (o *onCall) untilPageShows(text string, shown bool) {
 	o.Helper()
 	o.eventually(fmt.Sprintf("it is %v that the page shows %q", shown, text), func() bool {
-		return strings.Contains(evaluate[string](o.browser, "document.body.innerText"), text) == shown
+		page := evaluate[string](o.browser, "document.body.innerText")
+		for _, past := range o.scheduler.Builds() { // the history rightly keeps why a build failed
+			page = strings.Replace(page, past.Error, "", 1)
+		}
+		return strings.Contains(page, text) == shown
 	})
 }
 
@@ -82,17 +87,22 @@ type outage struct {
 	begin, recover func()
 }
 
-// sitThrough has data arrive during an outage, and touches nothing but the server that is down.
+// sitThrough begins an outage while a job runs, and has more data arrive. It touches nothing but the server that is down.
 func (o *onCall) sitThrough(out outage) alert.Message {
 	o.Helper()
+	o.remove("gate")
+	o.deliver()
+	o.awaitFile("begun", fmt.Sprintf("2024-03-%02d", o.days))
 	began := time.Now()
 	out.begin()
+	o.write("gate", "")
 	o.deliver()
 	m := o.alerted(alert.Trouble, out.kind)
 	o.Logf("%s: alerted within %s", out.kind, time.Since(began).Round(time.Second))
 	expectIn(o, m.Text, out.text)
 	expect(o, "the health during "+m.Text, o.health(), out.health)
 	o.untilPageShows(out.text, true)
+	expect(o, "trouble with alerts", o.scheduler.State().Problems[scheduler.AlertsStuck], "")
 
 	out.recover()
 	o.alerted(alert.Recovered, out.kind)
@@ -116,11 +126,16 @@ connections: {warehouse: {url: %q}, shared: {url: %[2]q}}
 start: 2024-03-01
 datasets:
   raw: {grain: day, path: "raw/{date}.csv"}
-  lake: {grain: day, inputs: [raw], path: "s3://lake/{date}.csv", sql: select * from raw}
+  lake:
+    grain: day
+    inputs: [raw]
+    path: s3://lake/{date}.csv
+    run: echo $PARTITA_PARTITION > begun; until test -e gate; do sleep 0.1; done; echo n > "$PARTITA_OUT"
   mart: {grain: day, inputs: [raw], table: mart, connection: warehouse, time_column: day, sql: "select {{start}} as day, 1 as n"}
   beside: {grain: day, inputs: [raw], table: beside, connection: shared, time_column: day, sql: "select {{start}} as day, 1 as n"}
 `, hook.URL, ledger.URL, temporal.Address, warehouse.URL))
 	s.options.Poll, s.options.AlertDelay = 500*time.Millisecond, 2*time.Second
+	s.write("gate", "")
 	stopWorker := s.startWorker()
 	o := &onCall{browser: newBrowser(s.start(), chromium), hook: hook}
 	o.open("")
@@ -128,7 +143,11 @@ datasets:
 	o.untilBuilt()
 	evaluate[bool](o.browser, "window.neverReloaded = true")
 
-	o.sitThrough(outage{"ledger", "down", "The ledger cannot be used", ledger.Stop, ledger.Restart})
+	outlastLeases := func() {
+		ledger.Stop()
+		time.Sleep(16 * time.Second)
+	}
+	o.sitThrough(outage{"ledger", "down", "The ledger cannot be used", outlastLeases, ledger.Restart})
 	o.awaitCount("beside", plan.Fresh, int64(o.days))
 	table := o.sitThrough(outage{"store", "degraded", "connection refused", warehouse.Stop, warehouse.Restart})
 	expect(t, "the table that is down", table.Dataset, "mart")

@@ -45,7 +45,7 @@ func (s *Scheduler) sendAlerts(ctx context.Context) {
 	}
 	defer a.duty.release()
 	ticks := time.Tick(delay / 5)
-	for {
+	for wasDown := false; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -54,11 +54,17 @@ func (s *Scheduler) sendAlerts(ctx context.Context) {
 			a.problemsErr = nil
 		case <-ticks:
 		}
-		problems := a.damper.settle(problemsOf(s.State()), time.Now())
-		if a.problemsErr == nil { // what could not be sent waits for the next round
-			a.problemsErr = a.tellOfProblems(ctx, s.State(), problems)
+		state := s.State()
+		down := state.Problems[LedgerDown] != ""
+		if down && !wasDown { // what failed just before is likely the ledger's doing, and must not hold up the news of it
+			a.partitionsErr, a.problemsErr = nil, nil
 		}
-		if ctx.Err() == nil && s.State().Problems[LedgerDown] == "" {
+		wasDown = down
+		problems := a.damper.settle(problemsOf(state), time.Now())
+		if a.problemsErr == nil { // what could not be sent waits for the next round
+			a.problemsErr = a.tellOfProblems(ctx, state, problems)
+		}
+		if ctx.Err() == nil {
 			s.report(AlertsStuck, cmp.Or(a.partitionsErr, a.problemsErr))
 		}
 	}

@@ -188,7 +188,7 @@ func (s *Scheduler) act(ctx context.Context) {
 	if state.Role == Scheduling && ctx.Err() == nil {
 		s.checkSources(ctx, state)
 	}
-	if state.Role != Scheduling || !state.Survey.HasWork() || ctx.Err() != nil {
+	if state.Role != Scheduling || state.Problems[LedgerDown] != "" || !state.Survey.HasWork() || ctx.Err() != nil {
 		s.report(CannotBuild, nil)
 		return
 	}
