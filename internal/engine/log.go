@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -36,6 +37,16 @@ func (e *Engine) LastLog(ctx context.Context, req Request) (task *Task, err erro
 	s := e.newSession(req)
 	defer s.close(&err)
 	return s.lastTask(ctx)
+}
+
+// FailureOf returns a failed task's error with its last line of output, which tends to say more.
+func FailureOf(task Task) string {
+	const longest = 500
+	text, output := task.Error, strings.TrimSpace(task.Log)
+	if last := output[strings.LastIndexByte(output, '\n')+1:]; !strings.Contains(text, last) {
+		text += ": " + last
+	}
+	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }
 
 func (s *session) lastTask(ctx context.Context) (task *Task, err error) {

@@ -43,7 +43,7 @@ type Brakes struct {
 	InStreak partition.Set
 	// RestsUntil is when its next trial is due, or 0 if it is not resting.
 	RestsUntil int64
-	// Failure is the task of its newest failed partition, without its output.
+	// Failure is the task of its newest failed partition, with FailureOf for its error, and no output.
 	Failure *Task
 }
 
@@ -139,7 +139,7 @@ func (s *session) brakesOf(ctx context.Context, d *graph.Dataset, health state.H
 		}
 		if len(tasks) > 0 {
 			b.Failure = &tasks[0]
-			b.Failure.Log = ""
+			b.Failure.Error, b.Failure.Log = FailureOf(tasks[0]), ""
 		}
 	}
 	b.TooOld = s.world.KeptForAge(d, health)

@@ -58,6 +58,7 @@ datasets:
 	expect(t, "the newest day that is too old", s.read("days/2024-03-07.txt"), "one\n")
 	days := s.dataset("days")
 	expect(t, "held back", fmt.Sprint(days.Specs(days.TooOld), days.TooOldTasks), "[2024-03-01/2024-03-07] 7")
+	expect(t, "its age is known", days.TooOldSince >= s.now.Load()-60, true)
 	expect(t, "its cost is known", days.TooOldSeconds > 0, true)
 	expect(t, "its readers", s.dataset("copy").In(plan.Fresh).Count(), 10)
 	expectIn(t, s.ask("/api/v1/why?target=days&spec=2024-03-01"), "its job changed; auto_rebuild leaves it")
@@ -128,9 +129,10 @@ func TestBadPartitionsDoNotKeepADatasetAtRest(t *testing.T) {
 
 func TestFailuresThatDifferCauseNoRest(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "2024-01-21T01:00:00Z", "datasets:\n  days: {grain: day, start: 2024-01-01, run: 'exit 1${PARTITA_PARTITION##*-}'}\n")
+	s := newSite(t, "2024-01-21T01:00:00Z", "datasets:\n  days: {grain: day, start: 2024-01-01, run: 'echo no luck; exit 1${PARTITA_PARTITION##*-}'}\n")
 	s.start().awaitCount("days", plan.Failed, 20)
 	expect(t, "its rest", s.dataset("days").RestsUntil, 0)
+	expect(t, "the newest failure", s.dataset("days").Failure.Error, "the job exited with status 120: no luck")
 }
 
 func TestAnEditOrAResumeEndsARest(t *testing.T) {

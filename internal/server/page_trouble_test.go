@@ -158,7 +158,6 @@ func TestThePageResumesWhatRestsOrWasCancelled(t *testing.T) {
   flaky: {grain: day, start: 2024-01-01, run: '[ -e mended ]'}
   slow: {grain: day, start: 2024-03-01, run: 'until [ -e go ]; do sleep 0.02; done'}
 `)
-	s.options.Poll = time.Hour // so that only the buttons move things on
 	b := newBrowser(s.start(), chromium)
 	b.open("")
 	b.see(`[data-cause="resting flaky"]`, "keep failing alike", "One is tried at 2024-03-03", "exit")

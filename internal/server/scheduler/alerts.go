@@ -143,11 +143,7 @@ func failureOf(ctx context.Context, e *engine.Engine, cause *plan.Cause, now int
 	if err != nil || task.Error == "" {
 		return ""
 	}
-	text, output := task.Error, strings.TrimSpace(task.Log)
-	if last := output[strings.LastIndexByte(output, '\n')+1:]; !strings.Contains(text, last) {
-		text += ": " + last
-	}
-	return shorten(text)
+	return engine.FailureOf(*task)
 }
 
 func shorten(cause string) string {

@@ -126,7 +126,9 @@ func (c *RootCause) locate(d *Dataset, own partition.Set) {
 	switch {
 	case !stretch.Intersect(d.In(plan.Stale)).Empty():
 		c.Since, c.Event = d.StaleSince, "stale"
-	case d.Calendar != nil && c.Kind != KindHeld:
+	case c.Kind == KindHeld:
+		c.Since, c.Event = d.TooOldSince, "stale"
+	case d.Calendar != nil:
 		c.Since, c.Event = d.DueAt(stretch.Bounds().Lo), "due"
 	}
 	if c.Kind == KindAbsent && d.Calendar != nil {

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,33 +23,44 @@ type Spell struct {
 // age carries a dataset's spells forward, and counts as late what has been stale for as long as its deadline.
 func (d *Dataset) age(stale partition.Set, earlier []Spell, now int64) (spells []Spell) {
 	d.staleDeadline = span.Max
+	left := stale.Union(d.TooOld)
 	add := func(since int64, s partition.Set) {
 		if s.Empty() {
 			return
 		}
 		spells = append(spells, Spell{since, d.Specs(s)})
-		stale = stale.Subtract(s)
-		if d.Deadline == nil {
-			return
-		}
-		if deadline := since + d.Deadline.Shortest(); deadline <= now {
-			d.Late = d.Late.Union(s)
-		} else {
-			d.staleDeadline = min(d.staleDeadline, deadline)
-		}
+		left = left.Subtract(s)
+		d.noteSpell(since, s, now)
 	}
 	for _, spell := range earlier {
-		add(spell.Since, d.SetOf(spell.Specs).Intersect(stale))
+		add(spell.Since, d.SetOf(spell.Specs).Intersect(left))
 	}
-	add(now, stale)
+	add(now, left)
 	if len(spells) > maxSpells {
 		spells[0].Specs = d.Specs(d.SetOf(slices.Concat(spells[0].Specs, spells[1].Specs)))
 		spells = slices.Delete(spells, 1, 2)
 	}
-	if spells != nil {
-		d.StaleSince = spells[0].Since
-	}
 	return spells
+}
+
+// noteSpell is called for the oldest first. What `auto_rebuild` holds back is never late.
+func (d *Dataset) noteSpell(since int64, s partition.Set, now int64) {
+	if !s.Intersect(d.TooOld).Empty() {
+		d.TooOldSince = cmp.Or(d.TooOldSince, since)
+	}
+	owed := s.Subtract(d.TooOld)
+	if owed.Empty() {
+		return
+	}
+	d.StaleSince = cmp.Or(d.StaleSince, since)
+	if d.Deadline == nil {
+		return
+	}
+	if deadline := since + d.Deadline.Shortest(); deadline <= now {
+		d.Late = d.Late.Union(owed)
+	} else {
+		d.staleDeadline = min(d.staleDeadline, deadline)
+	}
 }
 
 // SetOf reads what Specs wrote, less any that an edit of the project has made meaningless.

@@ -36,7 +36,8 @@ type Dataset struct {
 	// Late overlaps the states: it is what is not there although its deadline has passed, or has been stale for that long.
 	Late partition.Set
 	// StaleSince is when the partition that has been stale longest was first seen to be, or 0.
-	StaleSince int64
+	// TooOldSince is the same of those that `auto_rebuild` holds back.
+	StaleSince, TooOldSince int64
 
 	// Unchecked overlaps them too: it is what is yet to be checked, or stands for a member's partition that is.
 	Unchecked partition.Set
