@@ -43,7 +43,7 @@ var fixes = map[scheduler.Trouble]string{
 	scheduler.BrokenEdit:  "Correct the file. It is read again as soon as it is saved.",
 	scheduler.Unreadable:  "Mend what it names. They then recover by themselves.",
 	scheduler.LedgerDown:  "Nothing is built until it is back, and the states shown are the last that were known.",
-	scheduler.NoWorker:    "Start a worker with `partita worker`. The tasks then run by themselves.",
+	scheduler.NoWorker:    "Once Temporal answers and each queue has a worker, the tasks run by themselves.",
 	scheduler.NoLease:     "Check the ledger. Until then, this server builds only when asked.",
 	scheduler.CannotBuild: "Mend what it names. The next poll tries again.",
 	scheduler.CannotCheck: "Mend the check or its source. The readers wait until then.",
