@@ -215,16 +215,32 @@ func (r *round) holdBackCancelled(l *backlog) {
 	r.outdated = r.outdated || !cancelled.Empty()
 }
 
+func isCancelled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), ErrCancelled) }
+
 // keepCancelled records the work that a cancelled build has left undone.
 func (b *builder) keepCancelled(ctx context.Context) error {
 	return b.setup.Book.Update(ctx, func() error {
 		for i, d := range b.world.Graph.Datasets {
-			health := b.result.Plan.Health[i]
-			fresh := health.Exists.Subtract(health.Stale) // it was only forced
-			if undone := b.result.Plan.Steps[i].Build.Subtract(fresh); !undone.Empty() {
-				b.world.Cancel(d, undone)
-			}
+			b.cancel(d, b.result.Plan.Steps[i].Build)
 		}
 		return nil
 	})
+}
+
+// noteCancelled is keepCancelled for a round whose jobs have yet to stop, in case the process dies meanwhile.
+func (r *round) noteCancelled() {
+	if !isCancelled(r.starting) {
+		return
+	}
+	for _, l := range r.active {
+		r.cancel(l.Dataset, l.unfinished)
+	}
+}
+
+func (b *builder) cancel(d *graph.Dataset, planned partition.Set) {
+	health := b.result.Plan.Health[d.Index]
+	fresh := health.Exists.Subtract(health.Stale) // it was only forced
+	if undone := planned.Subtract(fresh); !undone.Empty() {
+		b.world.Cancel(d, undone)
+	}
 }

@@ -188,7 +188,7 @@ func Run(ctx context.Context, setup Setup, options Options) (*Result, error) {
 	if err == nil && b.runner != nil {
 		err = b.clearUp(context.WithoutCancel(ctx))
 	}
-	cancelled := errors.Is(context.Cause(ctx), ErrCancelled)
+	cancelled := isCancelled(ctx)
 	if err == nil && cancelled && b.result.ID != 0 {
 		err = b.keepCancelled(context.WithoutCancel(ctx))
 	}

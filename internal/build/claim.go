@@ -90,9 +90,8 @@ func (r *round) claim(ctx context.Context) (tasks []*task, err error) {
 			continue
 		}
 		o := &offer{backlog: l, free: r.free(l)}
-		// A trial takes what has not failed yet, if it can: a few bad partitions must not keep a dataset at rest.
-		if untried := o.free.Subtract(r.world.Record(l.Dataset).InStreak); r.needsTrial(l) && !untried.Empty() {
-			o.free = untried
+		if r.needsTrial(l) {
+			o.free = likeliest(o.free, r.world.Record(l.Dataset).InStreak)
 		}
 		if o.cut(newestFirst, now) {
 			open = append(open, o)
@@ -145,7 +144,12 @@ func (r *round) hasRoom(l *backlog) bool {
 	if l.inFlight == 0 && r.pool.spare > 0 && (!l.direct() || r.inFlight < r.pool.size+r.pool.spare) {
 		return true
 	}
-	if r.inFlight >= r.pool.size+r.ahead {
+	// A slot that falls free goes to another build unless this one has a task waiting for it.
+	ahead := r.ahead
+	if r.pool.shared(r.builder) {
+		ahead = max(ahead, min(r.pool.size, maxAhead))
+	}
+	if r.inFlight >= r.pool.size+ahead {
 		return false
 	}
 	limit := l.job.Concurrency
@@ -175,6 +179,16 @@ func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	l.inFlight++
 	r.inFlight++
 	return t
+}
+
+// likeliest returns what a trial should take: a few bad key values or partitions must not keep a dataset at rest.
+func likeliest(free, failed partition.Set) partition.Set {
+	for _, suspect := range []partition.Set{free.WithKeys(failed.Keys()), failed} {
+		if rest := free.Subtract(suspect); !rest.Empty() {
+			return rest
+		}
+	}
+	return free
 }
 
 func (r *round) needsTrial(l *backlog) bool {

@@ -44,6 +44,7 @@ func (r *round) commit(ctx context.Context, finished []*task, claimMore bool) (c
 		if err := r.advance(ctx); err != nil {
 			return err
 		}
+		r.noteCancelled()
 		if claimMore {
 			claimed, err = r.claim(ctx)
 		}

@@ -149,6 +149,13 @@ func (p *Pool) leave(t *ticket) {
 	}
 }
 
+// shared reports whether other builds than one are using the pool.
+func (p *Pool) shared(b *builder) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.planned) > 1 || len(p.planned) == 1 && p.planned[b] == nil
+}
+
 func (p *Pool) announce(b *builder, planned map[string]plannedSet) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,7 +11,7 @@ import (
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.ask("pause TARGET", "Stop building datasets unasked", cobra.ExactArgs(1), &engine.Request{},
+	cmd := a.ask("pause TARGET", "Stop building datasets unasked", cobra.ExactArgs(1), &engine.Request{},
 		func(ctx context.Context, e *engine.Engine, req engine.Request) error {
 			answer, err := e.Pause(ctx, req, true)
 			if err != nil {
@@ -25,6 +26,13 @@ func (a *app) pauseCommand() *cobra.Command {
 				a.next("%s", a.command("resume", req.Target))
 			})
 		})
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if _, err := a.load(); err != nil {
+			return fmt.Errorf("%w\nnothing was paused; a server goes on with its last good project, and can be paused on its page", err)
+		}
+		return nil
+	}
+	return cmd
 }
 
 func (a *app) resumeCommand() *cobra.Command {

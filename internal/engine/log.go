@@ -39,11 +39,16 @@ func (e *Engine) LastLog(ctx context.Context, req Request) (task *Task, err erro
 	return s.lastTask(ctx)
 }
 
-// FailureOf returns a failed task's error with its last line of output, which tends to say more.
+// FailureOf returns a failed task's error with its job's last line of output, which tends to say more.
 func FailureOf(task Task) string {
 	const longest = 500
-	text, output := task.Error, strings.TrimSpace(task.Log)
-	if last := output[strings.LastIndexByte(output, '\n')+1:]; !strings.Contains(text, last) {
+	text, last := task.Error, ""
+	for line := range strings.Lines(task.Log) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "partita: ") {
+			last = line
+		}
+	}
+	if !strings.Contains(text, last) {
 		text += ": " + last
 	}
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "")

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/partition"
 )
 
@@ -28,20 +30,16 @@ type Paused struct {
 func (e *Engine) Pause(ctx context.Context, req Request, paused bool) (answer *Paused, err error) {
 	s := e.newSession(req)
 	defer s.close(&err)
-	s.unreadable = &unreadable{asksNoStore: true} // an outage is when a pause is wanted most
 	names, err := s.match(req.Target, true)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.bind(ctx, names); err != nil {
+	if err := s.loadWithoutStores(ctx, names); err != nil {
 		return nil, err
 	}
-	if err := s.load(ctx); err != nil {
-		return nil, err
-	}
-	datasets := make([]*graph.Dataset, len(names))
-	for i, name := range names {
-		datasets[i] = s.graph.Dataset(name)
+	var datasets []*graph.Dataset
+	for _, name := range names {
+		datasets = append(datasets, s.graph.Dataset(name).AllOutputs()...)
 	}
 	err = s.book.Update(ctx, func() error {
 		for _, d := range datasets {
@@ -64,6 +62,42 @@ func (e *Engine) Pause(ctx context.Context, req Request, paused bool) (answer *P
 		running[d.Index] = s.world.Record(d).Claimed("")
 	}
 	return &Paused{names, paused, setsOf(s.graph, func(i int) partition.Set { return running[i] })}, nil
+}
+
+// inheritPause keeps a dataset paused when an edit of its place has given it a new record.
+func (s *session) inheritPause(ctx context.Context, d *graph.Dataset) error {
+	if !slices.ContainsFunc(s.finder.byName[d.Name], func(earlier ledger.Listed) bool { return !earlier.Format1 }) {
+		return nil
+	}
+	paused, err := s.book.WasPaused(ctx, d.Name)
+	if paused {
+		s.world.Pause(d)
+	}
+	return err
+}
+
+// ForgetFailures lets a scheduler try again what failed of some datasets, once their jobs or their settings have been edited.
+func (e *Engine) ForgetFailures(ctx context.Context, names []string, now int64) (err error) {
+	s := e.newSession(Request{Now: now})
+	defer s.close(&err)
+	if err := s.loadWithoutStores(ctx, names); err != nil {
+		return err
+	}
+	return s.book.Update(ctx, func() error {
+		for _, name := range names {
+			s.world.ForgetFailures(s.graph.Dataset(name))
+		}
+		return nil
+	})
+}
+
+// loadWithoutStores makes do with the key values that the ledger knows. An outage is when a brake is wanted most.
+func (s *session) loadWithoutStores(ctx context.Context, names []string) error {
+	s.unreadable = &unreadable{asksNoStore: true}
+	if err := s.bind(ctx, names); err != nil {
+		return err
+	}
+	return s.load(ctx)
 }
 
 // awaitBrakes returns once each scheduled build that has queued tasks of some datasets has withdrawn them, or has died.

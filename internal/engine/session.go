@@ -137,8 +137,14 @@ func (s *session) load(ctx context.Context) (err error) {
 	}
 	s.world = s.book.World
 	for i, d := range s.graph.Datasets {
-		if s.book.Version(d) == 0 && s.finder.overlaysOtherShape(entries[i]) {
+		if s.book.Version(d) != 0 {
+			continue
+		}
+		if s.finder.overlaysOtherShape(entries[i]) {
 			s.world.Distrust(d)
+		}
+		if err := s.inheritPause(ctx, d); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -86,11 +86,11 @@ func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
 		p := &b.pages[d.Index]
 		row.Entry = p.Entry
 		*p = row
+		s, err := decodeStored(blob)
 		if p.savedEntry.Shape != p.Shape {
-			b.forgetShape(d)
+			b.forgetShape(d, s.paused)
 			return nil
 		}
-		s, err := decodeStored(blob)
 		p.saved, p.foreign = b.resolve(d, s)
 		b.World.Restore(d, p.saved)
 		read = append(read, d)
@@ -103,10 +103,10 @@ func (b *Book) readRecords(ctx context.Context, q querier, m meta) error {
 }
 
 // forgetShape starts anew on a dataset whose record is of another shape.
-func (b *Book) forgetShape(d *graph.Dataset) {
+func (b *Book) forgetShape(d *graph.Dataset, paused bool) {
 	p := &b.pages[d.Index]
 	p.reshaped, p.lastChange = true, 0
-	b.World.Restore(d, state.Record{Distrust: true})
+	b.World.Restore(d, state.Record{Distrust: true, Paused: paused})
 }
 
 // catchUp brings the book up to date. It loses what is unsaved of each dataset that another process has written.
@@ -124,6 +124,20 @@ func (b *Book) catchUp(ctx context.Context, q querier, m meta) error {
 // Refresh brings the book up to date. No change may have been logged since it was last saved.
 func (b *Book) Refresh(ctx context.Context) error {
 	return b.ledger.read(ctx, func(q querier, m meta) error { return b.catchUp(ctx, q, m) })
+}
+
+// WasPaused reports whether the record that was last written under a name is paused. The ledger must not be of format 1.
+func (b *Book) WasPaused(ctx context.Context, name string) (paused bool, err error) {
+	var blob []byte
+	err = b.ask(ctx, func(q querier) error {
+		const query = "SELECT record FROM partita_records WHERE name = $1 ORDER BY version DESC LIMIT 1"
+		return each(ctx, q, query, []any{name}, []any{&blob}, func() error {
+			s, err := decodeStored(blob)
+			paused = s.paused
+			return err
+		})
+	})
+	return paused, err
 }
 
 // Moved reports whether anyone has written the record of any of some datasets since the book last looked.

@@ -89,7 +89,7 @@ func (b *Book) convert(ctx context.Context, q querier, m meta) error {
 		p := &b.pages[d.Index]
 		if shape != p.Shape {
 			if p.version == 0 {
-				b.forgetShape(d)
+				b.forgetShape(d, false)
 			}
 			return nil
 		}

@@ -171,16 +171,26 @@ func (x *explainer) explain(d *graph.Dataset, s partition.Set) *Cause {
 // brakeOn says what keeps `serve` from building a partition, or "".
 func (x *explainer) brakeOn(d *graph.Dataset, one partition.Set, is State) string {
 	switch {
-	case !d.HasJob || is != Missing && is != Stale || !one.Intersect(x.World.Record(d).Claimed("")).Empty():
+	case !d.HasJob || is != Missing && is != Stale:
 		return ""
+	case !one.Intersect(x.World.Record(d).Claimed("")).Empty():
+		return onlyIf(is == Stale, "a build is working on it")
 	case x.World.Record(d).Paused:
 		return "its dataset is paused"
 	case x.World.Resting(d):
 		return "its dataset rests until " + d.Frame.Zone.Format(x.World.Streak(d).Until) + ", since its tasks keep failing"
 	case !x.World.Cancelled(d, one).Empty():
 		return "its build was cancelled"
-	case is == Stale && !state.TooOld(d, one).Empty():
+	case is == Stale && !x.World.TooOld(d, one).Empty():
 		return "auto_rebuild leaves it to a build that is asked for"
+	}
+	return onlyIf(is == Stale && !x.World.Failed(d, one).Empty(), "its job failed")
+}
+
+// onlyIf spares a missing partition what whyMissing has said of it already.
+func onlyIf(condition bool, text string) string {
+	if condition {
+		return text
 	}
 	return ""
 }

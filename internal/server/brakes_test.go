@@ -219,7 +219,7 @@ func TestWhatIsJustDueGoesFirstAndABackfillLast(t *testing.T) {
 	s := newSite(t, "2024-03-21T01:00:00Z", `
 datasets:
   days: {grain: day, start: 2024-03-01, path: 'days/{date}.txt', run: '`+gated+`'}
-  asked: {grain: day, start: 2020-01-01, end: 2020-01-01, path: 'asked/{date}.txt', run: '`+gated+`'}
+  asked: {grain: day, start: 2020-01-01, end: 2020-01-03, path: 'asked/{date}.txt', run: 'sleep 1; `+gated+`'}
 `)
 	s.options.Pool = build.NewPool(1).WithSpare(0)
 	s.command("pause", "asked")
@@ -228,8 +228,9 @@ datasets:
 	s.setNow("2024-03-22T01:00:00Z")
 	s.eventually("the new day has a build", func() bool { return len(s.scheduler.Builds()) == 3 })
 	s.write("go", "")
-	s.awaitJournal(22)
-	expect(t, "the first tasks", strings.Join(s.journal()[:4], ", "), "days 2024-03-20, days 2024-03-21, asked 2020-01-01, days 2024-03-19")
+	s.awaitJournal(24)
+	expect(t, "the first tasks", strings.Join(s.journal()[:6], ", "),
+		"days 2024-03-20, days 2024-03-21, asked 2020-01-01, asked 2020-01-02, asked 2020-01-03, days 2024-03-19")
 }
 
 func TestSilentStoresDelayNoOtherDataset(t *testing.T) {
@@ -265,13 +266,82 @@ func TestAScheduledBuildSaysWhatCausedIt(t *testing.T) {
 
 func TestNoRoundTakesUpABuildThatIsBeingCancelled(t *testing.T) {
 	t.Parallel()
-	const slowToStop = `trap "sleep 1; exit 1" TERM; echo x >> journal; while true; do sleep 0.02; done`
+	const slowToStop = `trap "until [ -e go ]; do sleep 0.02; done; exit 1" TERM; echo x >> journal; while true; do sleep 0.02; done`
 	s := newSite(t, "2024-03-21T01:00:00Z", "datasets:\n  days: {grain: day, start: 2024-03-01, run: '"+slowToStop+"'}\n")
 	s.options.Pool, s.options.Poll, s.options.Grace = build.NewPool(1), 10*time.Millisecond, 0
 	s.start().awaitJournal(1)
 	s.ask("/api/v1/builds/1/cancel", "")
+	s.eventually("the queued work is on record as cancelled", func() bool { return s.dataset("days").Cancelled.Count() == 19 })
+	s.write("go", "")
 	s.awaitBuild("1")
 	s.rounds()
 	expect(t, "builds", len(s.scheduler.Builds()), 1)
 	expect(t, "cancelled partitions", s.dataset("days").Cancelled.Count(), 20)
+}
+
+func TestAPauseOutlastsANewPathOrGrain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "2024-01-03T01:00:00Z", failing).start()
+	s.awaitCount("days", plan.Fresh, 2)
+	s.ask("/api/v1/datasets/days/pause", "")
+	moved := strings.Replace(failing, "days/{date}", "new/{date}", 1)
+	s.write("partita.yaml", moved)
+	s.awaitCount("days", plan.Missing, 2)
+	s.awaitIdle()
+	s.write("partita.yaml", strings.Replace(moved, "grain: day", "grain: day\n    timezone: Asia/Tokyo", 1))
+	s.awaitAnswer("/api/v1/datasets", "Asia/Tokyo")
+	s.awaitIdle()
+	expect(t, "tasks", len(s.journal()), 2)
+	s.ask("/api/v1/datasets/days/resume", "")
+	s.awaitFile("new/2024-01-01.txt", "ok")
+}
+
+func TestAnEditLetsWhatFailedBeTriedAgain(t *testing.T) {
+	t.Parallel()
+	first := strings.Replace(failing, "-e down", "-e other", 1)
+	s := newSite(t, "2024-01-02T01:00:00Z", first).start()
+	s.awaitCount("days", plan.Fresh, 1)
+	s.write("down", "")
+	for i, project := range []string{failing, failing + "    timeout: 1h\n"} {
+		s.write("partita.yaml", project)
+		s.awaitJournal(2 + i)
+		s.awaitCount("days", plan.Failed, 1)
+	}
+	expectIn(t, s.ask("/api/v1/why?target=days&spec=2024-01-01"), "its job changed; its job failed")
+	s.write("partita.yaml", first)
+	s.awaitCount("days", plan.Fresh, 1)
+	s.remove("down")
+	s.write("partita.yaml", failing)
+	s.awaitJournal(4)
+	s.awaitCount("days", plan.Fresh, 1)
+}
+
+func TestATrialTakesAKeyValueThatHasNotFailed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "2024-02-01T01:00:00Z", `
+datasets:
+  days: {grain: day, start: 2024-01-01, keys: {shop: {bad: , good: {end: 2024-01-02}}}, run: '[ $PARTITA_KEY_SHOP = good ]'}
+`)
+	s.options.Pool = build.NewPool(1)
+	s.start().awaitCount("days", plan.Failed, 10)
+	s.awaitIdle()
+	s.now.Store(s.dataset("days").RestsUntil)
+	s.eventually("the good shop is built", func() bool { return !s.dataset("days").In(plan.Fresh).Empty() })
+}
+
+func TestTheOutputsOfOneJobShareTheirBrakes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, march3, `
+defaults: {path: "{dataset}/{date}.txt"}
+datasets:
+  good: {grain: day, start: 2024-01-01, end: 2024-01-01, auto_rebuild: 3d, run: 'echo 1 > "$PARTITA_OUT"; echo 2 > "$PARTITA_OUT_REST"'}
+  rest: {made_by: good}
+`)
+	s.command("pause", "rest")
+	expect(t, "the other output is paused", s.start().dataset("good").Paused, true)
+	s.command("resume", "good")
+	s.awaitFile("rest/2024-01-01.txt", "2")
+	s.awaitIdle()
+	s.remove("rest/2024-01-01.txt")
+	s.awaitFile("rest/2024-01-01.txt", "2")
 }

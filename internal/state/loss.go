@@ -291,7 +291,7 @@ func Protected(d *graph.Dataset, among partition.Set) partition.Set {
 func (w *World) Guarded(d *graph.Dataset, among partition.Set) (protected, bereft partition.Set) {
 	protected = w.protected(d, among)
 	if w.Unasked {
-		protected = protected.Union(TooOld(d, among))
+		protected = protected.Union(w.TooOld(d, among))
 	}
 	return protected, among.Intersect(w.record(d).Bereft)
 }

@@ -143,16 +143,21 @@ func (w *World) Braked(d *graph.Dataset, among partition.Set) (failed, putOff pa
 }
 
 // TooOld returns those of some partitions that a scheduler does not rebuild, by `auto_rebuild`.
-func TooOld(d *graph.Dataset, among partition.Set) partition.Set {
+// It does run a job that lacks another of its outputs.
+func (w *World) TooOld(d *graph.Dataset, among partition.Set) partition.Set {
 	if d.AutoRebuild == nil {
 		return nil
 	}
-	return among.Before(d.EndedBefore(*d.AutoRebuild))
+	old := among.Before(d.EndedBefore(*d.AutoRebuild))
+	for _, sibling := range d.Siblings {
+		old = w.Exists(sibling, old)
+	}
+	return old
 }
 
 // KeptForAge returns the kept partitions of a scheduler's world that nothing but `auto_rebuild` keeps.
 func (w *World) KeptForAge(d *graph.Dataset, health Health) partition.Set {
-	old := TooOld(d, health.Kept).Subtract(health.Lossy)
+	old := w.TooOld(d, health.Kept).Subtract(health.Lossy)
 	if old.Empty() {
 		return nil
 	}
@@ -171,6 +176,15 @@ func (w *World) Resume(d *graph.Dataset) {
 	// It is asked for, so if it fails as before it is to rest as before.
 	w.EndStreak(d)
 	r.Pardoned = nil
+}
+
+// ForgetFailures drops the failures of every version of a job. What was cancelled under this version stays so.
+func (w *World) ForgetFailures(d *graph.Dataset) {
+	w.Fold(d)
+	r := w.record(d)
+	r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(l Layer) bool { return l.Stamp != w.failureStamp(d) })
+	r.Failures = w.relayer(d, r.Failures, d.Expected.Subtract(r.Cancelled))
+	r.Streak, r.InStreak, r.Pardoned = Streak{}, nil, nil
 }
 
 // SetStarting records whether a scheduled build may yet start jobs under its claim.

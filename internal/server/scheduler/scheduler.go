@@ -162,7 +162,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		case <-s.wake:
 		case <-s.After(s.untilNextRound()):
 		}
-		s.reload()
+		s.reload(ctx)
 		s.look(ctx)
 		s.takeRole(ctx)
 		s.act(ctx)

@@ -65,7 +65,7 @@ func stampFiles(p *project.Project) uint64 {
 }
 
 // reload loads the project again. That alone finds a new file that a pattern matches, so every round does it.
-func (s *Scheduler) reload() {
+func (s *Scheduler) reload(ctx context.Context) {
 	old := s.State().Engine
 	p, err := s.Load()
 	if err == nil && p.Ledger != old.Project.Ledger {
@@ -80,6 +80,22 @@ func (s *Scheduler) reload() {
 		// Left running, a build would undo the new jobs' work with the old ones.
 		s.builds.drain(func(*run) bool { return true }, "it was stopped because the project was edited")
 	}
+	// An edit may mend a failure although it is no new version of the job: a longer timeout, or a return to an earlier one.
+	if edited := editedJobs(old.Project, p); edited != nil && s.State().Role == Scheduling {
+		if err := s.State().Engine.ForgetFailures(ctx, edited, s.Now().Unix()); err != nil {
+			s.warn(fmt.Sprintf("what had failed before the edit may not be tried again: %v", err))
+		}
+	}
+}
+
+func editedJobs(before, after *project.Project) (names []string) {
+	for name, d := range after.Datasets {
+		old := before.Datasets[name]
+		if old != nil && d.Job != nil && (!reflect.DeepEqual(old.Job, d.Job) || old.Checks.Hash != d.Checks.Hash) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func sameProject(a, b *project.Project) bool {
