@@ -6,6 +6,7 @@ package testserver
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -78,14 +79,18 @@ func find(t testing.TB, program, install string, patterns ...string) string {
 // freePorts holds each port until it has them all, so that they differ.
 func freePorts(t testing.TB, n int) []string {
 	t.Helper()
-	ports := make([]string, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
+	// These lie below the ports that the kernel hands out, one of which any connection could take before the server does.
+	const lowest, count, mostTries = 10_000, 20_000, 1000
+	var ports []string
+	for tries := 0; len(ports) < n; tries++ {
+		port := strconv.Itoa(lowest + rand.IntN(count))
+		listener, err := net.Listen("tcp", loopback+":"+port)
+		if err == nil {
+			defer listener.Close() //nolint:errcheck // nothing connected
+			ports = append(ports, port)
+		} else if tries > mostTries {
 			t.Fatal(err)
 		}
-		defer listener.Close() //nolint:errcheck // nothing connected
-		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports
 }
