@@ -99,7 +99,8 @@ func (b *brake) count(t *task) {
 	}
 }
 
-var numbers = regexp.MustCompile(`status \d+|\d[\d,]*`)
+// numbers is compiled on demand, so that commands do not pay for it as they start.
+var numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`status \d+|\d[\d,]*`) })
 
 // cause is the same for tasks that failed alike: with one message, but for its numbers and their key values.
 func (t *task) cause() uint64 {
@@ -107,7 +108,7 @@ func (t *task) cause() uint64 {
 	message, _, _ = strings.Cut(message, "\n")
 	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(" '\"/|=:", r) })
 	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(t.Keys, word) })
-	return xxh3.HashString(numbers.ReplaceAllStringFunc(strings.Join(words, " "), func(number string) string {
+	return xxh3.HashString(numbers().ReplaceAllStringFunc(strings.Join(words, " "), func(number string) string {
 		if strings.HasPrefix(number, "status") {
 			return number
 		}

@@ -168,7 +168,7 @@ func (r *round) recordStreak(l *backlog, tasks []*output) {
 
 func (r *round) entryOf(t *output) ledger.Task {
 	entry := ledger.Task{
-		Build: r.result.ID, Dataset: t.backlog.Name, Partitions: t.backlog.Grid.Spec(t.tuple, t.Periods), Seq: t.seq,
+		Build: r.result.ID, Dataset: t.backlog.Name, Partitions: t.spec, Seq: t.seq,
 		Started: t.started.UTC(), Seconds: t.spent.Seconds(), Attempts: t.attempts, Log: t.log.End(),
 	}
 	if t.stopped {

@@ -214,8 +214,7 @@ func (r *round) intended(l *backlog) partition.Set {
 	if r.starting.Err() != nil {
 		return l.unfinished
 	}
-	record := r.world.Record(l.Dataset)
-	return partition.Union(l.pending, l.ready, record.Claimed("").Subtract(record.Claimed(r.owner)))
+	return partition.Union(l.pending, l.ready, r.world.Record(l.Dataset).ClaimOf(r.owner))
 }
 
 func (r *round) report() {

@@ -41,7 +41,6 @@ func (e *Engine) LastLog(ctx context.Context, req Request) (task *Task, err erro
 
 // FailureOf returns a failed task's error with its job's last line of output, which tends to say more.
 func FailureOf(task Task) string {
-	const longest = 500
 	text, last := task.Error, ""
 	for line := range strings.Lines(task.Log) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "partita: ") {
@@ -51,6 +50,12 @@ func FailureOf(task Task) string {
 	if !strings.Contains(text, last) {
 		text += ": " + last
 	}
+	return ShortenCause(text)
+}
+
+// ShortenCause cuts an error to what an alert or the page can show.
+func ShortenCause(text string) string {
+	const longest = 500
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }
 
@@ -154,8 +159,7 @@ func (s *session) askedInHand(b ledger.LiveBuild, d *graph.Dataset) partition.Se
 	if s.request.Target != "" && s.request.Target != d.Name {
 		return nil
 	}
-	record := s.world.Record(d)
-	claimed := record.Claimed("").Subtract(record.Claimed(b.Owner))
+	claimed := s.world.Record(d).ClaimOf(b.Owner)
 	if s.request.Spec == "" && s.request.Where == nil || s.request.Target == "" {
 		return claimed
 	}

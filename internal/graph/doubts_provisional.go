@@ -52,8 +52,9 @@ func (p pairing) doubtShortReach(input *Input, r *report) {
 	if rule.Kind != TimeRange || rule.To.N >= 0 || p.out.Calendar == nil || p.in.Calendar == nil {
 		return
 	}
+	spanOf := p.spans(input, 0)
 	for _, y := range p.throughTheYear() {
-		if p.spans(input, 0)(y).Bounds().Hi > p.out.Calendar.End(y) {
+		if spanOf(y).Bounds().Hi > p.out.Calendar.End(y) {
 			return
 		}
 	}

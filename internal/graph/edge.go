@@ -94,7 +94,7 @@ func (e *Edge) measureFrom(now int64) {
 		e.asOf = p.asOfPoint(now)
 		e.asOf.refuse = e.refuse
 	}
-	if e.counts() {
+	if e.Recounts() {
 		e.count()
 	}
 	e.window.refuse = e.refuse

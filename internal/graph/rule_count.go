@@ -10,8 +10,8 @@ import (
 
 // `previous` and {last: N} count periods back, and pass over those that are not expected.
 
-// counts reports whether the edge's rule passes over anything.
-func (e *Edge) counts() bool {
+// Recounts reports whether the edge's rule passes over anything, and so reads less far back once more is expected.
+func (e *Edge) Recounts() bool {
 	return e.Time.Kind == TimeLast || e.Time.Kind == TimePrevious && e.In.leavesDaysOut()
 }
 
@@ -104,6 +104,3 @@ func countBack(w *window, n int64, counted span.Set) *window {
 		return inputs, true
 	}}
 }
-
-// Recounts reports whether the edge reads less far back once more periods of its input are expected.
-func (e *Edge) Recounts() bool { return e.counts() }

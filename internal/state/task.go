@@ -31,7 +31,7 @@ func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bo
 		}
 	}
 	r := w.record(d)
-	r.setClaim(owner, r.claimOf(owner).Union(s))
+	r.setClaim(owner, r.ClaimOf(owner).Union(s))
 	if direct {
 		reading.whole = s.Subtract(r.Incomplete)
 		r.Incomplete = r.Incomplete.Union(s)
@@ -56,7 +56,8 @@ func builtWay(d *graph.Dataset, early bool) Way {
 	return Built
 }
 
-func (r *Record) claimOf(owner string) partition.Set {
+// ClaimOf returns the partitions that one build has claimed.
+func (r Record) ClaimOf(owner string) partition.Set {
 	for _, c := range r.Claims {
 		if c.Owner == owner {
 			return c.Set
@@ -123,7 +124,7 @@ func (w *World) Finish(d *graph.Dataset, owner string, reading *Reading, o Outco
 	r.Failures = w.relayer(d, r.Failures, o.Built.Union(o.Failed), failed...)
 	r.Cancelled = r.Cancelled.Subtract(o.Built).Subtract(o.Failed)
 	r.Pardoned = r.Pardoned.Subtract(o.Built)
-	r.setClaim(owner, r.claimOf(owner).Subtract(o.Ended))
+	r.setClaim(owner, r.ClaimOf(owner).Subtract(o.Ended))
 }
 
 func (w *World) logBuilt(d *graph.Dataset, o Outcome) {
@@ -171,13 +172,13 @@ func (w *World) stillFailing(d *graph.Dataset, l Layer) Layer {
 // owner has ended, the next command clears up after it as after any dead build.
 func (w *World) Leave(d *graph.Dataset, owner string, s partition.Set) {
 	r := w.record(d)
-	r.setClaim(owner, r.claimOf(owner).Union(s.Subtract(r.Claimed(owner))))
+	r.setClaim(owner, r.ClaimOf(owner).Union(s.Subtract(r.Claimed(owner))))
 }
 
 // Abandon ends a dead build's claim, and returns it. Whatever lies under it may be old or new, so it is stale.
 func (w *World) Abandon(d *graph.Dataset, owner string) partition.Set {
 	r := w.record(d)
-	claimed := r.claimOf(owner)
+	claimed := r.ClaimOf(owner)
 	if !claimed.Empty() {
 		r.Interrupted = r.Interrupted.Union(claimed)
 		r.setClaim(owner, nil)

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxCauseLength = 500
 	// defaultAlertDelay is how long a problem must last, or be over, before that is told.
 	defaultAlertDelay = 5 * time.Second
 	// A server that has just started may need so many delays to find again a problem that it told of before.
@@ -144,8 +143,4 @@ func failureOf(ctx context.Context, e *engine.Engine, cause *plan.Cause, now int
 		return ""
 	}
 	return engine.FailureOf(*task)
-}
-
-func shorten(cause string) string {
-	return strings.ToValidUTF8(cause[:min(len(cause), maxCauseLength)], "")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/server/alert"
 	"github.com/partita-dev/partita/internal/server/survey"
 )
@@ -29,7 +30,7 @@ var problemKinds = map[Trouble]string{
 func problemsOf(state *State) (problems []alert.Problem) {
 	for _, trouble := range slices.Sorted(maps.Keys(state.Problems)) {
 		kind := problemKinds[trouble]
-		problem := alert.Problem{Kind: kind, Title: string(trouble), Detail: shorten(state.Problems[trouble])}
+		problem := alert.Problem{Kind: kind, Title: string(trouble), Detail: engine.ShortenCause(state.Problems[trouble])}
 		if trouble == LedgerDown {
 			return []alert.Problem{problem}
 		}
@@ -40,12 +41,13 @@ func problemsOf(state *State) (problems []alert.Problem) {
 	for _, d := range state.Survey.Datasets {
 		if d.Unreadable != "" {
 			problems = append(problems, alert.Problem{
-				Kind: storeProblem, Title: string(Unreadable), Dataset: d.Name, Owners: ownersHeldBy(state.Survey, d), Detail: shorten(d.Unreadable),
+				Kind: storeProblem, Title: string(Unreadable), Dataset: d.Name, Owners: ownersHeldBy(state.Survey, d),
+				Detail: engine.ShortenCause(d.Unreadable),
 			})
 		}
 	}
 	if leftOut := state.leftOut; leftOut != nil {
-		problems = append(problems, alert.Problem{Kind: storeProblem, Title: string(Unreadable), Detail: shorten(leftOut.Error())})
+		problems = append(problems, alert.Problem{Kind: storeProblem, Title: string(Unreadable), Detail: engine.ShortenCause(leftOut.Error())})
 	}
 	return problems
 }
