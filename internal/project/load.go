@@ -45,7 +45,7 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 		edited:      edited,
 		frame:       calendar.DefaultFrame,
 		byName:      map[string]*entry{},
-		connections: map[string]string{},
+		connections: map[string]connection{},
 		included:    map[string]bool{},
 		digests:     map[string]uint64{},
 		keyLists:    map[*yaml.Node]graph.Key{},
@@ -86,7 +86,7 @@ type loader struct {
 	marks       graph.Marks
 	badDefaults bool
 
-	connections map[string]string
+	connections map[string]connection
 	entries     []*entry
 	byName      map[string]*entry
 	included    map[string]bool // by real path

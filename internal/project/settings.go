@@ -22,7 +22,7 @@ func (r reader) readSettings(top fields) {
 	r.project.Zone = r.frame.Zone
 
 	for _, connection := range r.entriesOf(top.get("connections")) {
-		r.connections[connection.name()], _ = r.readURL(connection, urlKeys)
+		r.connections[connection.name()] = r.readConnectionEntry(connection)
 	}
 	r.readLedger(top.get("ledger").optional())
 	r.readExecutor(top.get("executor").optional())

@@ -134,7 +134,7 @@ func (e *entry) readConnection(place field) {
 	s, f := &e.dataset.Store, e.settings.get("connection")
 	needed := s.Kind.NeedsConnection
 	name, ok := e.text(f)
-	address, known := e.connections[name]
+	c, known := e.connections[name]
 	const declare = "declare it at the top level, as connections: {warehouse: {url: URL}}, and write connection: warehouse"
 	switch {
 	case f.absent() && needed:
@@ -151,5 +151,6 @@ func (e *entry) readConnection(place field) {
 		e.failf(f.key, "remove it, or name the table",
 			"connection has a meaning only with %s or a query", spellKeys(keys, ", "))
 	}
-	s.Connection = address
+	s.Connection, s.ConnectionOptions = c.url, c.options
+	s.Driver, s.Dialect = c.driver, c.dialect
 }

@@ -110,6 +110,12 @@ type Settings struct {
 	Written string
 	// Connection is the URL of the named connection. It may hold a password.
 	Connection string
+	// ConnectionOptions are the connection's `options`. Datasets share them, so they are never changed.
+	// Project.Mask hides the values of those whose names speak of a password, secret, token, key or credential.
+	ConnectionOptions map[string]string
+	// Driver is the connection's `adbc`, and Dialect is the SQL that it speaks. Both are "" without one.
+	Driver, Dialect string
+
 	Marker     string
 	Format     string // "csv", "parquet", "json", or "" for what the names suggest
 	TimeColumn string
