@@ -68,12 +68,17 @@ func find(t testing.TB, program, install string, patterns ...string) string {
 			return paths[len(paths)-1]
 		}
 	}
-	message := fmt.Sprintf("%s is not on PATH; install it with: %s", program, install)
+	lack(t, fmt.Sprintf("%s is not on PATH; install it with: %s", program, install))
+	return ""
+}
+
+// lack ends a test for want of a program.
+func lack(t testing.TB, message string) {
+	t.Helper()
 	if os.Getenv("PARTITA_TEST_SERVERS") == "required" {
 		t.Fatal(message)
 	}
 	t.Skip(message)
-	return ""
 }
 
 // freePorts holds each port until it has them all, so that they differ.

@@ -27,9 +27,11 @@ type clients struct {
 	hangUp  context.CancelFunc
 }
 
-func newClients() *clients {
+func newClients() *clients { return newClientsWith(Access{}) }
+
+func newClientsWith(access Access) *clients {
 	lifetime, hangUp := context.WithCancel(context.Background())
-	load := func() (aws.Config, error) { return loadSettings(lifetime) }
+	load := func() (aws.Config, error) { return loadSettings(lifetime, access) }
 	return &clients{settings: sync.OnceValues(load), hangUp: hangUp}
 }
 
@@ -53,9 +55,12 @@ func (c *clients) of(bucket string) (*s3.Client, error) {
 	})
 }
 
-func loadSettings(lifetime context.Context) (aws.Config, error) {
+func loadSettings(lifetime context.Context, access Access) (aws.Config, error) {
 	settings, err := config.LoadDefaultConfig(lifetime,
 		config.WithDefaultRegion("us-east-1"),
+		config.WithRegion(access.Region),
+		config.WithBaseEndpoint(access.Endpoint),
+		config.WithCredentialsProvider(access.Keys),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(newHTTPClient(lifetime)))
 	if err != nil {

@@ -22,7 +22,7 @@ type object struct {
 func (b bucket) list(ctx context.Context, prefix string, visit func(object) error) error {
 	folder := prefix[:strings.LastIndexByte(prefix, '/')+1]
 	if folder == prefix || !b.isDirectoryBucket() {
-		return b.listPages(ctx, prefix, nil, visit)
+		return b.listPages(ctx, keyRange{prefix: prefix}, visit)
 	}
 	return b.listByFolder(ctx, folder, prefix, visit)
 }
@@ -48,11 +48,11 @@ func (b bucket) listByFolder(ctx context.Context, folder, prefix string, visit f
 		}
 		return visit(o)
 	}
-	if err := b.listPages(ctx, folder, noteSubfolder, visitWanted); err != nil {
+	if err := b.listPages(ctx, keyRange{prefix: folder, subfolder: noteSubfolder}, visitWanted); err != nil {
 		return err
 	}
 	if len(subfolders) > mostSubfolders {
-		return b.listPages(ctx, folder, nil, func(o object) error {
+		return b.listPages(ctx, keyRange{prefix: folder}, func(o object) error {
 			if !strings.Contains(o.key[len(folder):], "/") { // it has been visited
 				return nil
 			}
@@ -60,20 +60,32 @@ func (b bucket) listByFolder(ctx context.Context, folder, prefix string, visit f
 		})
 	}
 	for _, subfolder := range subfolders {
-		if err := b.listPages(ctx, subfolder, nil, visit); err != nil {
+		if err := b.listPages(ctx, keyRange{prefix: subfolder}, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// listPages asks for a thousand objects at a time. With noteSubfolder, it goes no deeper than the prefix's folder.
-func (b bucket) listPages(ctx context.Context, prefix string, noteSubfolder func(string), visit func(object) error) error {
+// keyRange says which objects to list.
+type keyRange struct {
+	prefix string
+	// after, if set, is a key up to which none is wanted.
+	after string
+	// subfolder, if set, is told of those in the prefix's folder, and the listing goes no deeper.
+	subfolder func(string)
+}
+
+// listPages asks for a thousand objects at a time.
+func (b bucket) listPages(ctx context.Context, from keyRange, visit func(object) error) error {
 	// XML cannot hold control characters, so one key with any would spoil a page that is not encoded.
 	input := &s3.ListObjectsV2Input{
-		Bucket: &b.name, Prefix: &prefix, MaxKeys: aws.Int32(1000), EncodingType: types.EncodingTypeUrl,
+		Bucket: &b.name, Prefix: &from.prefix, MaxKeys: aws.Int32(1000), EncodingType: types.EncodingTypeUrl,
 	}
-	if noteSubfolder != nil {
+	if from.after != "" {
+		input.StartAfter = &from.after
+	}
+	if from.subfolder != nil {
 		input.Delimiter = aws.String("/")
 	}
 	for {
@@ -87,9 +99,9 @@ func (b bucket) listPages(ctx context.Context, prefix string, noteSubfolder func
 				return err
 			}
 		}
-		if noteSubfolder != nil {
+		if from.subfolder != nil {
 			for _, subfolder := range page.CommonPrefixes {
-				noteSubfolder(keyIn(page, subfolder.Prefix))
+				from.subfolder(keyIn(page, subfolder.Prefix))
 			}
 		}
 		if !aws.ToBool(page.IsTruncated) {

@@ -145,13 +145,18 @@ func (b bucket) completeUpload(ctx context.Context, key string, parts []part, wr
 	})
 }
 
-// download gives up when the server has sent nothing for one timeout, however large the object.
 func (b bucket) download(ctx context.Context, o object, path string) error {
-	const chunk = 1 << 20
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
+	return errors.Join(b.get(ctx, file, o.key, nil), file.Close())
+}
+
+// get copies an object, or a range of its bytes. It gives up when the server has sent nothing for one timeout,
+// however large the object.
+func (b bucket) get(ctx context.Context, to io.Writer, key string, byteRange *string) error {
+	const chunk = 1 << 20
 	transfer, stop := context.WithCancel(ctx)
 	defer stop()
 	var body io.ReadCloser
@@ -161,8 +166,8 @@ func (b bucket) download(ctx context.Context, o object, path string) error {
 			return f(api)
 		})
 	}
-	err = step(func(api *s3.Client) error {
-		answer, err := api.GetObject(transfer, &s3.GetObjectInput{Bucket: &b.name, Key: &o.key})
+	err := step(func(api *s3.Client) error {
+		answer, err := api.GetObject(transfer, &s3.GetObjectInput{Bucket: &b.name, Key: &key, Range: byteRange})
 		if err == nil {
 			body = answer.Body
 		}
@@ -170,7 +175,7 @@ func (b bucket) download(ctx context.Context, o object, path string) error {
 	})
 	for more := true; more && err == nil; {
 		err = step(func(*s3.Client) error {
-			n, err := io.Copy(file, io.LimitReader(body, chunk))
+			n, err := io.Copy(to, io.LimitReader(body, chunk))
 			more = n == chunk
 			return err
 		})
@@ -178,5 +183,5 @@ func (b bucket) download(ctx context.Context, o object, path string) error {
 	if body != nil {
 		err = errors.Join(err, body.Close())
 	}
-	return errors.Join(err, file.Close())
+	return err
 }
