@@ -19,6 +19,9 @@ import (
 type expectation struct {
 	job.Read
 	tally
+	// contents has the signatures that the tally sums up, and tuples has the tuple of each slice.
+	contents state.Contents
+	tuples   []int64
 	// ignored is set for `on_change: ignore`, where only a partition's going matters.
 	ignored bool
 	// checked is nil unless it is a source with checks. It has the mark of each partition that they have seen.
@@ -47,12 +50,12 @@ func (e *expectation) gated() bool { return e.checked != nil }
 
 func expect(w *state.World, read job.Read, contents state.Contents, ignored bool) *expectation {
 	d := w.Graph.Dataset(read.Dataset)
-	e := &expectation{Read: read, ignored: ignored}
+	e := &expectation{Read: read, contents: contents, ignored: ignored}
 	if w.Gated(d) {
 		e.checked = map[uint64]bool{}
 	}
-	slice := 0
 	for tuple, periods := range read.Set.Runs() {
+		slice := len(e.tuples)
 		for _, c := range contents.Of(partition.Run(tuple, periods)) {
 			e.unchecked = e.unchecked || !w.Admits(d, c)
 			if c.Signature <= state.EmptySignature {
@@ -63,9 +66,18 @@ func expect(w *state.World, read job.Read, contents state.Contents, ignored bool
 				e.checked[mark] = true
 			}
 		}
-		slice++
+		e.tuples = append(e.tuples, tuple)
 	}
 	return e
+}
+
+// signatureOf returns the signature that a partition of a slice has, or the expected one if it has only been compacted.
+func (e *expectation) signatureOf(slice int, groups []store.Group, now store.Entry) uint64 {
+	expected := e.contents.Find(e.tuples[slice], now.Ordinal).Signature
+	if expected != now.Signature && e.Slices[slice].Had(groups, now.Ordinal, expected) {
+		return expected
+	}
+	return now.Signature
 }
 
 // errUnchecked keeps a task from using what no check has passed. It is not held against the task's partitions.
@@ -142,7 +154,7 @@ func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error 
 	return nil
 }
 
-// readsSnapshot reports whether a task reads a `file:` as this build first read it, whatever has become of it since.
+// readsSnapshot reports whether a task reads a store as this build first read it, whatever has become of it since.
 func (b *builder) readsSnapshot(t *task, dataset string) bool {
 	p := b.setup.Project
 	return t.lead.job.SQL != "" && p.Executor == nil && p.Datasets[dataset].Store.Kind.ServesSnapshots
@@ -178,7 +190,7 @@ func (b *builder) compare(ctx context.Context, t *task, place store.Store, e *ex
 			if entry.Signature <= state.EmptySignature {
 				continue
 			}
-			mark := now.add(i, entry.Ordinal, entry.Signature)
+			mark := now.add(i, entry.Ordinal, e.signatureOf(i, groups, entry))
 			if e.gated() && !e.checked[mark] {
 				return e.refuse(t)
 			}

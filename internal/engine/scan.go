@@ -22,7 +22,7 @@ type scan struct {
 	entries       map[int64][]store.Entry // by tuple, and perhaps more than was looked for
 	// digests has those that were taken, by tuple and ordinal.
 	digests map[[2]int64]uint64
-	// rebased has those whose signs have moved only because stray files no longer count.
+	// rebased has those whose signs have moved and whose rows have not: they were compacted, or stray files no longer count.
 	rebased  map[[2]int64]bool
 	evidence state.Evidence
 
@@ -71,12 +71,13 @@ func (o *observer) list(ctx context.Context, d *graph.Dataset, seen *scan) error
 			return err
 		}
 	}
-	seen.entries = map[int64][]store.Entry{}
+	seen.entries, seen.rebased = map[int64][]store.Entry{}, map[[2]int64]bool{}
 	var unavailable partition.Pile
 	for _, group := range groups {
 		if tuple, numbered := space.Index(group.Keys); numbered {
 			seen.entries[tuple] = group.Entries
 			unavailable.Add(partition.Of(span.One(tuple), group.Unavailable))
+			findCompacted(tuple, group, seen)
 		}
 	}
 	seen.unavailable = unavailable.Set().Intersect(seen.looked)
@@ -128,9 +129,20 @@ func eachEntry(entries map[int64][]store.Entry, among partition.Set, recorded st
 	return nil
 }
 
+// findCompacted finds the partitions of a group that hold the recorded rows in other files.
+func findCompacted(tuple int64, group store.Group, seen *scan) {
+	if group.Had == nil {
+		return
+	}
+	for _, c := range seen.contents[tuple] {
+		if group.Had(c.Ordinal, c.Signature) {
+			seen.rebased[[2]int64{tuple, c.Ordinal}] = true
+		}
+	}
+}
+
 // findRebased finds the partitions that an earlier release recorded as they are now, stray files and all.
 func findRebased(d *graph.Dataset, rebaser store.Rebaser, seen *scan) {
-	seen.rebased = map[[2]int64]bool{}
 	// The visit cannot fail.
 	_ = eachEntry(seen.entries, seen.found, seen.contents, func(tuple int64, entry store.Entry, c state.Content) error {
 		if c.Signature == 0 || c.Signature == entry.Signature {
@@ -159,35 +171,34 @@ func (o *observer) takeDigests(ctx context.Context, d *graph.Dataset, digester s
 	})
 }
 
-// scan asks a store. A `file:` is given its note from the last time, which spares it parsing files that are the same.
-func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Query) ([]store.Group, error) {
+// scan asks a store. One that keeps a memo is given that of the last time, which spares it reading what is the same.
+func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Query) (groups []store.Group, err error) {
 	place, err := s.backend.Store(d.Name)
 	if err != nil {
 		return nil, err
 	}
-	if !d.Store.Kind.KeepsMemo {
-		var groups []store.Group
-		err := s.ask(ctx, d.Name, func(ctx context.Context) (err error) {
-			groups, err = place.Scan(ctx, query)
-			return err
-		})
-		return groups, err
+	var note string
+	var known []byte
+	if d.Store.Kind.KeepsMemo {
+		origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}
+		note = fmt.Sprint("memo ", fingerprint.RecordID(origin, d, d.Shape(d.Calendar)))
+		known, err = s.ledger.Note(ctx, note)
+		if err != nil {
+			return nil, err
+		}
+		query.Known = &store.Memo{Data: known}
 	}
-	origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}
-	note := fmt.Sprint("memo ", fingerprint.RecordID(origin, d, d.Shape(d.Calendar)))
-	known, err := s.ledger.Note(ctx, note)
-	if err != nil {
-		return nil, err
-	}
-	query.Known = &store.Memo{Data: known}
-	groups, err := place.Scan(ctx, query)
-	if err == nil && !bytes.Equal(query.Known.Data, known) {
+	err = s.ask(ctx, d.Name, func(ctx context.Context) (err error) {
+		groups, err = place.Scan(ctx, query)
+		return err
+	})
+	if err == nil && query.Known != nil && !bytes.Equal(query.Known.Data, known) {
 		s.memos.Store(note, query.Known.Data)
 	}
 	return groups, err
 }
 
-// saveMemos keeps what stores want to remember. They are only caches, so a failure costs time alone.
+// saveMemos keeps what stores want to remember. A failure costs time, and at worst has a compaction count as a change.
 func (s *session) saveMemos(ctx context.Context) {
 	for note, data := range s.memos.Range {
 		_ = s.ledger.OfferNote(ctx, note.(string), data.([]byte))

@@ -76,7 +76,7 @@ func outOfReach(alias string, d *project.Dataset) error {
 			WithFix("give %s a path:, a file: or a table:", d.Name)
 	}
 	return fault.New(fault.Unmet, "the query reads %s, but the rows of %s are out of its reach", alias, d.Name).
-		WithFix("a query can read a path:, a file: or a table:; read other stores with a run: command")
+		WithFix("a query can read a path:, a file:, a table:, a delta: or an iceberg:; read other stores with a run: command")
 }
 
 // member is the rows that an input has of one dataset.

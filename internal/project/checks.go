@@ -59,7 +59,7 @@ func (e *entry) refuseChecksOfRows() {
 	for i, c := range e.dataset.Checks.Checks {
 		if c.Kind != check.Command {
 			e.failf(e.checkFields[i].key, "check it with a command, as in {run: ./audit.sh}",
-				"%s needs rows that a query can read, in a path:, a file: or a table:", c.Kind)
+				"%s needs rows that a query can read, in a path:, a file:, a table:, a delta: or an iceberg:", c.Kind)
 		}
 	}
 }

@@ -146,8 +146,8 @@ func (e *entry) readConnection(place field) {
 		e.failf(f.node, declare, "unknown connection %q", name)
 	case !known:
 		e.failf(f.node, fault.Suggest(name, slices.Sorted(maps.Keys(e.connections))), "unknown connection %q", name)
-	case !needed && e.settings.get("sql").absent() && e.settings.get("sql_file").absent():
-		keys := kinds.Keys(func(k *store.Kind) bool { return k.NeedsConnection })
+	case !needed && !s.Kind.TakesConnection && e.settings.get("sql").absent() && e.settings.get("sql_file").absent():
+		keys := kinds.Keys(func(k *store.Kind) bool { return k.NeedsConnection || k.TakesConnection })
 		e.failf(f.key, "remove it, or name the table",
 			"connection has a meaning only with %s or a query", spellKeys(keys, ", "))
 	}

@@ -94,6 +94,12 @@ func (s Slice) Unavailable(groups []Group) span.Set {
 	return s.group(groups).Unavailable.Intersect(s.Periods.Set())
 }
 
+// Had reports whether sorted groups say that one of the slice's partitions holds the rows that it did under a signature.
+func (s Slice) Had(groups []Group, ordinal int64, signature uint64) bool {
+	had := s.group(groups).Had
+	return had != nil && had(ordinal, signature)
+}
+
 // Entries returns the slice's partitions among sorted groups.
 func (s Slice) Entries(groups []Group) []Entry {
 	entries := s.group(groups).Entries

@@ -24,6 +24,8 @@ type Kind struct {
 	Options []string
 	// NeedsConnection is true when `connection` must say where the location is.
 	NeedsConnection bool
+	// TakesConnection is true when it may.
+	TakesConnection bool
 
 	// Check, if set, returns what is wrong with a dataset's settings, or nil. It runs on each load, and does no I/O.
 	// stated tells a setting that is left out from one that could not be read.

@@ -29,7 +29,7 @@ type Query struct {
 	Keys [][]string
 	// Recorded lists, for each key, the values that the ledger knows, where any value is wanted.
 	Recorded [][]string
-	// Known, if set, holds what an earlier scan returned, so that a `file:` that has not changed is not parsed again.
+	// Known, if set, holds what an earlier scan found, so that only new files and commits are read.
 	Known *Memo
 	// Unsigned says that only existence matters, so that the signatures may mean nothing.
 	Unsigned bool
@@ -58,6 +58,8 @@ type Group struct {
 	Entries []Entry
 	// Unavailable is those of the entries that the store holds, and cannot serve just now.
 	Unavailable span.Set
+	// Had, unless nil, reports whether a partition held the same rows under an earlier signature, as before a compaction.
+	Had func(ordinal int64, signature uint64) bool
 }
 
 // Store is what every kind of store can do.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store/rowstore"
@@ -28,9 +27,7 @@ func (f *fileStore) openParquet(file *reader.File) (*parquetFile, error) {
 	return &parquetFile{f, part, columns}, err
 }
 
-func (p *parquetFile) text(column int) string {
-	return "coalesce(CAST(" + p.Values[column] + " AS VARCHAR), '')"
-}
+func (p *parquetFile) text(column int) string { return rowstore.AsText(p.Values[column]) }
 
 func (p *parquetFile) timeKind() tabular.Kind {
 	if p.Time < 0 {
@@ -39,50 +36,12 @@ func (p *parquetFile) timeKind() tabular.Kind {
 	return rowstore.TimeKind(p.Columns[p.Time].Type)
 }
 
-// slack is an expression for how many seconds a timestamp can lose without leaving its partition.
-func (p *parquetFile) slack() string {
-	if p.timeKind() < tabular.WallClock {
-		return "0"
+func (p *parquetFile) speller() rowstore.Speller {
+	s := rowstore.Speller{Base: p.Base, Kind: p.timeKind()}
+	if p.Time >= 0 {
+		s.Value = p.Values[p.Time]
 	}
-	const quarterHour = 15 * calendar.MinuteSeconds
-	step := calendar.MinuteSeconds
-	if p.Dataset.Calendar.Grain().Unit >= calendar.Hour && p.Dataset.Frame.DayStart%quarterHour == 0 {
-		step = quarterHour
-	}
-	return fmt.Sprintf("(CASE WHEN %[1]s >= %[2]d THEN %[1]s %% %[3]d ELSE 0 END)", p.seconds(), wholeMinutesSince, step)
-}
-
-func (p *parquetFile) seconds() string {
-	return "TRY_CAST(floor(epoch(" + p.Values[p.Time] + ")) AS BIGINT)"
-}
-
-// spelling is an expression for a row's time as text, which does not depend on the session's zone. Timestamps lose
-// their slack, so that there are few distinct ones.
-func (p *parquetFile) spelling() string {
-	if p.Time < 0 {
-		return "''"
-	}
-	if p.timeKind() < tabular.WallClock {
-		return p.text(p.Time)
-	}
-	suffix := ""
-	if p.timeKind() == tabular.Instant {
-		suffix = "Z"
-	}
-	return fmt.Sprintf("coalesce(CAST(make_timestamp((%s - %s) * 1000000) AS VARCHAR) || '%s', '')", p.seconds(), p.slack(), suffix)
-}
-
-// times reads spellings. time_format is for text, not for what the file knows to be a time.
-func (p *parquetFile) times(rows []tabular.Row) ([]tabular.Time, error) {
-	if p.timeKind() == tabular.Text {
-		return p.ReadSpellings(p.Name, p.Dataset.Store.TimeColumn, rows)
-	}
-	table := tabular.Table{Name: p.Name, Header: []string{p.Dataset.Store.TimeColumn}, Rows: rows}
-	times, err := table.Times(0, "")
-	if err != nil {
-		return nil, err
-	}
-	return times.Values, nil
+	return s
 }
 
 // rowGroup is the rows that share a spelling of their time, and their key values.
@@ -97,7 +56,7 @@ type rowGroup struct {
 func (p *parquetFile) groups(ctx context.Context, s *duck.Session, digest string) ([]rowGroup, error) {
 	g := rowGroup{keys: make([]string, len(p.Keys))}
 	targets := []any{&g.count, &g.digest, &g.Text}
-	grouping := []string{p.spelling()}
+	grouping := []string{p.speller().Text()}
 	for i, column := range p.Keys {
 		targets, grouping = append(targets, &g.keys[i]), append(grouping, p.text(column))
 	}
@@ -112,7 +71,7 @@ func (p *parquetFile) groups(ctx context.Context, s *duck.Session, digest string
 	if err != nil {
 		return nil, err
 	}
-	times, err := p.times(rows)
+	times, err := p.speller().Times(p.Name, rows)
 	for i, at := range times {
 		groups[i].At = at
 	}
@@ -193,5 +152,5 @@ func (p *parquetFile) selectRows(ctx context.Context, s *duck.Session, kind tabu
 	}
 	return fmt.Sprintf("SELECT %s, %s, %s + slack FROM (SELECT %s, %s AS spelling, %s AS slack FROM %s) JOIN %s meaning USING (spelling)",
 		strings.Join(outer, ", "), rowstore.OrdinalColumn, rowstore.InstantColumn,
-		strings.Join(inner, ", "), p.spelling(), p.slack(), p.From, meanings), nil
+		strings.Join(inner, ", "), p.speller().Text(), p.speller().Slack(), p.From, meanings), nil
 }

@@ -126,7 +126,7 @@ func (s *sorter) find(at tabular.Time, spelling string, keys []string, line int,
 // place sets lastOrdinal, and reports whether a time has one.
 func (s *sorter) place(at tabular.Time) bool {
 	last, seconds := s.lastTime, at.At.Unix()
-	sameMinute := seconds >= wholeMinutesSince && seconds/60 == last.At.Unix()/60
+	sameMinute := seconds >= rowstore.WholeMinutesSince && seconds/60 == last.At.Unix()/60
 	if at.Valid && sameMinute && at.Kind() == last.Kind() {
 		return true
 	}
@@ -136,9 +136,6 @@ func (s *sorter) place(at tabular.Time) bool {
 	s.lastTime, s.lastOrdinal = at, s.Ordinal(at)
 	return true
 }
-
-// wholeMinutesSince is the start of 1973, by when no zone's offset had seconds in it.
-const wholeMinutesSince = 94_694_400
 
 func (s *sorter) tupleOf(keys []string) *tuple {
 	if s.tuple != nil && len(keys) == 0 {

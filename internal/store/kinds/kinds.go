@@ -7,6 +7,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/delta"
 	"github.com/partita-dev/partita/internal/store/druid"
 	"github.com/partita-dev/partita/internal/store/file"
 	"github.com/partita-dev/partita/internal/store/folder"
@@ -21,6 +22,7 @@ var All = []*store.Kind{
 	s3.Kind,
 	file.Kind,
 	table.Kind,
+	delta.Kind,
 	druid.Kind,
 	probe.Kind,
 }

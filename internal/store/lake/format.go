@@ -65,7 +65,7 @@ type File struct {
 	Location string
 	// Listed is the text by which position deletes name it, if that is not its Location.
 	Listed string
-	Size     int64
+	Size   int64
 	// Rows counts the deleted ones too. It is -1 if unknown.
 	Rows int64
 	// Constants are the columns that have one value in all its rows, whatever the file itself holds.

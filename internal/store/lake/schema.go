@@ -1,7 +1,6 @@
 package lake
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
@@ -90,13 +89,17 @@ func (o outline) hash() (sum uint64) {
 // extends reports whether it differs from an earlier outline only by columns that are null in all the files of that time.
 // lastID is that of the earlier one: a column that was dropped and has been restored has its old values again.
 func (o outline) extends(earlier outline, lastID int) bool {
+	had := map[string]bool{}
+	for _, line := range earlier {
+		had[line.Text] = true
+	}
 	kept := 0
 	for _, line := range o {
-		if slices.Contains(earlier, line) {
+		if had[line.Text] {
 			kept++
 		} else if line.HasDefault || line.ID != 0 && line.ID <= lastID {
 			return false
 		}
 	}
-	return kept == len(earlier)
+	return kept == len(had)
 }

@@ -51,7 +51,20 @@ func TableSign(name string) (sign, format string) {
 // TableError refuses to read a versioned table as plain files.
 func TableError(sign, format string) error {
 	return fault.Storagef("%s is part of %s table, whose files do not say which rows are live", sign, format).
-		WithFix("use probe: with a command that asks the table")
+		WithFix("%s", TableFix(format))
+}
+
+// TableKey returns the key of the store that reads a TableFormat, or "".
+func TableKey(format string) string {
+	return map[string]string{"a Delta": "delta", "an Iceberg": "iceberg"}[format]
+}
+
+// TableFix says how to declare a table of some TableFormat.
+func TableFix(format string) string {
+	if key := TableKey(format); key != "" {
+		return "use " + key + ": with the table's folder, and a time_column"
+	}
+	return "use probe: with a command that asks the table"
 }
 
 // RefuseTables fails if a folder lies in a versioned table. It looks no higher than top, nor past a hidden name, and not

@@ -1,0 +1,168 @@
+package delta
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// action is one line of the log. Those that say nothing of the table's rows are passed over.
+type action struct {
+	Add      *fileAction `json:"add"`
+	Remove   *fileAction `json:"remove"`
+	Metadata *metadata   `json:"metaData"`
+	Protocol *protocol   `json:"protocol"`
+	Sidecar  *fileAction `json:"sidecar"`
+}
+
+type protocol struct {
+	MinReaderVersion int      `json:"minReaderVersion"`
+	ReaderFeatures   []string `json:"readerFeatures"`
+}
+
+type metadata struct {
+	ID     string `json:"id"`
+	Format struct {
+		Provider string `json:"provider"`
+	} `json:"format"`
+	SchemaString     string   `json:"schemaString"`
+	PartitionColumns []string `json:"partitionColumns"`
+	// Configuration has no more than is needed, since the ledger keeps it, and properties may hold secrets.
+	Configuration struct {
+		MappingMode string `json:"delta.columnMapping.mode"`
+		MaxColumnID string `json:"delta.columnMapping.maxColumnId"`
+		Coordinator string `json:"delta.coordinatedCommits.commitCoordinator-preview"`
+	} `json:"configuration"`
+}
+
+type fileAction struct {
+	// Path is decoded once the action has been taken in.
+	Path string `json:"path"`
+	// PartitionValues goes by physical names. A null is empty.
+	PartitionValues  map[string]string `json:"partitionValues"`
+	Size             int64             `json:"size"`
+	ModificationTime int64             `json:"modificationTime"`
+	DataChange       *bool             `json:"dataChange"`
+	Stats            string            `json:"stats"`
+	ParsedStats      jsontext.Value    `json:"stats_parsed"`
+	Vector           *vector           `json:"deletionVector"`
+}
+
+// fileKey tells a file with one deletion vector from the same with another.
+type fileKey struct{ path, vector string }
+
+func (a *fileAction) key() fileKey { return fileKey{a.Path, a.Vector.id()} }
+
+func (a *fileAction) changesRows() bool { return a.DataChange == nil || *a.DataChange }
+
+// decodePath undoes a path's percent-encoding, and gives a local one a single spelling.
+func decodePath(encoded string) (string, error) {
+	path, err := url.PathUnescape(encoded)
+	if err != nil {
+		return "", fmt.Errorf("the path %q is no URI", encoded)
+	}
+	if path == "" {
+		return "", errors.New("a file has no path")
+	}
+	if local, isURL := strings.CutPrefix(path, "file:/"); isURL {
+		return "/" + strings.TrimPrefix(local, "//"), nil
+	}
+	return path, nil
+}
+
+// resolve returns the location of a decoded path.
+func resolve(folder, path string) string {
+	if strings.Contains(path, "://") {
+		return path
+	}
+	if !strings.HasPrefix(path, "/") {
+		return folder + "/" + path
+	}
+	if root, err := url.Parse(folder); err == nil && root.Host != "" {
+		return root.Scheme + "://" + root.Host + path
+	}
+	return path
+}
+
+// commit is the actions of one of the log's files.
+type commit struct {
+	adds, removes []*fileAction
+	metadata      *metadata
+	protocol      *protocol
+	sidecars      []string
+}
+
+func (c *commit) take(a action) (err error) {
+	for _, file := range []*fileAction{a.Add, a.Remove, a.Sidecar} {
+		if file != nil && err == nil {
+			file.Path, err = decodePath(file.Path)
+		}
+	}
+	if a.Add != nil {
+		c.adds = append(c.adds, a.Add)
+	}
+	if a.Remove != nil {
+		c.removes = append(c.removes, a.Remove)
+	}
+	if a.Sidecar != nil {
+		c.sidecars = append(c.sidecars, a.Sidecar.Path)
+	}
+	c.metadata, c.protocol = cmp.Or(a.Metadata, c.metadata), cmp.Or(a.Protocol, c.protocol)
+	return err
+}
+
+// absorb takes in a later part of the same file.
+func (c *commit) absorb(later commit) {
+	c.adds = append(c.adds, later.adds...)
+	c.removes = append(c.removes, later.removes...)
+	c.sidecars = append(c.sidecars, later.sidecars...)
+	c.metadata, c.protocol = cmp.Or(later.metadata, c.metadata), cmp.Or(later.protocol, c.protocol)
+}
+
+func (c *commit) changesRows() bool {
+	return slices.ContainsFunc(c.adds, (*fileAction).changesRows) || slices.ContainsFunc(c.removes, (*fileAction).changesRows)
+}
+
+// liveFiles has the add of each file, by its path.
+type liveFiles map[string]*fileAction
+
+func (live liveFiles) apply(c commit) {
+	for _, a := range c.removes {
+		if added := live[a.Path]; added != nil && added.key() == a.key() {
+			delete(live, a.Path)
+		}
+	}
+	for _, a := range c.adds {
+		live[a.Path] = a
+	}
+}
+
+// run is what some commits in a row come to. Either all of them are housekeeping, or none.
+type run struct {
+	added        liveFiles
+	removed      map[fileKey]*fileAction
+	housekeeping bool
+}
+
+func runsOf(commits []commit) (runs []run) {
+	for _, c := range commits {
+		if len(c.adds) == 0 && len(c.removes) == 0 {
+			continue
+		}
+		housekeeping := !c.changesRows()
+		if len(runs) == 0 || runs[len(runs)-1].housekeeping != housekeeping {
+			runs = append(runs, run{added: liveFiles{}, removed: map[fileKey]*fileAction{}, housekeeping: housekeeping})
+		}
+		last := runs[len(runs)-1]
+		last.added.apply(c)
+		for _, a := range c.removes {
+			last.removed[a.key()] = a
+		}
+	}
+	return runs
+}
