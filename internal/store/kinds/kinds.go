@@ -11,6 +11,7 @@ import (
 	"github.com/partita-dev/partita/internal/store/druid"
 	"github.com/partita-dev/partita/internal/store/file"
 	"github.com/partita-dev/partita/internal/store/folder"
+	"github.com/partita-dev/partita/internal/store/iceberg"
 	"github.com/partita-dev/partita/internal/store/probe"
 	"github.com/partita-dev/partita/internal/store/s3"
 	"github.com/partita-dev/partita/internal/store/table"
@@ -23,6 +24,7 @@ var All = []*store.Kind{
 	file.Kind,
 	table.Kind,
 	delta.Kind,
+	iceberg.Kind,
 	druid.Kind,
 	probe.Kind,
 }

@@ -17,6 +17,9 @@ func TestIdentities(t *testing.T) {
 		{"path", "s3://lake/raw/{date}/", "", "s3://lake/raw/{date} at http://minio:9000"},
 		{"file", "./in/*.csv", "", "in/*.csv"},
 		{"table", "app.sales", "postgresql://u:secret@db/live", "app.sales at postgres://db/live"},
+		{"delta", "./lake/sales/", "", "lake/sales"},
+		{"iceberg", "s3://lake/sales/", "", "s3://lake/sales at http://minio:9000"},
+		{"iceberg", "shop.sales", "https://u:secret@catalog/api/", "shop.sales at https://catalog/api"},
 		{"druid", "sales", "http://u:secret@router:8888", "sales at http://router:8888"},
 		{"probe", " cat ids\n", "", "68570745db015f68"},
 	} {
