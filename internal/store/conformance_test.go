@@ -1,13 +1,16 @@
 package store_test
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/partita-dev/partita/internal/duck"
@@ -84,6 +87,34 @@ func runSQLite(f *storetest.Fixture, statements string) {
 	f.Must(err)
 	_, err = db.Exec(statements)
 	f.Must(errors.Join(err, db.Close()))
+}
+
+// lakeBackend makes a table in a folder. It is partitioned by day, so that only its statistics tell the shop.
+func lakeBackend(f *storetest.Fixture, format, log string) backend {
+	library := storetest.StartLake(f)
+	library.Create(format, filepath.Join(f.Dir, "sales"), "day")
+	b := backend{settings: format + ": sales, time_column: day", add: library.Add}
+	b.stop, b.resume = spoil(f, "sales/"+log, "")
+	return b
+}
+
+// remoteLakeBackend makes a table in S3, or in the server's catalog if it has one.
+// Proxies make the outage, since the server is slow to start again.
+func remoteLakeBackend(f *storetest.Fixture, server *testserver.S3, format string, partitions ...string) backend {
+	var down atomic.Bool
+	refuse := func(w http.ResponseWriter, _ *http.Request) bool {
+		return down.Load() && testserver.RefuseS3(w, http.StatusBadGateway, "BadGateway")
+	}
+	testserver.UseS3(f, server.Proxy(refuse).URL)
+	f.Setenv("AWS_MAX_ATTEMPTS", "1")
+	library := storetest.StartLake(f)
+	library.Create(format, cmp.Or(server.Catalog, "s3://lake/sales"), partitions...)
+	b := backend{settings: format + ": s3://lake/sales, time_column: day", add: library.Add}
+	b.stop, b.resume = func() { down.Store(true) }, func() { down.Store(false) }
+	if server.Catalog != "" {
+		b.settings, b.url = "iceberg: shop.sales, connection: c, time_column: day", server.CatalogProxy(refuse).URL
+	}
+	return b
 }
 
 var backends = map[string]func(*storetest.Fixture) backend{
@@ -169,6 +200,17 @@ var backends = map[string]func(*storetest.Fixture) backend{
 			"SELECT table_name FROM duckdb_tables() WHERE table_name")
 		return b
 	},
+	"delta":   func(f *storetest.Fixture) backend { return lakeBackend(f, "delta", "_delta_log") },
+	"iceberg": func(f *storetest.Fixture) backend { return lakeBackend(f, "iceberg", "metadata") },
+	"delta in S3": func(f *storetest.Fixture) backend {
+		return remoteLakeBackend(f, testserver.StartS3(f), "delta", "day", "shop")
+	},
+	"iceberg in S3": func(f *storetest.Fixture) backend {
+		return remoteLakeBackend(f, testserver.StartS3(f), "iceberg", "day", "shop")
+	},
+	"iceberg in a catalog": func(f *storetest.Fixture) backend {
+		return remoteLakeBackend(f, testserver.StartCatalog(f), "iceberg")
+	},
 	"probe": func(f *storetest.Fixture) (b backend) {
 		text := ""
 		f.Write("ids", text)
@@ -201,6 +243,7 @@ var traits = map[string]store.Traits{
 	"folder": {AtomicReplace: true}, "postgres": {AtomicReplace: true}, "sqlite": {AtomicReplace: true},
 	"duckdb": {AtomicReplace: true}, "s3": {ExactSignatures: true}, "file": {ExactSignatures: true},
 	"probe": {ExactSignatures: true}, "druid": {ExactSignatures: true},
+	"delta": {ExactSignatures: true}, "iceberg": {ExactSignatures: true},
 }
 
 func TestConformance(t *testing.T) {

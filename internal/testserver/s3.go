@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,20 +28,37 @@ const (
 type S3 struct {
 	*Server
 	Endpoint string
-	client   *s3.Client
+	// Catalog is the address of its Iceberg REST catalog, if it was started with one.
+	Catalog string
+	client  *s3.Client
 }
 
 // StartS3 starts a server whose bucket is empty.
 func StartS3(t testing.TB) *S3 {
 	t.Helper()
+	return startS3(t, false)
+}
+
+// StartCatalog starts a server that also has an Iceberg REST catalog, which keeps its tables in the bucket "warehouse".
+func StartCatalog(t testing.TB) *S3 {
+	t.Helper()
+	return startS3(t, true)
+}
+
+func startS3(t testing.TB, withCatalog bool) *S3 {
+	t.Helper()
 	weed := find(t, "weed", "micromamba install -c conda-forge seaweedfs")
-	s, ports := newServer(t), freePorts(t, 8)
+	s, ports := newServer(t), freePorts(t, 9)
+	catalogPort := "0"
+	if withCatalog {
+		catalogPort = ports[8]
+	}
 	identities := fmt.Sprintf(`{"identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "List", "Write"]}]}`, S3AccessKey, S3SecretKey)
 	if err := os.WriteFile(filepath.Join(s.dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	s.command = []string{weed, "server", "-dir=" + s.dir, "-ip=" + loopback, "-ip.bind=" + loopback, "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0",
+		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=" + catalogPort,
 		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"}
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		s.command = append(s.command, fmt.Sprintf("-%s.port=%s", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%s", service, ports[2*i+1]))
@@ -61,10 +79,36 @@ func StartS3(t testing.TB) *S3 {
 		if err == nil {
 			_, err = server.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key})
 		}
+		if err == nil && withCatalog {
+			err = server.catalogAnswers(ctx)
+		}
 		return err
 	}
+	if withCatalog {
+		server.Catalog = "http://" + loopback + ":" + catalogPort
+	}
 	s.Restart()
+	if withCatalog {
+		shell := s.prepare(t.Context(), weed, "shell", fmt.Sprintf("-master=%s:%s.%s", loopback, ports[2], ports[3]))
+		shell.Stdin = strings.NewReader("s3tables.bucket -create -name warehouse -account 000000000000\n")
+		said, err := shell.CombinedOutput()
+		if err != nil || !strings.Contains(string(said), "bucket/warehouse") {
+			t.Fatalf("the catalog has no bucket: %v\n%s", err, said)
+		}
+	}
 	return server
+}
+
+func (s *S3) catalogAnswers(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.Catalog+"/v1/config", nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }
 
 // S3Env returns the settings, as NAME=VALUE, that send an AWS client to an endpoint and nowhere else.

@@ -19,7 +19,16 @@ type S3Proxy struct {
 
 // Proxy passes on each request that intercept does not answer. intercept may alter it, and is called concurrently.
 func (s *S3) Proxy(intercept func(http.ResponseWriter, *http.Request) (answered bool)) *S3Proxy {
-	target, err := url.Parse(s.Endpoint)
+	return s.proxy(s.Endpoint, intercept)
+}
+
+// CatalogProxy is Proxy for its REST catalog.
+func (s *S3) CatalogProxy(intercept func(http.ResponseWriter, *http.Request) (answered bool)) *S3Proxy {
+	return s.proxy(s.Catalog, intercept)
+}
+
+func (s *S3) proxy(address string, intercept func(http.ResponseWriter, *http.Request) bool) *S3Proxy {
+	target, err := url.Parse(address)
 	if err != nil {
 		s.t.Fatal(err)
 	}
