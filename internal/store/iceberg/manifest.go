@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 
@@ -106,19 +107,19 @@ func (s *snapshot) readList(ctx context.Context, v *version) (manifests []manife
 		return nil, nil
 	}
 	if v.ManifestList == "" {
-		for _, path := range v.Manifests {
-			manifests = append(manifests, manifest{Path: path})
+		for _, location := range v.Manifests {
+			manifests = append(manifests, manifest{Path: location})
 		}
 		return manifests, nil
 	}
-	path := s.locate(v.ManifestList)
-	data, err := s.storage.Read(ctx, path)
+	location := s.locate(v.ManifestList)
+	data, err := s.storage.Read(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	manifests, err = decodeList(data, v)
 	if err != nil {
-		return nil, blame(s.storage.Name(path), err)
+		return nil, blame(s.storage.Name(location), err)
 	}
 	return manifests, nil
 }
@@ -149,8 +150,8 @@ func decodeList(data []byte, v *version) (manifests []manifest, err error) {
 
 // readManifest returns a manifest's live files.
 func (s *snapshot) readManifest(ctx context.Context, m manifest, bounded []lake.Column) ([]listed, error) {
-	path := s.locate(m.Path)
-	data, err := s.storage.Read(ctx, path)
+	location := s.locate(m.Path)
+	data, err := s.storage.Read(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +161,7 @@ func (s *snapshot) readManifest(ctx context.Context, m manifest, bounded []lake.
 		err = errors.New("it is cut short")
 	}
 	if err != nil {
-		return nil, blame(s.storage.Name(path), err)
+		return nil, blame(s.storage.Name(location), err)
 	}
 	return files, nil
 }
@@ -204,7 +205,7 @@ func (e *entry) check(m manifest) error {
 	case len(f.Key) > 0:
 		return unsupported("encryption")
 	case !strings.EqualFold(f.Format, "parquet") && !f.isVector():
-		return unsupported("%s files, such as %s", strings.ToUpper(f.Format), f.Path).WithFix("rewrite them as Parquet")
+		return unsupported("%s files (such as %s)", strings.ToUpper(f.Format), path.Base(f.Path)).WithFix("rewrite them as Parquet")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,11 @@ type metadata struct {
 	Properties      map[string]string `json:"properties"`
 	Versions        []*version        `json:"snapshots"`
 	CurrentID       *int64            `json:"current-snapshot-id"`
+	Refs            struct {
+		Main struct {
+			ID *int64 `json:"snapshot-id"`
+		} `json:"main"`
+	} `json:"refs"`
 
 	// Format 1 may have only these.
 	OnlySchema *schema     `json:"schema"`
@@ -101,8 +107,8 @@ func gunzip(data []byte) ([]byte, error) {
 
 // link fills in what format 1 leaves out, and finds the current schema and version.
 func (m *metadata) link() error {
-	if m.FormatVersion < 1 {
-		return errors.New("it has no format-version")
+	if m.FormatVersion < 1 || m.Location == "" {
+		return errors.New("it has no format-version or no location")
 	}
 	if m.Schemas == nil && m.OnlySchema != nil {
 		m.Schemas, m.CurrentSchemaID = []schema{*m.OnlySchema}, m.OnlySchema.ID
@@ -131,12 +137,13 @@ func (m *metadata) link() error {
 		}
 		m.byID[v.ID] = v
 	}
-	if m.CurrentID == nil || *m.CurrentID == -1 {
+	current := cmp.Or(m.CurrentID, m.Refs.Main.ID)
+	if current == nil || *current == -1 {
 		return nil
 	}
-	m.current = m.byID[*m.CurrentID]
+	m.current = m.byID[*current]
 	if m.current == nil {
-		return fmt.Errorf("it lacks its current snapshot, %d", *m.CurrentID)
+		return fmt.Errorf("it lacks its current snapshot, %d", *current)
 	}
 	return nil
 }

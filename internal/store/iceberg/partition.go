@@ -22,8 +22,9 @@ type layoutField struct {
 	// position is its place in the manifest's tuples.
 	position int
 	// source is the column that it is made from, if that is a top-level one. The table may have dropped it.
-	source    field
-	isCurrent bool
+	source     field
+	sourceType string
+	isCurrent  bool
 }
 
 func (m *metadata) layoutOf(specID int, stored []avro.SchemaField) (*layout, error) {
@@ -43,7 +44,7 @@ func (m *metadata) layoutOf(specID int, stored []avro.SchemaField) (*layout, err
 			return nil, fmt.Errorf("it lacks the partition field %d", f.ID)
 		}
 		source, isCurrent := m.topField(f.Source)
-		l.fields = append(l.fields, layoutField{f, position, source, isCurrent})
+		l.fields = append(l.fields, layoutField{f, position, source, duckType(source.Type.name), isCurrent})
 	}
 	return l, nil
 }
@@ -64,7 +65,7 @@ func (l *layout) tuple(stored []any) ([]lake.Value, error) {
 		case int64:
 			if f.Transform == "identity" {
 				_, isNarrow := stored[f.position].(int32)
-				value = numberValue(v, isNarrow, duckType(f.source.Type.name))
+				value = numberValue(v, isNarrow, f.sourceType)
 			}
 		}
 		tuple[i] = value

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,17 +60,20 @@ var duckTypes = map[string]string{
 	"unknown": "INTEGER", // always null
 }
 
-var decimalType = regexp.MustCompile(`^decimal\( *(\d+) *, *(\d+) *\)$`)
-
 // duckType returns "" for a type that has no match.
 func duckType(name string) string {
+	if plain, found := duckTypes[name]; found {
+		return plain
+	}
 	if strings.HasPrefix(name, "fixed[") {
 		return "BLOB"
 	}
-	if strings.HasPrefix(name, "decimal") && decimalType.MatchString(name) {
-		return decimalType.ReplaceAllString(name, "DECIMAL($1,$2)")
+	var precision, scale int
+	_, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "decimal(%d,%d)", &precision, &scale)
+	if err != nil {
+		return ""
 	}
-	return duckTypes[name]
+	return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale)
 }
 
 // mapping gives ids to the columns of files that have none, such as those imported from Hive.
