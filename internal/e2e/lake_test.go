@@ -45,9 +45,8 @@ var lakeLayouts = map[string]lakeLayout{
 
 // The steps of lake.py, by what they allow.
 var (
-	housekeeping  = []string{"compact", "cluster", "checkpoint", "expire", "vacuum", "repartition", "add_column"}
-	losesHistory  = []string{"expire", "vacuum"}
-	changesSchema = []string{"drop_column", "rename_column"}
+	housekeeping = []string{"compact", "cluster", "checkpoint", "expire", "vacuum", "repartition", "add_column"}
+	losesHistory = []string{"expire", "vacuum"}
 )
 
 // A table is changed at random by its own library, and a query copies each partition.
@@ -75,6 +74,8 @@ type randomLake struct {
 	lakeLayout
 	library *storetest.Lake
 	run     func(wantCode int, args ...string) string
+	// columns are those that the library last read.
+	columns []string
 }
 
 func (l *randomLake) play(seed int) {
@@ -104,9 +105,11 @@ datasets:
 			var step string
 			l.library.Call(&step, "step")
 			steps = append(steps, step)
+			columns := l.columns
 			after := l.libraryRows()
+			lostColumn := slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(l.columns, name) })
 			for id := range copies {
-				touched[id] = touched[id] || after[id] != rows[id]
+				touched[id] = touched[id] || after[id] != rows[id] || lostColumn
 			}
 			rows = after
 		}
@@ -117,7 +120,7 @@ datasets:
 			if file.rows != rows[id] {
 				l.Fatalf("the copy of %s holds\n%s\nbut the library reads\n%s", id, file.rows, rows[id])
 			}
-			if !file.written.Equal(copies[id].written) && !touched[id] && isExact(steps) {
+			if !file.written.Equal(copies[id].written) && !touched[id] && leavesHistory(steps) {
 				l.Fatalf("%s was rebuilt, though its rows are the same", id)
 			}
 		}
@@ -138,11 +141,11 @@ datasets:
 	}
 }
 
-// isExact reports whether all that some steps did can still be seen after them, and leaves most rows alone.
-func isExact(steps []string) bool {
+// leavesHistory reports whether all that some steps did can still be seen after them.
+func leavesHistory(steps []string) bool {
 	hasCommitted := false
 	for _, step := range steps {
-		if slices.Contains(changesSchema, step) || hasCommitted && slices.Contains(losesHistory, step) {
+		if hasCommitted && slices.Contains(losesHistory, step) {
 			return false
 		}
 		hasCommitted = hasCommitted || step == "compact" || step == "cluster" || !slices.Contains(housekeeping, step)
@@ -156,6 +159,7 @@ func (l *randomLake) libraryRows() map[string]string {
 	l.Must(err)
 	var rows []storetest.Row
 	l.library.Call(&rows, "rows")
+	l.columns = slices.Collect(maps.Keys(rows[0]))
 	partitions := map[string][]storetest.Row{}
 	for _, row := range rows {
 		at, err := time.Parse(time.RFC3339Nano, row["ts"].(string))

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -65,4 +67,14 @@ func (f *Fixture) Replay(folder string, steps ...SparkStep) {
 			f.Must(os.Remove(filepath.Join(f.Dir, folder, path)))
 		}
 	}
+}
+
+// Wrote returns the first of the step's files that has some text in its name, or "".
+func (s SparkStep) Wrote(text string) string {
+	for _, path := range slices.Sorted(maps.Keys(s.Written)) {
+		if strings.Contains(filepath.Base(path), text) {
+			return path
+		}
+	}
+	return ""
 }
