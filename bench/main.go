@@ -4,6 +4,7 @@
 //	go run ./bench [-partita BINARY] [WORKLOAD…]
 //
 // It needs ninja, make, duckdb and GNU time on PATH, and Luigi in the Python that LUIGI_PYTHON names (default python3).
+// The lake workloads need the Python that PARTITA_TEST_PYTHON names, with the packages of .ci/requirements.txt.
 // It exits 1 if a target is missed.
 package main
 
@@ -39,7 +40,7 @@ func main() {
 	check(err)
 	check(os.Setenv("P", path))
 
-	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads)
+	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads, lakeWorkloads)
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {
 			log.Fatalf("there is no workload %q", name)

@@ -22,6 +22,8 @@ type candidate struct {
 	score float64
 	// ambiguity is set if its dates can also be read another way.
 	ambiguity *tabular.AmbiguousError
+	// isPartition is set if the table is itself partitioned by it, by the day or finer.
+	isPartition bool
 }
 
 // chooseTime partitions a table by its best time column, unless it is a table of things.
@@ -40,7 +42,7 @@ func (s *surveyor) chooseTime(ctx context.Context, plain *source, rows sample) (
 	}
 	slices.SortStableFunc(scored, func(a, b *candidate) int { return cmp.Compare(b.score, a.score) })
 	best := scored[0]
-	if best.describesThings(rows) {
+	if !best.isPartition && best.describesThings(rows) {
 		plain.doubt("it was taken for a table of things, with no time; if each row is an event at its %s, write time_column: %[1]s, grain: %s and start: %s",
 			best.timeColumn, best.rhythm.cal.Grain(), best.rhythm.first)
 		return plain, nil
@@ -77,9 +79,14 @@ func proposeTimes(plain *source, rows sample) (candidates []*candidate) {
 			}
 			trial := *plain
 			trial.timeColumn, trial.timeFormat = name, format
-			trial.seen = newSightings(rows.panelKey(column, times))
-			candidates = append(candidates, &candidate{source: &trial, role: roleOf(name), unit: rows.unitOf(column, times), ambiguity: ambiguity})
+			trial.seen = newSightings(rows.keysBeside(column, times))
+			c := &candidate{source: &trial, role: roleOf(name), unit: rows.unitOf(column, times), ambiguity: ambiguity}
+			c.isPartition = slices.Contains(rows.partitionedBy, name) && c.unit <= calendar.Day
+			candidates = append(candidates, c)
 		}
+	}
+	if i := slices.IndexFunc(candidates, func(c *candidate) bool { return c.isPartition && c.ambiguity == nil }); i >= 0 {
+		return candidates[i : i+1]
 	}
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.role, a.role) })
 	return candidates[:min(len(candidates), mostTried)]

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
-	"github.com/partita-dev/partita/internal/store/file"
+	"github.com/partita-dev/partita/internal/store/kinds"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -73,29 +74,33 @@ func (c *contents) inspect(ctx context.Context, r *reader.Reader, path, name str
 	return f, r.Inspect(ctx, session, f, nil)
 }
 
-// sample returns the first rows of some files as text, and the columns' types.
-func (c *contents) sample(ctx context.Context, r *reader.Reader, files []*reader.File) (*tabular.Table, []duck.Column, error) {
+// sample returns the first rows of some files.
+func (c *contents) sample(ctx context.Context, r *reader.Reader, files []*reader.File) (sample, error) {
 	session, err := c.stores.Duck().Session(ctx, "UTC")
 	if err != nil {
-		return nil, nil, err
+		return sample{}, err
 	}
 	defer session.Release()
 	parts, err := r.Parts(ctx, session, files)
 	if err != nil {
-		return nil, nil, err
+		return sample{}, err
 	}
 	united, err := reader.Unite(ctx, session, "UTC", parts)
 	if err != nil {
-		return nil, nil, err
+		return sample{}, err
 	}
-	table := &tabular.Table{Name: files[0].Name, Header: duck.NamesOf(united.Columns)}
+	return readSample(ctx, session, files[0].Name, united.Select(), united.Columns)
+}
+
+func readSample(ctx context.Context, session *duck.Session, name, rows string, columns []duck.Column) (sample, error) {
+	table := &tabular.Table{Name: name, Header: duck.NamesOf(columns)}
 	values, targets := make([]sql.NullString, len(table.Header)), make([]any, len(table.Header))
 	for i := range values {
 		targets[i] = &values[i]
 	}
 	list := duck.List(table.Header, func(name string) string { return duck.Name(name) + "::VARCHAR" })
-	query := fmt.Sprintf("SELECT %s FROM (%s) LIMIT %d", list, united.Select(), rowsSampled)
-	return table, united.Columns, duck.EachRow(ctx, session.Conn, query, targets, func() error {
+	query := fmt.Sprintf("SELECT %s FROM (%s) LIMIT %d", list, rows, rowsSampled)
+	return sample{Table: table, columns: columns}, duck.EachRow(ctx, session.Conn, query, targets, func() error {
 		row := tabular.Row{Fields: make([]string, len(values))}
 		for i, value := range values {
 			row.Fields[i] = value.String
@@ -105,23 +110,35 @@ func (c *contents) sample(ctx context.Context, r *reader.Reader, files []*reader
 	})
 }
 
-// scan asks a `file:` store which partitions a source would have. It returns how many rows lie in them.
-func (c *contents) scan(ctx context.Context, s *source, cal *calendar.Calendar) (rows int64, err error) {
+// open returns the store that a source would have, and the name of the trial's dataset.
+func (c *contents) open(s *source, cal *calendar.Calendar) (trial store.Store, name string, err error) {
 	d := &project.Dataset{Definition: &graph.Definition{Name: fmt.Sprint(len(c.trials.Datasets))}, Calendar: cal}
 	d.Store = store.Settings{
-		Kind: file.Kind, Location: s.location, TimeColumn: s.timeColumn, TimeFormat: s.timeFormat, Header: s.header, Schema: s.schema,
+		Kind: kinds.Find(s.store, s.location), Location: s.location,
+		TimeColumn: s.timeColumn, TimeFormat: s.timeFormat, Header: s.header, Schema: s.schema,
 	}
 	for _, key := range s.seen.keys {
 		d.Keys = append(d.Keys, graph.Key{Name: key, Discover: true})
 	}
 	c.trials.Datasets[d.Name], c.warnings = d, nil
-	trial, err := c.stores.Store(d.Name)
+	trial, err = c.stores.Store(d.Name)
+	return trial, d.Name, err
+}
+
+// withoutName takes a trial's name out of its store's error.
+func withoutName(err error, name string) error {
+	return errors.New(strings.TrimPrefix(err.Error(), name+": "))
+}
+
+// scan asks a store of rows which partitions a source would have. It returns how many rows lie in them.
+func (c *contents) scan(ctx context.Context, s *source, cal *calendar.Calendar) (rows int64, err error) {
+	trial, name, err := c.open(s, cal)
 	if err != nil {
 		return 0, err
 	}
 	groups, err := trial.Scan(ctx, store.Query{Periods: store.AllPeriods(cal)})
 	if err != nil {
-		return 0, fmt.Errorf("%s", strings.TrimPrefix(err.Error(), d.Name+": "))
+		return 0, withoutName(err, name)
 	}
 	for _, g := range groups {
 		for _, e := range g.Entries {

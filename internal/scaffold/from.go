@@ -22,6 +22,7 @@ import (
 //	refine.go    datasets that are really one, or really several
 //	witness.go   whether the files' rows bear their paths out; pieces.go, whether files that are read as one are parts
 //	tables.go    the other files, as `file:`; columns.go scores their time columns by that store
+//	lakes.go     Delta and Iceberg tables, scored alike
 //	rhythm.go    the grain and the expected days that fit some times
 
 // Survey is what From made of some data.
@@ -64,7 +65,7 @@ func From(ctx context.Context, dir, data string) (survey *Survey, err error) {
 		return nil, err
 	}
 	if len(sources) == 0 {
-		fix := "it looks for Hive folders (dt=2024-03-05), names that hold a date, and CSV, JSON or Parquet files"
+		fix := "it looks for Hive folders (dt=2024-03-05), names that hold a date, CSV, JSON or Parquet files, and Delta or Iceberg tables"
 		return nil, fault.Usagef("found no data to describe in %s", data).WithFix("%s", strings.Join(append(s.Notes, fix), "\n"))
 	}
 	var text strings.Builder
@@ -87,14 +88,11 @@ type surveyor struct {
 }
 
 func (s *surveyor) findSources(ctx context.Context) []*source {
-	for _, table := range s.versioned {
-		s.note("%s", table)
-	}
 	if s.isOneFile {
 		return s.fileSources(ctx, s.files)
 	}
 	paths, rest := s.pathSources(ctx)
-	sources := slices.Concat(paths, s.fileSources(ctx, rest))
+	sources := slices.Concat(s.lakeSources(ctx), paths, s.fileSources(ctx, rest))
 	s.leaveOut(s.strays, "that hold no data")
 	return sources
 }

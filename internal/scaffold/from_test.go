@@ -60,8 +60,8 @@ func TestFrom(t *testing.T) {
 
 func TestFromSaysWhyItFoundNothing(t *testing.T) {
 	dir := t.TempDir()
-	put(t, filepath.Join(dir, "delta/_delta_log/0.json"), "")
-	put(t, filepath.Join(dir, "delta/dt=2024-03-05/part-0.parquet"), "")
+	put(t, filepath.Join(dir, "hudi/.hoodie/hoodie.properties"), "")
+	put(t, filepath.Join(dir, "hudi/dt=2024-03-05/part-0.parquet"), "")
 	put(t, filepath.Join(dir, "sales.csv"), "day,n\n03/04/2024,1\n")
 	_, err := From(t.Context(), dir, dir)
 	if err == nil || !strings.Contains(err.Error(), "probe:") || !strings.Contains(err.Error(), "time_format") {

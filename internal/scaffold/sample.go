@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 type sample struct {
 	*tabular.Table
 	columns []duck.Column
+	// partitionedBy names the columns by which a Delta or Iceberg table is itself partitioned.
+	partitionedBy []string
 }
 
 // holdsTimes reports whether most of a column reads as times. Bare numbers count only under a name that speaks of time.
@@ -51,6 +54,24 @@ func (s sample) namesThings() bool {
 	return s.hasUnique("name", "email", "title", "phone", "address", "sku", "username")
 }
 
+// keysBeside returns the columns that are to be keys, given the time column.
+func (s sample) keysBeside(timeColumn int, times *tabular.Times) (keys []string) {
+	for _, c := range s.columns {
+		if slices.Contains(s.partitionedBy, c.Name) && canBeKey(c) && c.Name != s.Header[timeColumn] && !isTimely(c.Name) {
+			keys = append(keys, tabular.Fold(c.Name))
+		}
+	}
+	if keys == nil {
+		return s.panelKey(timeColumn, times)
+	}
+	return keys
+}
+
+func canBeKey(c duck.Column) bool {
+	name := tabular.Fold(c.Name)
+	return c.Type == "VARCHAR" && name != "" && !patterns().notInNames.MatchString(strings.ReplaceAll(name, "_", ""))
+}
+
 // panelKey looks for a column of a few names, each with one row at nearly every time.
 func (s sample) panelKey(timeColumn int, times *tabular.Times) []string {
 	distinct := map[int64]bool{}
@@ -58,10 +79,8 @@ func (s sample) panelKey(timeColumn int, times *tabular.Times) []string {
 		distinct[t.At.Unix()] = true
 	}
 	for column, c := range s.columns {
-		name := tabular.Fold(c.Name)
-		isPlain := name != "" && !patterns().notInNames.MatchString(strings.ReplaceAll(name, "_", ""))
-		if column != timeColumn && c.Type == "VARCHAR" && isPlain && len(distinct) > 1 && s.isPanel(column, times, len(distinct)) {
-			return []string{name}
+		if column != timeColumn && canBeKey(c) && len(distinct) > 1 && s.isPanel(column, times, len(distinct)) {
+			return []string{tabular.Fold(c.Name)}
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ const mostListed = 20
 
 // source is a dataset as the data shows it.
 type source struct {
-	store    string // path or file
+	store    string // the key of its kind
 	location string
 	stem     string // the words to name it by
 	files    int

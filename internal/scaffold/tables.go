@@ -158,9 +158,9 @@ func (s *surveyor) describeFiles(ctx context.Context, g group) (*source, error) 
 		}
 		files = append(files, f)
 	}
-	table, columns, err := s.contents.sample(ctx, found.reader(), files)
+	rows, err := s.contents.sample(ctx, found.reader(), files)
 	if err != nil {
 		return nil, err
 	}
-	return s.chooseTime(ctx, found, sample{table, columns})
+	return s.chooseTime(ctx, found, rows)
 }

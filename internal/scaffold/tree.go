@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -23,7 +22,7 @@ type tree struct {
 
 	files     []string // sorted; markers are among them
 	strays    []string // backups, checksums and the like
-	versioned []string // tells of each table whose files do not say what it holds
+	versioned []versionedTable
 }
 
 func readTree(dir, data string) (*tree, error) {
@@ -91,8 +90,7 @@ func (t *tree) isVersioned(folder string, entries []os.DirEntry) bool {
 	}
 	for _, sign := range signs {
 		if format := localfs.TableFormat(sign); format != "" {
-			t.versioned = append(t.versioned, fmt.Sprintf("%s is %s table, which cannot be judged from its files; declare it with probe:",
-				path.Join(filepath.Base(t.root), folder), format))
+			t.versioned = append(t.versioned, versionedTable{folder, format})
 			return true
 		}
 	}

@@ -88,14 +88,14 @@ func (s *surveyor) hear(ctx context.Context, name string, cal *calendar.Calendar
 	}
 	f, _ := s.inspect(ctx, name) // it is a table
 	plain := new(source)
-	table, columns, err := s.contents.sample(ctx, plain.reader(), []*reader.File{f})
+	rows, err := s.contents.sample(ctx, plain.reader(), []*reader.File{f})
 	if err != nil { // a query that reads it will say why
 		return nil
 	}
 	if cal.Grain().Unit < calendar.Day { // a column of dates can say no more
 		cal = calendar.DefaultFrame.Calendar(calendar.Day.Grain())
 	}
-	rows, period := sample{table, columns}, cal.At(at)
+	rows, period := rows, cal.At(at)
 	for _, c := range proposeTimes(plain, rows) {
 		heard := rows.testify(c, span.Between(cal.Start(period), cal.End(period)))
 		heard.file, heard.period = f.Name, fmt.Sprintf("the %s %s", cal.Grain(), cal.ID(period))

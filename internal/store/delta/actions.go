@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // action is one line of the log. Those that say nothing of the table's rows are passed over.
@@ -43,14 +41,15 @@ type metadata struct {
 type fileAction struct {
 	// Path is decoded once the action has been taken in.
 	Path string `json:"path"`
-	// PartitionValues goes by physical names. A null is empty.
+	// PartitionValues goes by physical names. A null is empty. Files may share one map.
 	PartitionValues  map[string]string `json:"partitionValues"`
 	Size             int64             `json:"size"`
 	ModificationTime int64             `json:"modificationTime"`
 	DataChange       *bool             `json:"dataChange"`
 	Stats            string            `json:"stats"`
-	ParsedStats      jsontext.Value    `json:"stats_parsed"`
 	Vector           *vector           `json:"deletionVector"`
+	// hasTypedStats is set where Stats were spelled from a checkpoint's columns.
+	hasTypedStats bool
 }
 
 // fileKey tells a file with one deletion vector from the same with another.

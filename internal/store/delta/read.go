@@ -2,13 +2,10 @@ package delta
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"runtime"
 	"strings"
 
@@ -16,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 )
 
@@ -89,39 +85,6 @@ func (l *log) readCheckpoint(ctx context.Context, saved checkpoint) (commits []c
 		commits = append(commits, c)
 	}
 	return commits, nil
-}
-
-// readParquet has DuckDB spell a checkpoint's actions as a commit does.
-func (l *log) readParquet(ctx context.Context, location string) (commit, error) {
-	session, err := l.base.Set.Duck().Session(ctx, "UTC")
-	if err != nil {
-		return commit{}, err
-	}
-	defer session.Release()
-	path, err := l.storage.Local(ctx, session, location)
-	if err != nil {
-		return commit{}, err
-	}
-	spelled, err := session.TemporaryFile(".json")
-	if err != nil {
-		return commit{}, err
-	}
-	err = session.Exec(ctx, fmt.Sprintf("COPY (SELECT COLUMNS('^(add|metaData|protocol|sidecar)$') "+
-		"FROM read_parquet(%s, hive_partitioning = false, binary_as_string = true)) TO %s (FORMAT json)",
-		duck.Files([]string{path}), duck.Text(spelled)))
-	if err != nil {
-		cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), path, "it"), "\n")
-		return commit{}, cmp.Or(ctx.Err(), l.damaged(location, errors.New(cause)))
-	}
-	data, err := os.ReadFile(spelled)
-	if len(data) == 0 || err != nil {
-		return commit{}, err
-	}
-	c, err := parse(data)
-	if err != nil {
-		return c, l.damaged(location, err)
-	}
-	return c, nil
 }
 
 // parse reads actions, one to a line. A long file is read in blocks, side by side.

@@ -14,11 +14,11 @@ import (
 // statsReader picks a few columns out of files' statistics, which may have dozens. It serves one goroutine.
 type statsReader struct {
 	// bounded has the columns wanted. The statistics of a partition column are not.
-	bounded    []column
-	wantsAny   bool
-	decoder    jsontext.Decoder
-	text       bytes.Buffer
-	isFromJSON bool
+	bounded  []column
+	wantsAny bool
+	decoder  jsontext.Decoder
+	text     bytes.Buffer
+	isTyped  bool
 }
 
 func (s *snapshot) newStatsReader(bounded []lake.Column) *statsReader {
@@ -34,12 +34,8 @@ func (s *snapshot) newStatsReader(bounded []lake.Column) *statsReader {
 // read returns a file's count of rows and its bounds. Statistics are optional, so what cannot be read is unknown.
 func (r *statsReader) read(a *fileAction) (rows int64, bounds []lake.Bounds) {
 	r.text.Reset()
-	r.isFromJSON = a.Stats != ""
-	if r.isFromJSON {
-		r.text.WriteString(a.Stats)
-	} else {
-		r.text.Write(a.ParsedStats)
-	}
+	r.text.WriteString(a.Stats)
+	r.isTyped = a.hasTypedStats
 	r.decoder.Reset(&r.text, jsontext.AllowDuplicateNames(true))
 	rows = -1
 	if r.wantsAny {
@@ -130,7 +126,7 @@ func (r *statsReader) bound(position int, v jsontext.Value) lake.Value {
 	case "DATE", "TIMESTAMP", "TIMESTAMPTZ":
 		at, hasOffset, err := parseTime(string(text))
 		// A checkpoint's own timestamps count from 1970 in UTC, whatever they are marked as. Text may be on any clock.
-		isClear := !r.isFromJSON || hasOffset == (columnType == "TIMESTAMPTZ") || bytes.HasSuffix(text, []byte("Z"))
+		isClear := r.isTyped || hasOffset == (columnType == "TIMESTAMPTZ") || bytes.HasSuffix(text, []byte("Z"))
 		if err == nil && isClear {
 			return at
 		}

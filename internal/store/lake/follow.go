@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -21,7 +22,11 @@ type follower struct {
 
 // follow returns the index that some commits make of another, under the layout's snapshot.
 func (l *layout) follow(ctx context.Context, from *index, commits []Commit) (*index, error) {
-	f := &follower{layout: l, index: from.clone(), unplaced: map[uint64]span.Range{}, budget: comparisonBudget}
+	added := 0
+	for _, commit := range commits {
+		added += len(commit.Added)
+	}
+	f := &follower{layout: l, index: from.clone(added), unplaced: map[uint64]span.Range{}, budget: comparisonBudget}
 	keepsRows := f.index.adopt(l.snapshot.Head(), l.hash())
 	if !keepsRows {
 		f.budget = 0
@@ -85,11 +90,16 @@ func (f *follower) apply(ctx context.Context, c Commit, mayBeGone func(File) boo
 			blind = append(blind, periods)
 			delete(f.unplaced, file.ID)
 		}
-		removed = append(removed, move{file, f.index.files[file.ID].pieces})
-		f.index.note(before, f.index.files[file.ID].pieces)
-		f.index.remove(file.ID)
+		held := f.index.files.get(file.ID).pieces
+		removed = append(removed, move{file, held})
+		f.index.note(before, held)
+		f.index.remove(file.ID, held)
 	}
 	for i, file := range additions {
+		if f.index.files.get(file.ID) != nil {
+			return fault.Storagef("it lists %s twice", f.snapshot.Storage().Name(file.Location)).
+				WithFix("its readers would count those rows twice; remove one of the two from the table")
+		}
 		if gone[i] {
 			f.unplaced[file.ID] = f.mayHold(file)
 			blind = append(blind, f.unplaced[file.ID])
@@ -98,7 +108,7 @@ func (f *follower) apply(ctx context.Context, c Commit, mayBeGone func(File) boo
 			added = append(added, move{file, pieces[i]})
 		}
 		f.index.note(before, pieces[i])
-		f.index.add(file.ID, placed{file.Stamp, pieces[i]})
+		f.index.add(file.ID, &placed{file.Stamp, pieces[i]})
 	}
 	if !c.Housekeeping {
 		f.index.forgetWithin(blind)
@@ -119,22 +129,25 @@ func (f *follower) apply(ctx context.Context, c Commit, mayBeGone func(File) boo
 func (f *follower) net(c Commit) (removals, additions []File) {
 	leaving := map[uint64]File{}
 	if c.Whole {
-		for id := range f.index.files {
+		for id := range f.index.files.all() {
 			leaving[id] = File{ID: id}
 		}
 	}
 	for _, file := range c.Removed {
-		if _, isLive := f.index.files[file.ID]; isLive {
+		if f.index.files.get(file.ID) != nil {
 			leaving[file.ID] = file
 		}
 	}
-	additions = make([]File, 0, len(c.Added))
+	if f.index.files.count == 0 {
+		return nil, c.Added
+	}
 	for _, file := range c.Added {
-		if f.index.holds(file) {
+		known := f.index.files.get(file.ID)
+		if known != nil && known.stamp == file.Stamp {
 			delete(leaving, file.ID)
 			continue
 		}
-		if _, isLive := f.index.files[file.ID]; isLive {
+		if known != nil {
 			leaving[file.ID] = File{ID: file.ID} // what is at its location is the new one
 		}
 		additions = append(additions, file)
@@ -183,8 +196,8 @@ func (ix *index) note(before map[cell]partition, pieces []piece) {
 	}
 }
 
-func (ix *index) add(id uint64, f placed) {
-	ix.files[id] = f
+func (ix *index) add(id uint64, f *placed) {
+	ix.files.add(id, f)
 	for _, p := range f.pieces {
 		total := ix.partitions[p.cell]
 		total.rows += p.rows
@@ -193,14 +206,14 @@ func (ix *index) add(id uint64, f placed) {
 	}
 }
 
-func (ix *index) remove(id uint64) {
-	for _, p := range ix.files[id].pieces {
+func (ix *index) remove(id uint64, pieces []piece) {
+	for _, p := range pieces {
 		total := ix.partitions[p.cell]
 		total.rows -= p.rows
 		total.sum -= p.signature
 		ix.partitions[p.cell] = total
 	}
-	delete(ix.files, id)
+	ix.files.remove(id)
 }
 
 // rememberSum notes that a partition has the rows that it had under an earlier sum.

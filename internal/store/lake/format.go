@@ -2,7 +2,10 @@
 // This package finds the partitions in those files, tells a change from housekeeping, and reads the rows.
 package lake
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Log is one table's history, as its format records it. Its methods, and its snapshots', are called one at a time.
 type Log interface {
@@ -74,6 +77,11 @@ type File struct {
 	Bounds  []Bounds
 	Vector  *Vector
 	Deletes []*DeleteFile
+}
+
+// constant returns the position of a column among the file's Constants, or -1.
+func (f File) constant(column string) int {
+	return slices.IndexFunc(f.Constants, func(c Constant) bool { return c.Column == column })
 }
 
 // Value is nil, a bool, an int64, a []byte, a time.Time, or a string that DuckDB can cast to the column's type.

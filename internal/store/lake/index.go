@@ -16,7 +16,7 @@ type index struct {
 	heading
 	// numbers gives each of the heading's Tuples its position, by joinKeys.
 	numbers    map[string]int32
-	files      map[uint64]placed // by File.ID
+	files      placements
 	partitions map[cell]partition
 
 	// These are made at first use.
@@ -55,12 +55,6 @@ type piece struct {
 	signature uint64
 }
 
-// placed is a file whose pieces are known.
-type placed struct {
-	stamp  uint64
-	pieces []piece
-}
-
 type partition struct {
 	rows int64
 	sum  uint64
@@ -84,11 +78,12 @@ func remember(hashes []uint64, hash uint64) []uint64 {
 }
 
 func newIndex() *index {
-	return &index{numbers: map[string]int32{}, files: map[uint64]placed{}, partitions: map[cell]partition{}}
+	return &index{numbers: map[string]int32{}, partitions: map[cell]partition{}}
 }
 
-func (ix *index) clone() *index {
-	next := &index{heading: ix.heading, numbers: maps.Clone(ix.numbers), files: maps.Clone(ix.files), partitions: maps.Clone(ix.partitions)}
+// clone returns a copy with room for some more files.
+func (ix *index) clone(room int) *index {
+	next := &index{heading: ix.heading, numbers: maps.Clone(ix.numbers), files: ix.files.clone(room), partitions: maps.Clone(ix.partitions)}
 	next.Tuples = slices.Clip(next.Tuples)
 	return next
 }
@@ -112,12 +107,12 @@ func (ix *index) cellOf(keys []string, ordinal int64) cell {
 
 // holds reports whether a file is live.
 func (ix *index) holds(f File) bool {
-	known, isLive := ix.files[f.ID]
-	return isLive && known.stamp == f.Stamp
+	known := ix.files.get(f.ID)
+	return known != nil && known.stamp == f.Stamp
 }
 
 func (ix *index) holdsJust(files []File) bool {
-	return len(files) == len(ix.files) && !slices.ContainsFunc(files, func(f File) bool { return !ix.holds(f) })
+	return len(files) == ix.files.count && !slices.ContainsFunc(files, func(f File) bool { return !ix.holds(f) })
 }
 
 // groups returns the partitions as Scan does.

@@ -97,39 +97,40 @@ func (l *layout) place(
 		if live < 0 {
 			return nil, nil, fault.Storagef("its log is damaged: it deletes more rows than %s has", l.snapshot.Storage().Name(f.Location))
 		}
-		pieces[i] = piecesOf(f, map[cell]tally{at: {rows: f.Rows, live: live}})
+		pieces[i] = appendPiece(nil, f, at, tally{rows: f.Rows, live: live}, true)
 	}
 	tallies, unread, err := l.survey(ctx, ix, untold, countsOnly, mayBeGone)
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, position := range positions {
-		pieces[position], gone[position] = piecesOf(untold[i], tallies[i]), unread[i]
+		gone[position] = unread[i]
+		for at, t := range tallies[i] {
+			pieces[position] = appendPiece(pieces[position], untold[i], at, t, len(tallies[i]) == 1)
+		}
 	}
 	return pieces, gone, nil
 }
 
-// piecesOf signs what a file has of each partition. Ledgers hold these signatures, so the recipe never changes.
-// It gives the same for a file that was read as for one of which the metadata told.
-func piecesOf(f File, tallies map[cell]tally) (pieces []piece) {
-	for at, t := range tallies {
-		p := piece{cell: at, rows: t.live, signature: f.Stamp}
-		isWhole := len(tallies) == 1
-		if isWhole && t.live < t.rows && len(f.Deletes) == 0 {
-			p.signature = store.HashTexts(fmt.Sprint(f.Stamp, f.ID))
-		} else if !isWhole || t.live < t.rows {
-			p.signature = store.HashTexts(fmt.Sprint(f.Stamp, t.live, t.positions))
-		}
-		if t.live > 0 {
-			pieces = append(pieces, p)
-		}
+// appendPiece signs what a file has of a partition, unless that is all deleted. isWhole says that it has no other rows.
+// A file gets the same whether it was read or its metadata told. Ledgers hold these, so the recipe never changes.
+func appendPiece(pieces []piece, f File, at cell, t tally, isWhole bool) []piece {
+	p := piece{cell: at, rows: t.live, signature: f.Stamp}
+	switch {
+	case t.live == 0:
+		return pieces
+	case isWhole && t.live == t.rows:
+	case isWhole && len(f.Deletes) == 0: // the ID stands for the vector
+		p.signature = store.HashTexts(fmt.Sprint(f.Stamp, f.ID))
+	default:
+		p.signature = store.HashTexts(fmt.Sprint(f.Stamp, t.live, t.positions))
 	}
-	return pieces
+	return append(pieces, p)
 }
 
 // boundsOf returns what is known of one of the layout's columns in a file. isNull is set if all its values are null.
 func (l *layout) boundsOf(f File, column int) (b Bounds, isNull bool) {
-	i := slices.IndexFunc(f.Constants, func(c Constant) bool { return c.Column == l.columns[column].Name })
+	i := f.constant(l.columns[column].Name)
 	if i >= 0 {
 		value := f.Constants[i].Value
 		return Bounds{Low: value, High: value, NoNulls: value != nil}, value == nil

@@ -7,7 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A memo is an index as the ledger keeps it: a checksum, the heading in JSON, the files, and the former sums.
+// A memo is an index as the ledger keeps it: a checksum, the heading in JSON, the partitions, and the files.
 // It takes some 25 bytes for a file, and holds no path.
 
 // memoVersion seeds the checksum. It must move with the encoding, or whenever the same files would be placed otherwise.
@@ -20,26 +20,20 @@ func (ix *index) memo() []byte {
 		return ix.encoded
 	}
 	head, _ := json.Marshal(ix.heading) // it holds only plain values
-	w := writer(make([]byte, checksumSize, checksumSize+len(head)+32*len(ix.files)))
+	w := writer(make([]byte, checksumSize, checksumSize+len(head)+20*len(ix.partitions)+28*ix.files.count))
 	w.number(int64(len(head)))
 	w = append(w, head...)
-	w.number(int64(len(ix.files)))
-	for id, f := range ix.files {
-		w.hash(id)
-		w.hash(f.stamp)
-		w.number(int64(len(f.pieces)))
-		for _, p := range f.pieces {
-			w.cell(p.cell)
-			w.number(p.rows)
-			w.number(int64(p.signature - f.stamp)) // mostly 0
-		}
-	}
+	w.number(int64(len(ix.partitions)))
 	for at, p := range ix.partitions {
+		w.cell(at)
+		w.number(p.rows)
+		w.hash(p.sum)
+		w.number(int64(len(p.former)))
 		for _, sum := range p.former {
-			w.cell(at)
 			w.hash(sum)
 		}
 	}
+	ix.files.encode(&w)
 	binary.LittleEndian.PutUint64(w, xxh3.HashSeed(w[checksumSize:], memoVersion))
 	ix.encoded = w
 	return w
@@ -60,21 +54,16 @@ func decodeIndex(data []byte) *index {
 		ix.numbers[joinKeys(keys)] = int32(i)
 	}
 	count := r.number()
-	ix.files = make(map[uint64]placed, count)
-	pieces := make([]piece, 0, count)
+	ix.partitions = make(map[cell]partition, count)
 	for range count {
-		id, stamp, first := r.hash(), r.hash(), len(pieces)
-		for range r.number() {
-			pieces = append(pieces, piece{cell: r.cell(), rows: r.number(), signature: stamp + uint64(r.number())})
-		}
-		ix.add(id, placed{stamp, pieces[first:]})
-	}
-	for len(r) > 0 {
 		at := r.cell()
-		p := ix.partitions[at]
-		p.former = append(p.former, r.hash())
+		p := partition{rows: r.number(), sum: r.hash()}
+		for range r.number() {
+			p.former = append(p.former, r.hash())
+		}
 		ix.partitions[at] = p
 	}
+	ix.files = decodePlacements(r)
 	return ix
 }
 

@@ -114,7 +114,7 @@ func (s *source) selectAlike(positions []int, columns []Column) (string, error) 
 		return "", err
 	}
 	for i, c := range columns {
-		at := slices.IndexFunc(s.files[positions[0]].Constants, func(k Constant) bool { return k.Column == c.Name })
+		at := s.files[positions[0]].constant(c.Name)
 		if at >= 0 && s.isCurrent(c) {
 			values[i] = byFile(positions, func(file int) string {
 				return fmt.Sprintf("CAST(%s AS %s)", literal(s.files[file].Constants[at].Value), c.sql())

@@ -177,7 +177,7 @@ func (v *view) listFiles(ctx context.Context) error {
 	}
 	v.files, v.holders = files, map[cell][]int{}
 	for i, f := range files {
-		for _, p := range v.index.files[f.ID].pieces {
+		for _, p := range v.index.files.get(f.ID).pieces {
 			v.holders[p.cell] = append(v.holders[p.cell], i)
 		}
 	}
