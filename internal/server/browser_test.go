@@ -148,10 +148,33 @@ func (b *browser) middleOf(selector string) (p point) {
 // click scrolls to a control and clicks it, once it is enabled.
 func (b *browser) click(selector string) {
 	b.Helper()
+	b.clickBy(selector, func(p point) { b.do(chromedp.MouseClickXY(p.X, p.Y)) })
+}
+
+// aimScript keeps clicks from the page until a single one lands on the enabled control, and then sets `hit`.
+const aimScript = `((selector) => {
+	window.hit = false;
+	const guard = (event) => {
+		window.hit = event.detail === 1 && Boolean(event.target.closest(selector)?.matches(":not(:disabled)"));
+		if (window.hit) return removeEventListener("click", guard, true);
+		event.preventDefault();
+		event.stopImmediatePropagation();
+	};
+	return !addEventListener("click", guard, true);
+})(%q)`
+
+// clickBy makes a gesture on a control. An answer that arrives meanwhile may move it, so it aims again until it hits.
+func (b *browser) clickBy(selector string, gesture func(point)) {
+	b.Helper()
 	b.until(`document.querySelector(%q)?.matches(":not(:disabled)")`, selector)
-	evaluate[bool](b, `!document.querySelector(%q)?.scrollIntoView({block: "nearest"})`, selector)
-	p := b.middleOf(selector)
-	b.do(chromedp.MouseClickXY(p.X, p.Y))
+	evaluate[bool](b, aimScript, selector)
+	b.eventually("a click lands on "+selector, func() bool {
+		evaluate[bool](b, `!document.querySelector(%q)?.scrollIntoView({block: "nearest"})`, selector)
+		gesture(b.middleOf(selector))
+		// If the click has loaded another page, there is no such variable, or no page to ask just now.
+		missed, _ := chromedp.Run(b.tab, chromedp.Evaluate[bool]("window.hit === false"))
+		return !missed
+	})
 }
 
 func (b *browser) press(keys string) {

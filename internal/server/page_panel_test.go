@@ -116,8 +116,10 @@ func TestThePageStartsOneBuildForADoubleClick(t *testing.T) {
 	b := watching(t, backfill)
 	b.open("#dataset=days&spec=2024-02")
 	b.see("#build", "Build 29 partitions")
-	p := b.middleOf("#build")
-	b.do(chromedp.MouseClickXY(p.X, p.Y), chromedp.MouseClickXY(p.X, p.Y), chromedp.MouseClickXY(p.X, p.Y, chromedp.ClickCount(2)))
+	b.clickBy("#build", func(p point) {
+		once, twice := chromedp.MouseClickXY(p.X, p.Y), chromedp.MouseClickXY(p.X, p.Y, chromedp.ClickCount(2))
+		b.do(once, once, twice)
+	})
 	b.see("#build", "Building")
 	b.press("b" + kb.Enter)
 	b.click("#builds button")

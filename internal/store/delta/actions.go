@@ -127,24 +127,37 @@ func (c *commit) changesRows() bool {
 	return slices.ContainsFunc(c.adds, (*fileAction).changesRows) || slices.ContainsFunc(c.removes, (*fileAction).changesRows)
 }
 
-// liveFiles has the add of each file, by its path.
-type liveFiles map[string]*fileAction
-
-func (live liveFiles) apply(c commit) {
-	for _, a := range c.removes {
-		if added := live[a.Path]; added != nil && added.key() == a.key() {
-			delete(live, a.Path)
+// replay returns the adds of the files that are live after some commits, in the log's order. It begins with some such.
+func replay(live []*fileAction, commits []commit) []*fileAction {
+	commits = append([]commit{{adds: live}}, commits...)
+	count := 0
+	for _, c := range commits {
+		count += len(c.adds)
+	}
+	adds := make([]*fileAction, 0, count)
+	positions := make(map[string]int, count)
+	for _, c := range commits {
+		for _, a := range c.removes {
+			i, isLive := positions[a.Path]
+			if isLive && adds[i].key() == a.key() {
+				adds[i] = nil
+				delete(positions, a.Path)
+			}
+		}
+		for _, a := range c.adds {
+			if i, isLive := positions[a.Path]; isLive {
+				adds[i] = nil
+			}
+			positions[a.Path] = len(adds)
+			adds = append(adds, a)
 		}
 	}
-	for _, a := range c.adds {
-		live[a.Path] = a
-	}
+	return slices.DeleteFunc(adds, func(a *fileAction) bool { return a == nil })
 }
 
-// run is what some commits in a row come to. Either all of them are housekeeping, or none.
+// run is some commits in a row. Either all of them are housekeeping, or none.
 type run struct {
-	added        liveFiles
-	removed      map[fileKey]*fileAction
+	commits      []commit
 	housekeeping bool
 }
 
@@ -155,13 +168,10 @@ func runsOf(commits []commit) (runs []run) {
 		}
 		housekeeping := !c.changesRows()
 		if len(runs) == 0 || runs[len(runs)-1].housekeeping != housekeeping {
-			runs = append(runs, run{added: liveFiles{}, removed: map[fileKey]*fileAction{}, housekeeping: housekeeping})
+			runs = append(runs, run{housekeeping: housekeeping})
 		}
-		last := runs[len(runs)-1]
-		last.added.apply(c)
-		for _, a := range c.removes {
-			last.removed[a.key()] = a
-		}
+		last := &runs[len(runs)-1]
+		last.commits = append(last.commits, c)
 	}
 	return runs
 }

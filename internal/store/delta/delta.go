@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -48,7 +46,7 @@ type snapshot struct {
 	since      []commit
 	hasHistory bool
 	// live is nil until it is needed. earlier is that of the known version, if it was at hand.
-	live, earlier liveFiles
+	live, earlier []*fileAction
 }
 
 // Latest implements lake.Log.
@@ -104,11 +102,10 @@ func (l *log) load(ctx context.Context, from *cursor) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.live = liveFiles{}
 	for _, c := range commits {
 		s.take(c)
-		s.live.apply(c)
 	}
+	s.live = replay(nil, commits)
 	if from == nil || from.Version >= s.Version || from.Metadata.ID != s.Metadata.ID {
 		return s, nil
 	}
@@ -160,27 +157,29 @@ func (s *snapshot) Storage() *lake.Storage { return s.storage }
 
 // Files implements lake.Snapshot.
 func (s *snapshot) Files(ctx context.Context, bounded []lake.Column) ([]lake.File, error) {
-	if s.live == nil {
-		live, commits := maps.Clone(s.earlier), s.since
-		if live == nil {
-			found, err := s.listRecent(ctx)
-			if err == nil && found.checkpointUpTo(s.Version) == nil { // the last checkpoint may be later than this snapshot
-				found, err = s.list(ctx, 0)
-			}
-			if err == nil {
-				commits, err = s.readVersion(ctx, found, s.Version)
-			}
-			if err != nil {
-				return nil, err
-			}
-			live = liveFiles{}
-		}
-		for _, c := range commits {
-			live.apply(c)
-		}
-		s.live = live
+	if s.live == nil && s.earlier != nil {
+		s.live = replay(s.earlier, s.since)
 	}
-	return s.filesOf(slices.Collect(maps.Values(s.live)), bounded)
+	if s.live == nil {
+		commits, err := s.readAll(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.live = replay(nil, commits)
+	}
+	return s.filesOf(s.live, bounded)
+}
+
+// readAll returns all that makes up a snapshot that was reached from a cursor.
+func (s *snapshot) readAll(ctx context.Context) ([]commit, error) {
+	found, err := s.listRecent(ctx)
+	if err == nil && found.checkpointUpTo(s.Version) == nil { // the last checkpoint may be later than this snapshot
+		found, err = s.list(ctx, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.readVersion(ctx, found, s.Version)
 }
 
 // Commits implements lake.Snapshot.
@@ -191,12 +190,14 @@ func (s *snapshot) Commits(ctx context.Context, bounded []lake.Column) (commits 
 	}
 	for _, r := range runsOf(s.since) {
 		c := lake.Commit{Housekeeping: r.housekeeping}
-		c.Added, err = s.filesOf(slices.Collect(maps.Values(r.added)), bounded)
+		c.Added, err = s.filesOf(replay(nil, r.commits), bounded)
 		if err != nil {
 			return nil, err
 		}
-		for _, a := range r.removed {
-			c.Removed = append(c.Removed, s.removedFile(a))
+		for _, part := range r.commits {
+			for _, a := range part.removes {
+				c.Removed = append(c.Removed, s.removedFile(a))
+			}
 		}
 		commits = append(commits, c)
 	}

@@ -18,6 +18,8 @@ type statsReader struct {
 	wantsAny bool
 	decoder  jsontext.Decoder
 	text     bytes.Buffer
+	// unquoted is room for the name or the text that was last read.
+	unquoted []byte
 	isTyped  bool
 }
 
@@ -75,15 +77,14 @@ func (r *statsReader) eachMember(visit func(name []byte) error) error {
 		return r.decoder.SkipValue()
 	}
 	_, err := r.decoder.ReadToken()
-	var name []byte
 	for err == nil && r.decoder.PeekKind() != '}' {
 		var quoted jsontext.Value
 		quoted, err = r.decoder.ReadValue()
 		if err == nil {
-			name, err = jsontext.AppendUnquote(name[:0], quoted)
+			r.unquoted, err = jsontext.AppendUnquote(r.unquoted[:0], quoted)
 		}
 		if err == nil {
-			err = visit(name)
+			err = visit(r.unquoted)
 		}
 	}
 	if err == nil {
@@ -97,11 +98,10 @@ func (r *statsReader) eachBounded(visit func(position int, v jsontext.Value)) er
 		return r.decoder.SkipValue()
 	}
 	return r.eachMember(func(name []byte) error {
+		i := slices.IndexFunc(r.bounded, func(c column) bool { return c.physical == string(name) })
 		value, err := r.decoder.ReadValue()
-		for i, c := range r.bounded {
-			if c.physical == string(name) && err == nil {
-				visit(i, value)
-			}
+		if i >= 0 && err == nil {
+			visit(i, value)
 		}
 		return err
 	})
@@ -112,7 +112,8 @@ const shortestCut = 32
 
 // bound reads a least or a greatest value, or returns nil. A timestamp's is cut to milliseconds, which leaves it in its period.
 func (r *statsReader) bound(position int, v jsontext.Value) lake.Value {
-	text, notText := jsontext.AppendUnquote(nil, v)
+	text, notText := jsontext.AppendUnquote(r.unquoted[:0], v)
+	r.unquoted = text
 	switch columnType := r.bounded[position].Type; columnType {
 	case "VARCHAR":
 		if notText == nil && len(text) < shortestCut {
