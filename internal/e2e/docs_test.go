@@ -50,7 +50,7 @@ func TestTutorial(t *testing.T) {
 }
 
 func TestProjectsInTheManualCheck(t *testing.T) {
-	for _, page := range []string{"project-file", "dependencies", "schedules", "availability", "checks"} {
+	for _, page := range []string{"project-file", "dependencies", "schedules", "availability", "checks", "warehouses"} {
 		checked := 0
 		for _, b := range blocksOf(t, "../../docs/"+page+".md") {
 			if b.language == "yaml" && strings.Contains(b.text, "\ndatasets:") {

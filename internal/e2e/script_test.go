@@ -15,10 +15,14 @@ import (
 
 	"github.com/partita-dev/partita/internal/cli"
 	"github.com/partita-dev/partita/internal/store/storetest"
+	"github.com/partita-dev/partita/internal/testserver"
 )
 
 // TestMain puts this test binary on PATH as partita.
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) != "partita" { // which inherits it where it matters
+		testserver.Confine()
+	}
 	testscript.Main(m, map[string]func(){"partita": func() {
 		ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // the process ends here
 		os.Exit(cli.Main(ctx))

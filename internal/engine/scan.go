@@ -179,7 +179,7 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 	}
 	var note string
 	var known []byte
-	if d.Store.Kind.KeepsMemo {
+	if keepsMemo(d, place) {
 		origin := fingerprint.Origin{Name: d.Name, Place: d.Store.Identity}
 		note = fmt.Sprint("memo ", fingerprint.RecordID(origin, d, d.Shape(d.Calendar)))
 		known, err = s.ledger.Note(ctx, note)
@@ -196,6 +196,11 @@ func (s *session) scan(ctx context.Context, d *project.Dataset, query store.Quer
 		s.memos.Store(note, query.Known.Data)
 	}
 	return groups, err
+}
+
+func keepsMemo(d *project.Dataset, place store.Store) bool {
+	rememberer, may := place.(store.Rememberer)
+	return d.Store.Kind.KeepsMemo || may && rememberer.Remembers()
 }
 
 // saveMemos keeps what stores want to remember. A failure costs time, and at worst has a compaction count as a change.

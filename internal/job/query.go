@@ -22,7 +22,15 @@ func (a *attempt) runQuery(ctx context.Context) ([]uint64, error) {
 		if !errors.Is(err, table.ErrNoColumns) {
 			return content, err
 		}
+		if connection.Dialect() != sqlscan.Standard {
+			content, err := a.runInDuck(ctx)
+			return content, outsideWarehouse(err)
+		}
 	}
+	return a.runInDuck(ctx)
+}
+
+func (a *attempt) runInDuck(ctx context.Context) ([]uint64, error) {
 	session, err := a.stores.Duck().Session(ctx, a.project.ZoneOf(a.dataset).Name())
 	if err != nil {
 		return nil, err
@@ -92,6 +100,9 @@ func (a *attempt) home() (*table.Connection, error) {
 
 func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]uint64, error) {
 	compose := func(rows store.RowsFunc) (string, error) {
+		if connection.Dialect() != sqlscan.Standard {
+			return a.warehouseText(connection, rows)
+		}
 		query, err := a.queryText(connection.Instant)
 		if err != nil {
 			return "", err

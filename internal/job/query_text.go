@@ -15,6 +15,8 @@ type script struct {
 	text string
 	// tables is project.Job.Tables.
 	tables map[string][]string
+	// dialect is project.Job.Dialect.
+	dialect sqlscan.Dialect
 	// readsOwn is set where the dataset's own name stands for the partition in hand.
 	readsOwn bool
 }
@@ -37,16 +39,21 @@ func (a *attempt) queryText(instant func(int64) string) (string, error) {
 		prepared = prepareQuery(query, aliases)
 		a.queries.Store([2]string{a.Dataset, a.script.text}, prepared)
 	}
+	return a.fillMacros(prepared.(string), sqlscan.Standard, duck.Text, instant)
+}
+
+// fillMacros is given how the database that will run a query spells text and times.
+func (a *attempt) fillMacros(query string, dialect sqlscan.Dialect, spell func(string) string, instant func(int64) string) (string, error) {
 	whole := a.whole()
 	times := map[string]int64{"start": whole.Span.Lo, "end": whole.Span.Hi, "dstart": whole.Window.Lo, "dend": whole.Window.Hi}
-	text, err := sqlscan.Fill(prepared.(string), func(macro string) (string, bool) {
+	text, err := dialect.Fill(query, func(macro string) (string, bool) {
 		for i, key := range a.dataset.Keys {
 			if strings.EqualFold(key.Name, macro) {
-				return duck.Text(a.Keys[i]), true
+				return spell(a.Keys[i]), true
 			}
 		}
 		if value, isVar := a.dataset.Vars.Get(macro); isVar {
-			return duck.Text(value), true
+			return spell(value), true
 		}
 		at, ok := times[strings.ToLower(macro)]
 		return instant(at), ok
@@ -62,12 +69,16 @@ func (a *attempt) redirectTables() (string, error) {
 	views := map[string]string{}
 	for table, aliases := range a.script.tables {
 		if len(aliases) > 1 {
-			return "", fault.New(fault.Unmet, "the query reads %s, which is the table of several inputs: %s",
-				table, strings.Join(aliases, ", ")).WithFix("name the one that you mean in place of the table")
+			return "", ambiguous(table, aliases)
 		}
 		views[table] = duck.Name(a.viewName(aliases[0]))
 	}
 	return sqlscan.Redirect(a.script.text, views), nil
+}
+
+func ambiguous(table string, aliases []string) error {
+	return fault.New(fault.Unmet, "the query reads %s, which is the table of several inputs: %s", table, strings.Join(aliases, ", ")).
+		WithFix("name the one that you mean in place of the table")
 }
 
 // isNamedByTable reports whether the query knows an input only by its table's name.
@@ -183,5 +194,5 @@ func missedColumns(query string, err error) (names []string) {
 // reads reports whether the script names an input.
 func (a *attempt) reads(alias string) bool {
 	isAlias := func(name string) bool { return strings.EqualFold(name, alias) }
-	return a.isNamedByTable(alias) || slices.ContainsFunc(sqlscan.Tables(a.script.text, sqlscan.Standard), isAlias)
+	return a.isNamedByTable(alias) || slices.ContainsFunc(sqlscan.Tables(a.script.text, a.script.dialect), isAlias)
 }

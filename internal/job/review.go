@@ -52,7 +52,7 @@ func (v *reviewer) reviewDataset(ctx context.Context, d *project.Dataset) (err e
 	}
 	defer session.Release()
 	if hasQuery {
-		err = v.reviewJob(ctx, v.mock(d, session, script{text: d.Job.SQL, tables: d.Job.Tables}))
+		err = v.reviewJob(ctx, v.mock(d, session, script{text: d.Job.SQL, tables: d.Job.Tables, dialect: d.Job.Dialect}))
 	}
 	for _, c := range d.Checks.Checks {
 		if err == nil && c.Kind == check.Query {

@@ -15,6 +15,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/scratch"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // Runner runs a project's tasks. It is safe for concurrent use.
@@ -69,7 +70,7 @@ func (r *Runner) attempt(task Task) (*attempt, error) {
 	if job == nil {
 		return nil, fault.Usagef("%s has no job", task.Dataset)
 	}
-	a.script = script{text: job.SQL, tables: job.Tables}
+	a.script = script{text: job.SQL, tables: job.Tables, dialect: job.Dialect}
 	for i := 1; i < len(a.dataset.Outputs); i++ {
 		task.Dataset, task.Attempt.Output = a.dataset.Outputs[i], i
 		other, err := r.about(task)
@@ -142,6 +143,7 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 // stage runs the job, and then the checks.
 func (a *attempt) stage(ctx context.Context, log io.Writer) (staged Staged, err error) {
 	job := a.dataset.Job
+	ctx = table.Labelled(ctx, a.project.StoreDataset(a.Dataset), a.Slice)
 	limited, cancel := withTimeout(ctx, job.Timeout)
 	defer cancel()
 	a.Start.Begin()

@@ -10,7 +10,9 @@ import (
 )
 
 // hasStatements reports whether the job's SQL may do more than read, and so must run where no other task does.
-func (a *attempt) hasStatements() bool { return a.output == nil && !sqlscan.IsQuery(a.script.text) }
+func (a *attempt) hasStatements() bool {
+	return a.output == nil && !a.script.dialect.IsQuery(a.script.text)
+}
 
 // runStatements runs SQL on a DuckDB of its own. The inputs still come through the
 // shared one, so that they are the rows that the build's other tasks see.

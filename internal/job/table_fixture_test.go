@@ -18,13 +18,19 @@ import (
 type testDatabase struct {
 	name   string
 	server *testserver.Postgres
+	// adbc is the driver through which it is reached, if any.
+	adbc string
 }
 
 func eachDatabase(t *testing.T, test func(*testing.T, testDatabase)) {
-	for _, name := range []string{"sqlite", "duckdb", "postgres"} {
+	for _, name := range []string{"sqlite", "duckdb", "postgres", "sqlite through ADBC", "postgres through ADBC"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			name, _, hasDriver := strings.Cut(name, " ")
 			db := testDatabase{name: name}
+			if hasDriver {
+				db.adbc = testserver.Driver(t, strings.Replace(name, "postgres", "postgresql", 1))
+			}
 			if name == "postgres" {
 				db.server = testserver.StartPostgres(t)
 			}
@@ -51,7 +57,11 @@ func (db testDatabase) project(t *testing.T, datasets string, files ...string) t
 		url = db.server.URL
 		db.server.Exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 	}
-	f := newFixture(t, fmt.Sprintf("%s\nconnections: {c: {url: %q}}", datasets, url), files...)
+	connection := fmt.Sprintf("url: %q", url)
+	if db.adbc != "" {
+		connection += fmt.Sprintf(", adbc: %q", db.adbc)
+	}
+	f := newFixture(t, fmt.Sprintf("%s\nconnections: {c: {%s}}", datasets, connection), files...)
 	path := filepath.Join(f.dir, "shop."+db.name)
 	switch db.name {
 	case "sqlite":

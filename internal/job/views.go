@@ -10,7 +10,6 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/reader"
-	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/table"
 )
@@ -18,7 +17,7 @@ import (
 func (a *attempt) selection(read Read) store.Selection {
 	sel := store.Selection{Slices: read.Slices, Clip: read.Clip, Owner: a.Attempt.Owner}
 	if query := a.script.text; query != "" {
-		sel.Words, sel.Zone, sel.Suspect = sqlscan.WordsOf(query), a.project.ZoneOf(a.dataset), a.suspect
+		sel.Words, sel.Zone, sel.Suspect = a.script.dialect.WordsOf(query), a.project.ZoneOf(a.dataset), a.suspect
 	}
 	return sel
 }

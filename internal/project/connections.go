@@ -1,18 +1,17 @@
 package project
 
 import (
-	"regexp"
+	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
-var (
-	connectionKeys = []string{"url", "adbc", "dialect", "options"}
-	// secretOption matches the names of the options whose values are masked.
-	secretOption = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|authorization`)
-)
+var connectionKeys = []string{"url", "adbc", "dialect", "options"}
 
 // connection is an entry of `connections`.
 type connection struct {
@@ -29,13 +28,55 @@ func (r reader) readConnectionEntry(f field) (c connection) {
 	entries := r.fields(f, connectionKeys)
 	c.url, _ = r.expanded(entries.get("url"))
 	c.driver, _ = r.expanded(entries.get("adbc"))
-	c.dialect, _ = r.expanded(entries.get("dialect"))
 	c.options = r.readConnectionOptions(entries.get("options"))
 	hasUnknownKey := slices.ContainsFunc(entries, func(f field) bool { return !slices.Contains(connectionKeys, f.name()) })
 	if entries.first([]string{"url", "adbc"}).absent() && !hasUnknownKey {
 		r.fail(f.node, f.name()+" has no URL", "write {url: URL}")
 	}
+	if c.driver != "" {
+		c.dialect = r.readDialect(entries, c.driver)
+		r.noteSecretsOfURL(c.url)
+		c.url = cmp.Or(c.url, table.NoURL+f.name())
+	} else if dialect := entries.get("dialect"); !dialect.absent() && entries.get("adbc").absent() {
+		r.fail(dialect.key, "dialect has a meaning only with adbc", "name a driver with adbc, or remove dialect")
+	}
 	return c
+}
+
+func (r reader) readDialect(entries fields, driver string) string {
+	if stated := entries.get("dialect"); !stated.absent() {
+		return r.choice(stated, table.Dialects...)
+	}
+	dialect := table.DialectOf(driver)
+	if dialect == "" {
+		r.fail(entries.get("adbc").node, "the driver's name does not say what SQL it speaks",
+			"add dialect, which is one of "+strings.Join(table.Dialects, ", "))
+	}
+	return dialect
+}
+
+// noteSecretsOfURL goes by a driver's looser idea of one.
+func (r reader) noteSecretsOfURL(address string) {
+	user, _, parameters := table.SplitURL(address)
+	_, password, _ := strings.Cut(user, ":")
+	plain, _ := url.QueryUnescape(password) // which is "" if it is not escaped rightly
+	r.noteSecret(password)
+	r.noteSecret(plain)
+	for name := range parameters {
+		if value := parameters.Get(name); isSecret(name, value) {
+			r.noteSecret(value)
+			r.noteSecret(url.QueryEscape(value))
+		}
+	}
+}
+
+// isSecret goes by a setting's name.
+func isSecret(name, value string) bool {
+	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
+		return false
+	}
+	words := []string{"pass", "pwd", "secret", "token", "key", "credential", "authorization"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
 }
 
 func (r reader) readConnectionOptions(f field) (options map[string]string) {
@@ -46,8 +87,7 @@ func (r reader) readConnectionOptions(f field) (options map[string]string) {
 			options = map[string]string{}
 		}
 		options[option.name()] = value
-		isSwitch := strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
-		if !secretOption.MatchString(option.name()) || isSwitch {
+		if !isSecret(option.name(), value) {
 			continue
 		}
 		// A server may repeat the token of "Bearer ${TOKEN}" alone.

@@ -21,6 +21,7 @@ type ingredients struct {
 	files   map[string]uint64 // by "assets NAME" or "watch NAME"
 	pythons map[string]uint64 // by the input's alias
 	clipped []string          // the aliases of the inputs that are
+	dialect sqlscan.Dialect   // that of its connection
 	vars    Vars              // all that a command gets, or those that a query names
 }
 
@@ -50,6 +51,9 @@ func (j *Job) hash(aliases map[string]string) uint64 {
 	text := []byte("run\x00" + strings.TrimSpace(command))
 	if j.SQL != "" {
 		text = []byte("sql\x00" + sqlscan.Normalize(query) + j.ingredients.format)
+	}
+	if own := j.ingredients.dialect; own != sqlscan.Standard { // which has other ideas of what is a comment
+		text = append(text, "\x00"+own.Normalize(query)...)
 	}
 	if j.EachDay {
 		text = append(text, "\x00each_day"...)

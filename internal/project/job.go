@@ -7,6 +7,7 @@ import (
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/kinds"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // readJob checks a job's settings even on a source, where they describe how it is built elsewhere.
@@ -49,6 +50,7 @@ func (e *entry) readJob() {
 		e.checkQuery(&job)
 	}
 	e.readIngredients(&job)
+	job.ingredients.dialect = table.Tokens(e.dataset.Store)
 	job.Hash = job.hash(nil)
 	e.dataset.Job, e.dataset.HasJob = &job, true
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/secret"
+	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -104,6 +105,8 @@ type Job struct {
 	// Tables has the aliases of the inputs that the query names only by their table, under that name as it is written.
 	// With several, the name is ambiguous.
 	Tables map[string][]string
+	// Dialect is how its query is read: as its warehouse does, if that is where it runs.
+	Dialect sqlscan.Dialect
 
 	ingredients ingredients
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // tableIndex finds the dataset that a name in a query stands for. SQL ignores letter case.
@@ -21,7 +22,7 @@ func (l *loader) newTableIndex() *tableIndex {
 	for _, e := range slices.Backward(l.entries) { // the first declared wins
 		index.folded[strings.ToLower(e.dataset.Name)] = e
 		if s := e.dataset.Store; s.Kind.IsTable() {
-			index.inTable[[2]string{s.Connection, strings.ToLower(s.Location)}] = e
+			index.inTable[[2]string{s.Connection, table.NameInQueries(s, s.Location)}] = e
 		}
 	}
 	return index
@@ -37,7 +38,8 @@ func (l *loader) findQueryInputs() {
 		if index == nil {
 			index = l.newTableIndex()
 		}
-		tables := sqlscan.Tables(e.dataset.Job.SQL, sqlscan.Standard)
+		e.dataset.Job.Dialect = e.dialectOfQuery(index)
+		tables := sqlscan.Tables(e.dataset.Job.SQL, e.dataset.Job.Dialect)
 		for _, table := range tables {
 			e.addQueryInput(table, index)
 		}
@@ -45,20 +47,41 @@ func (l *loader) findQueryInputs() {
 	}
 }
 
-func (e *entry) addQueryInput(table string, index *tableIndex) {
+// dialectOfQuery is that of the dataset's warehouse, unless the query reads something that only DuckDB can.
+func (e *entry) dialectOfQuery(index *tableIndex) sqlscan.Dialect {
 	d := e.dataset
-	if slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return strings.EqualFold(in.Alias, table) }) {
+	dialect := table.Tokens(d.Store)
+	if dialect == sqlscan.Standard {
+		return dialect
+	}
+	for _, name := range sqlscan.Tables(d.Job.SQL, sqlscan.Standard) {
+		read := index.folded[strings.ToLower(name)]
+		for _, in := range d.Inputs {
+			if strings.EqualFold(in.Alias, name) {
+				read = index.exact[in.Dataset]
+			}
+		}
+		if read != nil && (!read.dataset.Store.Kind.IsTable() || read.dataset.Store.Connection != d.Store.Connection) {
+			return sqlscan.Standard
+		}
+	}
+	return dialect
+}
+
+func (e *entry) addQueryInput(name string, index *tableIndex) {
+	d := e.dataset
+	if slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return strings.EqualFold(in.Alias, name) }) {
 		return
 	}
-	found := index.exact[table]
+	found := index.exact[name]
 	if found == nil {
-		found = index.folded[strings.ToLower(table)]
+		found = index.folded[strings.ToLower(name)]
 	}
 	if found == nil {
 		// On a connection, a query may read a dataset's table by the table's own name.
-		found = index.inTable[[2]string{d.Store.Connection, strings.ToLower(table)}]
+		found = index.inTable[[2]string{d.Store.Connection, table.NameInQueries(d.Store, name)}]
 		if found == nil {
-			e.unknownTables = append(e.unknownTables, table)
+			e.unknownTables = append(e.unknownTables, name)
 			return
 		}
 		if found == e || slices.ContainsFunc(d.Inputs, func(in graph.Input) bool { return in.Dataset == found.dataset.Name }) {
@@ -104,7 +127,8 @@ func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
 // isTableOf reports whether a name in a query is that of a dataset's table, with or without the default schema.
 func isTableOf(d *Dataset, name string) bool {
 	plain := func(name string) string {
-		name = strings.ToLower(strings.ReplaceAll(name, `"`, ""))
+		name = table.NameInQueries(d.Store, name)
+		name = strings.ToLower(strings.NewReplacer(`"`, "", "`", "").Replace(name))
 		return strings.TrimPrefix(strings.TrimPrefix(name, "public."), "main.")
 	}
 	return d.Store.Kind.IsTable() && plain(d.Store.Location) == plain(name)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/sqlscan"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // Vars has values by their names, in lower case. Datasets share them, so they are never changed.
@@ -74,12 +75,16 @@ func (e *entry) readOwnVars() {
 // varsOfQuery returns the vars that a query names. A key hides a var of its name.
 func (e *entry) varsOfQuery(query string) Vars {
 	named := Vars{}
-	_, _ = sqlscan.Fill(query, func(macro string) (string, bool) { // checkMacros reports its faults
+	note := func(macro string) (string, bool) {
 		if value, ok := e.dataset.Vars.Get(macro); ok && !e.hasKey(macro) {
 			named[strings.ToLower(macro)] = value
 		}
 		return "", e.isMacro(macro)
-	})
+	}
+	_, _ = sqlscan.Fill(query, note) // checkMacros reports its faults
+	if own := table.Tokens(e.dataset.Store); own != sqlscan.Standard {
+		_, _ = own.Fill(query, note)
+	}
 	return named
 }
 
@@ -103,7 +108,13 @@ func (e *entry) checkMacros(f field, query string) {
 			`write {{each}} for the value, and give an input one name with inputs: {raw: {dataset: "raw_${each}"}}`)
 		return
 	}
-	if _, err := sqlscan.Fill(query, func(macro string) (string, bool) { return "", e.isMacro(macro) }); err != nil {
+	// It is not yet known whether the query runs in its warehouse, so either reading will do.
+	isKnown := func(macro string) (string, bool) { return "", e.isMacro(macro) }
+	_, err := sqlscan.Fill(query, isKnown)
+	if err != nil {
+		_, err = table.Tokens(e.dataset.Store).Fill(query, isKnown)
+	}
+	if err != nil {
 		e.failWith(f.node, err)
 	}
 }

@@ -10,12 +10,17 @@ import (
 // from tools that paste text does no harm. An unknown macro is an error, and so is a known one inside a
 // longer string or a quoted name, where a value could break out of the quotes.
 func Fill(query string, value func(macro string) (literal string, ok bool)) (string, error) {
+	return Standard.Fill(query, value)
+}
+
+// Fill is the package's, for a dialect.
+func (d Dialect) Fill(query string, value func(macro string) (literal string, ok bool)) (string, error) {
 	if !strings.Contains(query, "{{") {
 		return query, nil
 	}
 	var b strings.Builder
 	copied := 0
-	ts := tokenize(query, Standard)
+	ts := tokenize(query, d)
 	for i, t := range ts {
 		name, whole := wholeMacro(t)
 		if !whole {

@@ -7,8 +7,11 @@ import (
 
 // Redirect makes a query read a view wherever it reads a table. The keys of views are as Tables spells them, and its
 // values are ready for SQL. The table's name still qualifies its columns.
-func Redirect(query string, views map[string]string) string {
-	s := scan(query, Standard)
+func Redirect(query string, views map[string]string) string { return Standard.Redirect(query, views) }
+
+// Redirect is the package's, for a dialect.
+func (d Dialect) Redirect(query string, views map[string]string) string {
+	s := scan(query, d)
 	var b strings.Builder
 	copied := 0
 	replace := func(first, end int, text string) {
@@ -40,7 +43,21 @@ func (s *scanner) aliasFor(r reference) string {
 	if isAliased || before.isWord("table", "pivot", "unpivot", "summarize", "describe") {
 		return ""
 	}
+	if s.dialect == BigQuery { // where one pair of backticks may hold the whole name
+		return " AS `" + r.name[strings.LastIndexByte(r.name, '.')+1:] + "`"
+	}
 	return " AS " + s.at(r.end-1).src
+}
+
+// Untrack marks each table that passes a test, so that Tables leaves it out.
+func (d Dialect) Untrack(query string, test func(table string) bool) string {
+	s := scan(query, d)
+	for _, r := range slices.Backward(s.references) {
+		if at := s.at(r.first).start; test(r.name) {
+			query = query[:at] + "/* @ignoreupstream */ " + query[at:]
+		}
+	}
+	return query
 }
 
 // afterTable are the keywords that may follow a table that has no alias.

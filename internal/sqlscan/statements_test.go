@@ -54,3 +54,23 @@ func TestFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestStatementsAreSplitByEachDialectsRules(t *testing.T) {
+	for _, c := range []struct {
+		dialect Dialect
+		sql     string
+		count   int
+		isOpen  bool
+	}{
+		{Standard, `select 'a\'; begin`, 2, true},
+		{Snowflake, `select 'a\'; begin' // it's; begin`, 1, false},
+		{Snowflake, "begin; execute immediate $$ begin select 1; end $$; commit;", 3, false},
+		{BigQuery, `select "a;" # it's;` + "\n; begin transaction", 2, true},
+		{BigQuery, "begin begin transaction; commit transaction; end", 3, false},
+		{Standard, "begin; create trigger t after insert on a begin select 1; select 2; end; rollback to x", 3, true},
+	} {
+		if got := c.dialect.Split(c.sql); len(got) != c.count || c.dialect.LeavesOpen(c.sql) != c.isOpen {
+			t.Errorf("%s: got %q, and open is %t", c.sql, got, !c.isOpen)
+		}
+	}
+}

@@ -12,6 +12,8 @@ const (
 	Standard Dialect = iota
 	// BigQuery quotes names in backticks and strings in either quote. Go template actions may appear anywhere.
 	BigQuery
+	// Snowflake has backslashes in its strings, and comments that begin with //.
+	Snowflake
 )
 
 type kind uint8
@@ -97,7 +99,7 @@ func tokenize(query string, dialect Dialect) tokens {
 }
 
 func commentLength(s string, dialect Dialect) int {
-	if strings.HasPrefix(s, "--") || dialect == BigQuery && s[0] == '#' {
+	if strings.HasPrefix(s, "--") || dialect == BigQuery && s[0] == '#' || dialect == Snowflake && strings.HasPrefix(s, "//") {
 		if n := strings.IndexAny(s, "\r\n"); n >= 0 {
 			return n
 		}
@@ -123,15 +125,15 @@ func commentLength(s string, dialect Dialect) int {
 
 func nextToken(s string, dialect Dialect) (kind, int) {
 	switch c := s[0]; {
-	case c == '`', c == '"' && dialect == Standard:
+	case c == '`', c == '"' && dialect != BigQuery:
 		return quoted, doubledLength(s, false)
 	case dialect == BigQuery && (c == '\'' || c == '"'):
 		return text, bigQueryStringLength(s)
 	case c == '\'':
-		return text, doubledLength(s, false)
+		return text, doubledLength(s, dialect == Snowflake)
 	case dialect == Standard && (c == 'e' || c == 'E') && strings.HasPrefix(s[1:], "'"):
 		return text, 1 + doubledLength(s[1:], true)
-	case c == '$' && dialect == Standard:
+	case c == '$' && dialect != BigQuery:
 		if n := dollarStringLength(s); n > 0 {
 			return text, n
 		}
@@ -218,8 +220,11 @@ func macroLength(s string) int {
 
 // Normalize returns a form of the query that is the same whatever its comments, spacing and final
 // semicolon. Letter case is kept, because it names the result's columns.
-func Normalize(query string) string {
-	ts := tokenize(query, Standard)
+func Normalize(query string) string { return Standard.Normalize(query) }
+
+// Normalize is the package's, for a dialect.
+func (d Dialect) Normalize(query string) string {
+	ts := tokenize(query, d)
 	for len(ts) > 0 && ts[len(ts)-1].isSymbol(';') {
 		ts = ts[:len(ts)-1]
 	}

@@ -18,9 +18,12 @@ type Words struct {
 }
 
 // WordsOf reads a query whose macros are not yet filled in.
-func WordsOf(query string) Words {
+func WordsOf(query string) Words { return Standard.WordsOf(query) }
+
+// WordsOf is the package's, for a dialect.
+func (d Dialect) WordsOf(query string) Words {
 	w := Words{names: map[string]bool{}, compared: map[string]bool{}, computed: map[string]bool{}}
-	ts := tokenize(query, Standard)
+	ts := tokenize(query, d)
 	for i, t := range ts {
 		before := ts.at(i - 1)
 		switch {

@@ -28,7 +28,7 @@ type backend struct {
 	settings, url string
 	// add gives a partition of March 2024 another row, as some other program would.
 	add func(day int, shop string, amount int)
-	// stop puts the store out of reach, and resume brings it back.
+	// stop puts the store out of reach, and resume brings it back. They are nil for one that is not the test's own.
 	stop, resume func()
 	// leftovers lists what is staged. It is nil for a store that Partita does not write.
 	leftovers func() []string
@@ -288,7 +288,9 @@ func TestConformance(t *testing.T) {
 			if _, ok := s.(store.Readable); ok {
 				checkReading(f)
 			}
-			checkOutage(f, b, s, before)
+			if b.stop != nil {
+				checkOutage(f, b, s, before)
+			}
 			if b.leftovers != nil {
 				f.Declare(settings+", sql: select 1", b.url)
 				checkWriting(f, b, ids)
@@ -390,11 +392,13 @@ func checkWriting(f *storetest.Fixture, b backend, ids []string) {
 		f.Errorf("publishing without a claim gave %v", err)
 	}
 	holds(target, "1000")
-	b.stop()
-	if _, err := w.Publish(f.Context(), target, held); err == nil || fault.KindOf(err) != fault.Storage {
-		f.Errorf("publishing to a store that is down gave %v", err)
+	if b.stop != nil {
+		b.stop()
+		if _, err := w.Publish(f.Context(), target, held); err == nil || fault.KindOf(err) != fault.Storage {
+			f.Errorf("publishing to a store that is down gave %v", err)
+		}
+		b.resume()
 	}
-	b.resume()
 	holds(target, "1000")
 	written, err := w.Publish(f.Context(), target, held)
 	f.Must(errors.Join(err, w.Sync(f.Context())))

@@ -114,6 +114,12 @@ type Sharer interface {
 	SharesPlace(ctx context.Context, other Store) (bool, error)
 }
 
+// Rememberer is a store that may use Query.Known, although not all of its kind do.
+type Rememberer interface {
+	// Remembers reports whether this one does.
+	Remembers() bool
+}
+
 // Tidier is a store that can find what a job wrote before its path was edited.
 type Tidier interface {
 	// Leftovers returns the files in places of the earlier templates that nothing in the

@@ -55,6 +55,7 @@ func Keys(test func(*store.Kind) bool) (keys []string) {
 func Draft(s store.Settings, path string) store.Settings {
 	if s.Kind.IsTable() {
 		s.Kind, s.Connection, s.Location = table.Kind, "duckdb:"+path+".duckdb", duck.Name(s.Location)
+		s.Driver, s.Dialect, s.ConnectionOptions = "", "", nil
 		return s
 	}
 	below := strings.NewReplacer("://", "/", "../", "up/").Replace(s.Location)

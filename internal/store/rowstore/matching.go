@@ -18,6 +18,8 @@ type Matcher struct {
 	Literal func(value string) string
 	// InPeriods is a condition for the rows of some periods.
 	InPeriods func(span.Set) string
+	// BareTuples is true where a list of tuples does not begin with VALUES.
+	BareTuples bool
 }
 
 // Condition lists together the key values that want all of the slices' time, and halves that time for the others.
@@ -95,7 +97,11 @@ func (m Matcher) amongTuples(tuples map[string][]string) string {
 			rows = append(rows, "("+duck.List(tuple, m.Literal)+")")
 		}
 		slices.Sort(rows)
-		terms = append(terms, fmt.Sprintf("(%s) IN (VALUES %s)", strings.Join(keys, ", "), strings.Join(rows, ", ")))
+		list := strings.Join(rows, ", ")
+		if !m.BareTuples {
+			list = "VALUES " + list
+		}
+		terms = append(terms, fmt.Sprintf("(%s) IN (%s)", strings.Join(keys, ", "), list))
 	}
 	return strings.Join(terms, " AND ")
 }

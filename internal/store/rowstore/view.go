@@ -30,12 +30,38 @@ func TimeKind(duckType string) tabular.Kind {
 // Times with no offset become instants where the query runs in another zone. A date stays one, since it names its day in
 // any zone, unless days start late and the query sets it against a macro, which would then put it in the day before.
 func (b Base) Comparable(column string, kind tabular.Kind, sel store.Selection) string {
+	return b.ComparableBy(StandardClock{}, column, kind, sel)
+}
+
+// Clock spells arithmetic on times for one database.
+type Clock interface {
+	// Shifted is the reading that lies some seconds into a date.
+	Shifted(date string, seconds int64) string
+	// InZone is a reading in one zone, as a query in another is to see it.
+	InZone(reading, own, other string) string
+}
+
+// StandardClock is that of DuckDB and PostgreSQL.
+type StandardClock struct{}
+
+// Shifted implements Clock.
+func (StandardClock) Shifted(date string, seconds int64) string {
+	return fmt.Sprintf("(%s + INTERVAL '%d seconds')", date, seconds)
+}
+
+// InZone implements Clock.
+func (StandardClock) InZone(reading, own, _ string) string {
+	return fmt.Sprintf("timezone(%s, CAST(%s AS TIMESTAMP))", duck.Text(own), reading)
+}
+
+// ComparableBy is Comparable for any database.
+func (b Base) ComparableBy(clock Clock, column string, kind tabular.Kind, sel store.Selection) string {
 	if kind == tabular.Date && b.dateShift() != 0 && sel.Words.ComparesTimes {
-		column = b.shiftedDate(column)
+		column = clock.Shifted(column, b.dateShift())
 		kind = tabular.WallClock
 	}
 	if kind == tabular.WallClock && sel.Zone != nil && sel.Zone.Name() != b.Dataset.Zone.Name() {
-		return b.inOwnZone(column)
+		return clock.InZone(column, b.Dataset.Zone.Name(), sel.Zone.Name())
 	}
 	return column
 }
@@ -56,20 +82,12 @@ func (b Base) WarnOfOtherTimes(columns []duck.Column, sel store.Selection) {
 	}
 }
 
-func (b Base) shiftedDate(column string) string {
-	return fmt.Sprintf("(%s + INTERVAL '%d seconds')", column, b.dateShift())
-}
-
-func (b Base) inOwnZone(column string) string {
-	return fmt.Sprintf("timezone(%s, CAST(%s AS TIMESTAMP))", duck.Text(b.Dataset.Zone.Name()), column)
-}
-
 // TimeWithin is a condition, in the embedded DuckDB, that a row's time is among some instants, as Place has it.
 func (b Base) TimeWithin(time duck.Column, instants span.Set) string {
 	value := duck.Name(time.Name)
 	switch TimeKind(time.Type) {
 	case tabular.Date:
-		value = b.shiftedDate(value)
+		value = StandardClock{}.Shifted(value, b.dateShift())
 	case tabular.WallClock:
 	default:
 		return Within("epoch(CAST("+value+" AS TIMESTAMPTZ))", instants)

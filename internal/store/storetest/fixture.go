@@ -44,11 +44,13 @@ func (f *Fixture) Write(name, content string) {
 	f.Must(os.WriteFile(path, []byte(content), 0o666))
 }
 
-// Declare gives d its settings, and the connection c its URL.
+// Declare gives d its settings, and the connection c its URL or its whole mapping.
 func (f *Fixture) Declare(settings, url string) {
 	f.Helper()
 	text := fmt.Sprintf("timezone: America/New_York\nstart: 2020-01-01\ndatasets:\n  d: {%s}\n", settings)
-	if url != "" {
+	if strings.HasPrefix(url, "{") {
+		text += "connections: {c: " + url + "}\n"
+	} else if url != "" {
 		text += fmt.Sprintf("connections: {c: {url: %q}}\n", url)
 	}
 	f.Write(project.FileName, text)

@@ -109,6 +109,9 @@ func (c *Connection) Exec(ctx context.Context, attached []string, compose store.
 		if err != nil {
 			return err
 		}
+		if c.Dataset.Store.Driver != "" {
+			return QueryFailure(runScript(ctx, c.db.dialect(), conn, statements))
+		}
 		if _, isPostgres := c.db.(*postgres); isPostgres {
 			return QueryFailure(executeAndReset(ctx, conn, statements))
 		}

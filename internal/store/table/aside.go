@@ -24,7 +24,7 @@ func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64)
 	const longestName = 24 // PostgreSQL cuts the whole at 63 bytes
 	own := t.name[len(t.name)-1]
 	own = strings.ToValidUTF8(own[:min(len(own), longestName)], "")
-	table := "partita_altered_" + own + "_" + strings.ToLower(store.CopyName())
+	table := t.fold("partita_altered_" + own + "_" + strings.ToLower(store.CopyName()))
 	s := store.Single(keys, ordinal)
 	found, err := t.change(ctx, "set aside rows of", s, func(ctx context.Context, o *openTable) error {
 		rows, err := o.rowsOf(ctx, s)
@@ -43,13 +43,14 @@ func (t *tableStore) SetAside(ctx context.Context, keys []string, ordinal int64)
 func (t *tableStore) change(
 	ctx context.Context, doing string, s store.Slice, f func(context.Context, *openTable) error,
 ) (bool, error) {
+	ctx = Labelled(ctx, t.Dataset, s)
 	// Looking first creates no database file.
 	groups, err := t.Scan(ctx, s.Query())
 	if err != nil || len(s.Entries(groups)) == 0 {
 		return false, err
 	}
 	return true, t.write(ctx, doing, func(ctx context.Context, conn *sql.Conn) error {
-		return transact(ctx, conn, t.db.begin(quoteName(t.name)), func() error {
+		return transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() error {
 			o, err := t.open(ctx, conn)
 			if err != nil {
 				return err

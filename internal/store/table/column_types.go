@@ -169,8 +169,8 @@ func (v values) present() string {
 }
 
 // first returns one of the values as text, or nil if all are null.
-func (v values) first(ctx context.Context, conn *sql.Conn) (value *string, err error) {
-	query := fmt.Sprintf("SELECT CAST(v AS TEXT) FROM (%s LIMIT 1) AS present", v.present())
+func (v values) first(ctx context.Context, conn *sql.Conn, d *dialect) (value *string, err error) {
+	query := fmt.Sprintf("SELECT %s FROM (%s LIMIT 1) AS present", d.shown("v", v.columnType), v.present())
 	err = duck.EachRow(ctx, conn, query, []any{&value}, func() error { return nil })
 	return value, err
 }
@@ -188,15 +188,15 @@ func castValue(cast, value string, from, to columnType) string {
 
 // changedValue converts the column v of some rows, and returns a value that does not survive, or nil.
 func changedValue(
-	ctx context.Context, conn *sql.Conn, rows string, from, to columnType,
+	ctx context.Context, conn *sql.Conn, d *dialect, rows string, from, to columnType,
 	convert func(value string, from, to columnType) string,
 ) (changed *string, err error) {
 	converted, returned := convert("v", from, to), "NULL"
 	if !from.isText() && to.family != texts && (!from.isNumber() || !to.isNumber()) {
 		returned = convert(converted, to, from)
 	}
-	query := fmt.Sprintf("SELECT DISTINCT CAST(v AS TEXT), CAST(%s AS TEXT), CAST(%s AS TEXT) FROM (%s) AS present "+
-		"WHERE CAST(v AS TEXT) IS DISTINCT FROM CAST(%[1]s AS TEXT)", converted, returned, rows)
+	query := fmt.Sprintf("SELECT DISTINCT %s, %s, %s FROM (%s) AS present WHERE %[1]s IS DISTINCT FROM %[2]s",
+		d.asText("v"), d.asText(converted), d.asText(returned), rows)
 	var before string
 	var after, back sql.NullString
 	err = duck.EachRow(ctx, conn, query, []any{&before, &after, &back}, func() error {

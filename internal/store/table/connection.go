@@ -11,8 +11,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/partita-dev/partita/internal/adbc"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
 )
@@ -29,7 +31,7 @@ func ConnectionOf(s *store.Set, dataset string) (*Connection, error) {
 	if b.Dataset.Store.Connection == "" {
 		return nil, nil
 	}
-	db, err := findDatabase(s, b.Dataset.Store.Connection)
+	db, err := findDatabase(s, b.Dataset.Store)
 	if err != nil {
 		return nil, b.Failure("run its query", err)
 	}
@@ -44,6 +46,12 @@ func (c *Connection) Holds(s store.Store) bool {
 
 // Instant spells a time for this database.
 func (c *Connection) Instant(at int64) string { return c.db.instant(c.Dataset.Zone, at) }
+
+// Text spells a value for this database.
+func (c *Connection) Text(value string) string { return c.db.dialect().text(value) }
+
+// Dialect returns the rules by which this database's SQL is read.
+func (c *Connection) Dialect() sqlscan.Dialect { return c.db.dialect().tokens }
 
 // ErrNoColumns is what a RowsFunc on a connection returns for a table that is
 // yet to be created. The embedded DuckDB can do without its columns.
@@ -105,13 +113,23 @@ func QueryFailure(err error) error {
 }
 
 func isOutage(err error) bool {
+	if failure, ok := errors.AsType[*adbc.Error](err); ok {
+		return failure.Outage
+	}
 	if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) {
-		// The classes for connections, resources, shutdowns and the server's own I/O.
-		return strings.Contains(" 08 53 57 58 ", " "+refusal.Code[:min(2, len(refusal.Code))]+" ")
+		return isOutageState(refusal.Code)
 	}
 	if localfs.IsAny(err, driver.ErrBadConn, sql.ErrConnDone, io.EOF, io.ErrUnexpectedEOF, pgconn.ErrConnClosed) || errors.As(err, new(net.Error)) {
 		return true
 	}
-	message := err.Error()
+	return isOutOfRoom(err.Error())
+}
+
+// isOutageState knows SQLSTATE's classes for connections, resources, shutdowns and the server's own I/O.
+func isOutageState(state string) bool {
+	return strings.Contains(" 08 53 57 58 ", " "+state[:min(2, len(state))]+" ")
+}
+
+func isOutOfRoom(message string) bool {
 	return strings.Contains(message, "disk is full") || strings.Contains(message, "No space left on device") || strings.Contains(message, "database is locked")
 }

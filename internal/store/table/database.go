@@ -27,13 +27,14 @@ func Instant(zone *calendar.Zone, at int64) string {
 	return "CAST(" + duck.Text(zone.Format(at)) + " AS TIMESTAMPTZ)"
 }
 
-// database is what differs between PostgreSQL, DuckDB and SQLite.
+// database is what differs between PostgreSQL, DuckDB, SQLite and the warehouses.
 type database interface {
 	typeSystem
+	dialect() *dialect
 	// use lends a connection whose clock is in zone. A file is created only for writing.
 	use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error
-	// describe returns a query's columns without running it.
-	describe(ctx context.Context, conn *sql.Conn, query string) ([]column, error)
+	// describe returns a table's columns.
+	describe(ctx context.Context, conn *sql.Conn, name []string) ([]column, error)
 	// qualify spells a table's name in full, so that no view of the same name can hide it.
 	qualify(ctx context.Context, conn *sql.Conn, name []string) (string, error)
 	// tablesQuery lists the names of the tables in a schema, given as the leading parts of a name.
@@ -52,7 +53,7 @@ type database interface {
 	// fetch copies a query's result into the embedded DuckDB, and returns a SELECT of it there.
 	fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error)
 	// receive creates a table from one in the embedded DuckDB. The columns in asText arrive as text.
-	receive(ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string) error
+	receive(ctx context.Context, conn *sql.Conn, name []string, from *duck.Session, source duck.Table, asText []string) error
 	// overflows is a condition, in DuckDB, for the values of a column that receive would change, or "".
 	overflows(c duck.Column) string
 	// createEmpty creates a table with the columns of a SELECT, which ends in the name of a table.
@@ -108,10 +109,12 @@ type column struct {
 	kind tabular.Kind
 	// duckType is the nearest type in DuckDB.
 	duckType string
+	// partitions is true of the column by which a warehouse keeps metadata for each of its own partitions.
+	partitions bool
 }
 
 func columnOf(name, duckType string) column {
-	return column{name, rowstore.TimeKind(duckType), duckType}
+	return column{name: name, kind: rowstore.TimeKind(duckType), duckType: duckType}
 }
 
 func columnNames(columns []column) []string {
@@ -179,11 +182,14 @@ func DatabaseFile(root, address string) string {
 func IsDuckDB(root, address string) bool { return parseAddress(root, address).driver == "duckdb" }
 
 // findDatabase opens nothing yet.
-func findDatabase(s *store.Set, address string) (database, error) {
-	key := parseAddress(s.Project().Folder(), address)
+func findDatabase(s *store.Set, settings store.Settings) (database, error) {
+	if settings.Driver != "" {
+		return findThroughADBC(s, settings)
+	}
+	key := parseAddress(s.Project().Folder(), settings.Connection)
 	if key.driver == "" {
 		return nil, fault.Usagef("its connection names no database that Partita knows").
-			WithFix("write postgres://USER@HOST/DATABASE, duckdb:FILE or sqlite:FILE; ask other databases with probe:")
+			WithFix("write postgres://USER@HOST/DATABASE, duckdb:FILE or sqlite:FILE; for Snowflake or BigQuery add adbc: DRIVER; ask other databases with probe:")
 	}
 	return store.Shared(s, key, func() database {
 		switch key.driver {
@@ -195,37 +201,6 @@ func findDatabase(s *store.Set, address string) (database, error) {
 		return &postgres{address: key.place}
 	}), nil
 }
-
-// splitName cuts schema.table at the dots that are not in quotes.
-func splitName(name string) (parts []string) {
-	var part strings.Builder
-	quoted := false
-	for i := 0; i < len(name); i++ {
-		switch c := name[i]; {
-		case quoted && strings.HasPrefix(name[i:], `""`):
-			part.WriteByte('"')
-			i++
-		case c == '"' && (quoted || part.Len() == 0):
-			quoted = !quoted
-		case c == '.' && !quoted:
-			parts = append(parts, part.String())
-			part.Reset()
-		default:
-			part.WriteByte(c)
-		}
-	}
-	return append(parts, part.String())
-}
-
-func quoteName(parts []string) string {
-	quoted := make([]string, len(parts))
-	for i, part := range parts {
-		quoted[i] = duck.Name(part)
-	}
-	return strings.Join(quoted, ".")
-}
-
-func asText(name string) string { return "CAST(" + duck.Name(name) + " AS TEXT)" }
 
 func execute(ctx context.Context, conn *sql.Conn, statement string) error {
 	_, err := conn.ExecContext(ctx, statement)
@@ -245,10 +220,14 @@ func transact(ctx context.Context, conn *sql.Conn, begin string, f func() error)
 		err = execute(ctx, conn, "COMMIT")
 	}
 	if err != nil {
-		// If this fails, the transaction is already over, or goes with its connection.
-		_ = store.WithTimeout(context.WithoutCancel(ctx), 1, func(ctx context.Context) error { return execute(ctx, conn, "ROLLBACK") })
+		rollBack(ctx, conn)
 	}
 	return err
+}
+
+// rollBack fails only if the transaction is already over, or goes with its connection.
+func rollBack(ctx context.Context, conn *sql.Conn) {
+	_ = store.WithTimeout(context.WithoutCancel(ctx), 1, func(ctx context.Context) error { return execute(ctx, conn, "ROLLBACK") })
 }
 
 // withConn lends one of a pool's connections.

@@ -22,13 +22,20 @@ func eachValues(ctx context.Context, conn *sql.Conn, query string, width int, vi
 	return duck.EachRow(ctx, conn, query, targets, func() error { return visit(values) })
 }
 
+// rowReader visits the values of some expressions over some rows.
+type rowReader func(ctx context.Context, conn *sql.Conn, selected []string, from string, visit func([]any) error) error
+
+func eachSelected(ctx context.Context, conn *sql.Conn, selected []string, from string, visit func([]any) error) error {
+	return eachValues(ctx, conn, fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), from), len(selected), visit)
+}
+
 // nullType is DuckDB's type for a column of which nothing is known but that it is null.
 const nullType = `"NULL"`
 
 // fetchAsText copies a result into DuckDB as text, which both sides read and write without loss. It returns a SELECT
 // that gives each column a type. seen is shown each value, and cast then spells how to read a column's text.
 func fetchAsText(
-	ctx context.Context, conn *sql.Conn, query string, columns []column, into *duck.Session,
+	ctx context.Context, eachRow func(visit func([]any) error) error, columns []column, into *duck.Session,
 	seen func(column int, value any), cast func(column int, text string) string,
 ) (string, error) {
 	table, plain := into.TemporaryTable(), make([]duck.Column, len(columns))
@@ -38,7 +45,7 @@ func fetchAsText(
 	garbled := make([]string, len(columns))
 	err := into.Load(ctx, table, plain, func(add func([]driver.Value) error) error {
 		row := make([]driver.Value, len(columns))
-		return eachValues(ctx, conn, query, len(columns), func(values []any) error {
+		return eachRow(func(values []any) error {
 			for i, value := range values {
 				seen(i, value)
 				row[i] = textOf(value)
@@ -89,19 +96,26 @@ func textOf(value any) any {
 	return fmt.Sprint(value)
 }
 
-// insertFrom creates a table and fills it from DuckDB. For each column there,
-// convert gives its new type and an expression for the value to send.
-func insertFrom(
-	ctx context.Context, conn *sql.Conn, create, table string, from *duck.Session, source duck.Table,
-	convert func(duck.Column) (newType, value string),
-) error {
+// converter gives a column of DuckDB's its type in another database, and an expression for the value to send.
+type converter func(duck.Column) (newType, value string)
+
+// apply returns a table's columns with their new types, and the values.
+func (convert converter) apply(ctx context.Context, from *duck.Session, source duck.Table) ([]duck.Column, []string, error) {
 	columns, err := duck.Describe(ctx, from.Conn, "FROM "+source.String())
-	if err != nil {
-		return err
-	}
 	values := make([]string, len(columns))
 	for i, c := range columns {
 		columns[i].Type, values[i] = convert(c)
+	}
+	return columns, values, err
+}
+
+// insertFrom creates a table and fills it from DuckDB.
+func insertFrom(
+	ctx context.Context, conn *sql.Conn, create, table string, from *duck.Session, source duck.Table, convert converter,
+) error {
+	columns, values, err := convert.apply(ctx, from, source)
+	if err != nil {
+		return err
 	}
 	if err := execute(ctx, conn, fmt.Sprintf("%s %s (%s)", create, table, duck.Definitions(columns))); err != nil {
 		return err
@@ -140,4 +154,9 @@ func insertFrom(
 // isNested reports whether a DuckDB type is a list, a struct or the like, which other databases get as JSON.
 func isNested(duckType string) bool {
 	return strings.HasSuffix(duckType, "]") || strings.HasPrefix(duckType, "STRUCT") || strings.HasPrefix(duckType, "MAP")
+}
+
+// withFullOffset spells an instant in DuckDB with the minutes of its offset, which SQLite and Snowflake want.
+func withFullOffset(instant string) string {
+	return "regexp_replace(" + instant + `::VARCHAR, '([+-]\d\d)$', '\1:00')`
 }

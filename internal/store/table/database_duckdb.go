@@ -86,8 +86,10 @@ func (d *duckFile) attach(ctx context.Context, s *duck.Session, write bool) erro
 	return cmp.Or(last, err)
 }
 
-func (d *duckFile) describe(ctx context.Context, conn *sql.Conn, query string) ([]column, error) {
-	described, err := duck.Describe(ctx, conn, query)
+func (d *duckFile) dialect() *dialect { return standardSQL }
+
+func (d *duckFile) describe(ctx context.Context, conn *sql.Conn, name []string) ([]column, error) {
+	described, err := duck.Describe(ctx, conn, "SELECT * FROM "+quoteName(name))
 	if err != nil && strings.Contains(err.Error(), "Catalog Error: Table with name") {
 		return nil, noTableError{err}
 	}
@@ -148,9 +150,9 @@ func (d *duckFile) fetch(ctx context.Context, conn *sql.Conn, query string, into
 func (d *duckFile) overflows(duck.Column) string { return "" }
 
 func (d *duckFile) receive(
-	ctx context.Context, conn *sql.Conn, table string, _ *duck.Session, source duck.Table, _ []string,
+	ctx context.Context, conn *sql.Conn, name []string, _ *duck.Session, source duck.Table, _ []string,
 ) error {
-	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS FROM %s", table, source))
+	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE %s AS FROM %s", quoteName(name), source))
 }
 
 // createEmpty goes by way of one row. Where a transaction makes a table from no rows, and then inserts over a row

@@ -18,7 +18,16 @@ import (
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
-func (p *postgres) describe(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
+func (p *postgres) dialect() *dialect { return postgresSQL }
+
+func (p *postgres) describe(ctx context.Context, conn *sql.Conn, name []string) ([]column, error) {
+	return p.describeQuery(ctx, conn, "SELECT * FROM "+quoteName(name))
+}
+
+// undefinedTable is an SQLSTATE.
+const undefinedTable = "42P01"
+
+func (p *postgres) describeQuery(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
 	err = conn.Raw(func(raw any) error {
 		statement, err := raw.(*stdlib.Conn).Conn().PgConn().Prepare(ctx, "", query, nil)
 		if err != nil {
@@ -29,7 +38,6 @@ func (p *postgres) describe(ctx context.Context, conn *sql.Conn, query string) (
 		}
 		return nil
 	})
-	const undefinedTable = "42P01"
 	if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) && refusal.Code == undefinedTable {
 		return nil, noTableError{err}
 	}
@@ -81,7 +89,8 @@ func (p *postgres) qualify(ctx context.Context, conn *sql.Conn, name []string) (
 		return quoteName(name), nil
 	}
 	var schema string
-	err := conn.QueryRowContext(ctx, "SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = $1::text::regclass", quoteName(name)).Scan(&schema)
+	query := "SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = " + duck.Text(quoteName(name)) + "::regclass"
+	err := conn.QueryRowContext(ctx, query).Scan(&schema)
 	return schema + "." + quoteName(name), err
 }
 
@@ -112,7 +121,7 @@ func (p *postgres) literal(value string) string {
 func (p *postgres) instant(zone *calendar.Zone, at int64) string { return Instant(zone, at) }
 
 func (p *postgres) fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error) {
-	columns, err := p.describe(ctx, conn, query)
+	columns, err := p.describeQuery(ctx, conn, query)
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +129,7 @@ func (p *postgres) fetch(ctx context.Context, conn *sql.Conn, query string, into
 	for i := range names {
 		names[i] = fmt.Sprint("c", i)
 	}
-	query = fmt.Sprintf("SELECT %s FROM (%s) AS partita_rows (%s)", duck.List(names, asText), query, strings.Join(names, ", "))
+	query = fmt.Sprintf("SELECT %s FROM (%s) AS partita_rows (%s)", duck.List(names, postgresSQL.asText), query, strings.Join(names, ", "))
 	numbers := make([]digits, len(columns))
 	seen := func(i int, value any) {
 		if text, present := value.(string); present && strings.HasPrefix(columns[i].duckType, "DECIMAL") {
@@ -128,7 +137,8 @@ func (p *postgres) fetch(ctx context.Context, conn *sql.Conn, query string, into
 		}
 	}
 	cast := func(i int, text string) string { return fromPostgres(text, columns[i], &numbers[i]) }
-	return fetchAsText(ctx, conn, query, columns, into, seen, cast)
+	eachRow := func(visit func([]any) error) error { return eachValues(ctx, conn, query, len(columns), visit) }
+	return fetchAsText(ctx, eachRow, columns, into, seen, cast)
 }
 
 // fromPostgres reads, in DuckDB, a column's values as PostgreSQL spells them.
@@ -157,13 +167,17 @@ func (p *postgres) overflows(c duck.Column) string {
 }
 
 func (p *postgres) receive(
-	ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string,
+	ctx context.Context, conn *sql.Conn, name []string, from *duck.Session, source duck.Table, asText []string,
 ) error {
 	create, err := p.createStaging(ctx, conn)
 	if err != nil {
 		return err
 	}
-	return insertFrom(ctx, conn, create, table, from, source, func(c duck.Column) (string, string) {
+	return insertFrom(ctx, conn, create, quoteName(name), from, source, toPostgres(asText))
+}
+
+func toPostgres(asText []string) converter {
+	return func(c duck.Column) (string, string) {
 		name := duck.Name(c.Name)
 		switch {
 		case slices.Contains(asText, c.Name):
@@ -174,7 +188,7 @@ func (p *postgres) receive(
 			return "bytea", name
 		}
 		return postgresTypeOf(c.Type), name + "::VARCHAR"
-	})
+	}
 }
 
 func postgresTypeOf(duckType string) string {

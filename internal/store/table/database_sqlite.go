@@ -73,7 +73,13 @@ func prepareFile(path string, write bool) error {
 	return err
 }
 
-func (s *sqliteFile) describe(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
+func (s *sqliteFile) dialect() *dialect { return sqliteSQL }
+
+func (s *sqliteFile) describe(ctx context.Context, conn *sql.Conn, name []string) ([]column, error) {
+	return s.describeQuery(ctx, conn, "SELECT * FROM "+quoteName(name))
+}
+
+func (s *sqliteFile) describeQuery(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
 	rows, err := conn.QueryContext(ctx, query) // which runs nothing until a row is asked for
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "no such table") {
@@ -116,7 +122,12 @@ func (s *sqliteFile) tablesQuery([]string) string {
 }
 
 func (s *sqliteFile) exists(ctx context.Context, conn *sql.Conn, name []string) (bool, error) {
-	_, err := s.describe(ctx, conn, "SELECT * FROM "+quoteName(name))
+	return isDescribed(ctx, s, conn, name)
+}
+
+// isDescribed is database.exists where an error ends no transaction.
+func isDescribed(ctx context.Context, db database, conn *sql.Conn, name []string) (bool, error) {
+	_, err := db.describe(ctx, conn, name)
 	if isNoTable(err) {
 		return false, nil
 	}
@@ -143,14 +154,23 @@ func (s *sqliteFile) instant(zone *calendar.Zone, at int64) string {
 	return duck.Text(strings.TrimSuffix(zone.Time(at).Format(time.DateTime), " 00:00:00"))
 }
 
-// fetch types each column by its values, since SQLite holds anything anywhere.
 func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, into *duck.Session) (string, error) {
-	columns, err := s.describe(ctx, conn, query)
+	columns, err := s.describeQuery(ctx, conn, query)
 	if err != nil {
 		return "", err
 	}
-	// With a +, a column has no declared type for the driver to convert by.
-	query = fmt.Sprintf("SELECT %s FROM (%s)", duck.List(columns, func(c column) string { return "+" + duck.Name(c.name) }), query)
+	return fetchFromSQLite(ctx, conn, eachSelected, query, columns, into)
+}
+
+// fetchFromSQLite types each column by its values, since SQLite holds anything anywhere.
+func fetchFromSQLite(
+	ctx context.Context, conn *sql.Conn, each rowReader, query string, columns []column, into *duck.Session,
+) (string, error) {
+	var selected []string
+	for _, c := range columns {
+		selected = append(selected, "+"+duck.Name(c.name)) // with a +, it has no declared type for the driver to convert by
+	}
+	eachRow := func(visit func([]any) error) error { return each(ctx, conn, selected, "("+query+")", visit) }
 	typed := make([]bool, len(columns))
 	numbers := make([]digits, len(columns))
 	seen := func(i int, value any) {
@@ -176,7 +196,7 @@ func (s *sqliteFile) fetch(ctx context.Context, conn *sql.Conn, query string, in
 			c.duckType = "VARCHAR"
 		}
 	}
-	return fetchAsText(ctx, conn, query, columns, into, seen, func(i int, text string) string {
+	return fetchAsText(ctx, eachRow, columns, into, seen, func(i int, text string) string {
 		if columns[i].duckType == "DOUBLE" {
 			return numbers[i].cast(text, columns[i].name)
 		}
@@ -199,9 +219,13 @@ func (s *sqliteFile) overflows(c duck.Column) string {
 }
 
 func (s *sqliteFile) receive(
-	ctx context.Context, conn *sql.Conn, table string, from *duck.Session, source duck.Table, asText []string,
+	ctx context.Context, conn *sql.Conn, name []string, from *duck.Session, source duck.Table, asText []string,
 ) error {
-	return insertFrom(ctx, conn, "CREATE TABLE", table, from, source, func(c duck.Column) (string, string) {
+	return insertFrom(ctx, conn, "CREATE TABLE", quoteName(name), from, source, toSQLite(asText))
+}
+
+func toSQLite(asText []string) converter {
+	return func(c duck.Column) (string, string) {
 		name := duck.Name(c.Name)
 		switch family := typeNamed(c.Type).family; {
 		case slices.Contains(asText, c.Name):
@@ -217,11 +241,11 @@ func (s *sqliteFile) receive(
 			return "REAL", name + "::DOUBLE"
 		case family == decimals:
 			return "REAL", name + "::VARCHAR::DOUBLE"
-		case c.Type == "TIMESTAMP WITH TIME ZONE": // SQLite's functions want the offset's minutes
-			return "TEXT", "regexp_replace(" + name + `::VARCHAR, '([+-]\d\d)$', '\1:00')`
+		case c.Type == "TIMESTAMP WITH TIME ZONE":
+			return "TEXT", withFullOffset(name)
 		}
 		return "TEXT", name + "::VARCHAR"
-	})
+	}
 }
 
 func (s *sqliteFile) Close() (err error) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/tabular"
@@ -32,17 +31,18 @@ func (f *fitting) fit(ctx context.Context, isNew bool) (filled map[string]string
 	filled = map[string]string{}
 	for i, position := range f.Keys {
 		name := f.columns[position].name
-		filled[name] = duck.Text(f.target.Keys[i]) // vet found the result's own values equal to it
-		if err := f.fitKey(ctx, name, filled[name]); err != nil {
+		literal := f.text(f.target.Keys[i]) // vet found the result's own values equal to it
+		if err := f.fitKey(ctx, name, literal); err != nil {
 			return nil, err
 		}
+		filled[name] = f.typed(literal, name)
 	}
 	for _, c := range f.result {
 		own, found := findColumn(f.own, c.name)
 		if filled[own.name] != "" {
 			continue
 		}
-		v := values{duck.Name(c.name), quoteName(f.staged), c.columnType}
+		v := values{f.quote(c.name), f.quoteName(f.staged), c.columnType}
 		if !found {
 			own = typedColumn{name: c.name}
 			err = f.add(ctx, c.name, v)
@@ -87,8 +87,16 @@ func (f *fitting) column(name string) typedColumn {
 	return c
 }
 
+// typed gives a bare literal the type of a column, which only a warehouse needs to be told.
+func (f *fitting) typed(literal, name string) string {
+	if !f.isWarehouse() {
+		return literal
+	}
+	return f.db.convert(literal, textType, f.column(name).columnType)
+}
+
 func (f *fitting) fitKey(ctx context.Context, name, literal string) error {
-	key := values{"CAST(" + literal + " AS TEXT)", "(SELECT 1 FROM " + quoteName(f.staged) + " LIMIT 1) AS one", textType}
+	key := values{f.asText(literal), "(SELECT 1 FROM " + f.quoteName(f.staged) + " LIMIT 1) AS one", textType}
 	return f.makeRoom(ctx, key, f.column(name))
 }
 
@@ -98,12 +106,17 @@ func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bo
 	if !isNew && v.spelling == c.spelling && !c.strict {
 		return v.expression, nil
 	}
-	some, err := v.first(ctx, f.conn)
+	if w, isWarehouse := f.db.(*warehouse); isWarehouse && w.roomy(v.columnType).spelling == c.spelling {
+		return v.expression, nil
+	}
+	some, err := v.first(ctx, f.conn, f.dialect)
 	switch {
 	case err != nil:
 		return "", err
 	case isNew && (some == nil || c.rounds):
 		return v.expression, f.noteChoice(ctx, c)
+	case some == nil && f.isWarehouse():
+		return "CAST(NULL AS " + f.db.(*warehouse).roomy(c.columnType).spelling + ")", nil
 	case some == nil:
 		return "NULL", nil
 	}
@@ -124,9 +137,9 @@ func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
 	if c.family == texts && v.family == texts && !c.cuts() {
 		return nil
 	}
-	held := values{duck.Name(c.name), f.quoted, c.columnType}
-	if c.isChosen() && !f.isPartitionColumn(c.name) {
-		some, err := held.first(ctx, f.conn)
+	held := values{f.quote(c.name), f.quoted, c.columnType}
+	if c.isChosen() && !f.isPartitionColumn(c.name) && !f.isWarehouse() {
+		some, err := held.first(ctx, f.conn, f.dialect)
 		if err != nil {
 			return err
 		}
@@ -168,7 +181,7 @@ func (f *fitting) isPartitionColumn(name string) bool {
 // holdingBoth finds a type for a result's values and for those that a column already holds.
 func (f *fitting) holdingBoth(ctx context.Context, v, held values, name string) (columnType, bool, error) {
 	types := f.db.wider(v.columnType, held.columnType)
-	if scale, _ := held.scale(); held.rounds {
+	if scale, _ := held.scale(); held.rounds && !f.isWarehouse() {
 		roomier := typeNamed(fmt.Sprintf("DECIMAL(38,%d)", scale))
 		roomier.rounds = true
 		types = slices.Insert(types, 0, roomier)
@@ -196,19 +209,25 @@ func (f *fitting) add(ctx context.Context, name string, v values) error {
 			WithFix("add it with ALTER TABLE or by on_schema_change: add, or leave it out of the query; the table has %s",
 				strings.Join(columnNames(f.columns), ", "))
 	}
-	some, err := v.first(ctx, f.conn)
+	if err := f.addColumn(ctx, name, v); err != nil {
+		return f.refusal("the new column "+name, err)
+	}
+	return f.readTypes(ctx)
+}
+
+func (f *fitting) addColumn(ctx context.Context, name string, v values) error {
+	if w, isWarehouse := f.db.(*warehouse); isWarehouse {
+		return w.alter(ctx, f.conn, f.quoted, "ADD COLUMN "+f.quote(name)+" "+w.definition(v.columnType))
+	}
+	some, err := v.first(ctx, f.conn, f.dialect)
 	if err != nil {
 		return err
 	}
 	spelling := v.spelling
-	if _, isSQLite := f.db.(*sqliteFile); isSQLite && (some == nil || spelling == "BLOB" || spelling == "NUMERIC") {
+	if f.isSQLite() && (some == nil || spelling == "BLOB" || spelling == "NUMERIC") {
 		spelling = anyValue(f.own[0].strict).spelling
 	}
-	err = execute(ctx, f.conn, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", f.quoted, duck.Name(name), spelling))
-	if err != nil {
-		return f.refusal("the new column "+name, err)
-	}
-	return f.readTypes(ctx)
+	return execute(ctx, f.conn, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", f.quoted, f.quote(name), spelling))
 }
 
 func (f *fitting) retype(ctx context.Context, c typedColumn, to columnType, value string) error {

@@ -1,4 +1,4 @@
-// Package table keeps partitions as rows of a table in PostgreSQL, DuckDB or SQLite, and runs queries there.
+// Package table keeps partitions as rows of a table in PostgreSQL, DuckDB, SQLite or a warehouse, and runs queries there.
 package table
 
 import (
@@ -17,7 +17,7 @@ var Kind = &store.Kind{
 	Options:         []string{"time_column", "time_format", updatedColumn, onSchemaChange, "empty"},
 	NeedsConnection: true,
 	Check:           check,
-	Identity:        store.ConnectionIdentity,
+	Identity:        identity,
 	Place:           place,
 	Open:            newTableStore,
 

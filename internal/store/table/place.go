@@ -17,9 +17,36 @@ import (
 
 // This file tells when two spellings name one table.
 
+// identity is the Kind's Identity. A database has the same through ADBC as without it.
+func identity(s store.Settings, getenv func(string) (string, bool)) string {
+	v := vendorOf(s)
+	if v == nil {
+		return store.ConnectionIdentity(s, getenv)
+	}
+	account, schema := v.home()
+	return fmt.Sprintf("%s at %s://%s/%s", s.Location, s.Dialect, account, strings.Join(schema, "/"))
+}
+
+// NameInQueries gives the same text for the names by which queries on a connection may know one table.
+// In a warehouse, those have more or fewer of the parts that the connection supplies.
+func NameInQueries(s store.Settings, name string) string {
+	if v := vendorOf(s); v != nil {
+		name = strings.Join(fullName(v, v.dialect().splitName(name)), ".")
+	}
+	return strings.ToLower(name)
+}
+
+func placeInWarehouse(v vendor, s store.Settings) string {
+	account, _ := v.home()
+	return fmt.Sprintf("%q %q %q", s.Dialect, account, fullName(v, v.dialect().splitName(s.Location)))
+}
+
 // place is the Kind's Place.
 func place(s store.Settings, root string) string {
-	key, name := parseAddress(root, s.Connection), splitName(s.Location)
+	if v := vendorOf(s); v != nil {
+		return placeInWarehouse(v, s)
+	}
+	key, name := parseAddress(root, s.Connection), standardSQL.splitName(s.Location)
 	switch key.driver {
 	case "":
 		return s.Identity
@@ -117,7 +144,7 @@ func (t *tableStore) SharesPlace(ctx context.Context, other store.Store) (bool, 
 
 // nameInPostgres is the table's name without its schema, or "" in another database.
 func (t *tableStore) nameInPostgres() string {
-	if _, isPostgres := t.db.(*postgres); !isPostgres {
+	if t.dialect != postgresSQL {
 		return ""
 	}
 	return cutName(t.name[len(t.name)-1])

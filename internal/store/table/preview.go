@@ -21,14 +21,15 @@ func (t *tableStore) LocateStaged(target store.Target, _ int64) (string, error) 
 func (t *tableStore) StagedRows(
 	ctx context.Context, s *duck.Session, target store.Target, ordinal int64, sel store.Selection,
 ) (rows string, err error) {
-	staging := &tableStore{Base: t.Base, db: t.db, name: t.stagingName(target.Attempt)}
+	staging := &tableStore{Base: t.Base, db: t.db, dialect: t.dialect, name: t.stagingName(target.Attempt)}
 	o := &openTable{tableStore: staging, quoted: t.staging(target.Attempt), PartitionColumns: rowstore.PartitionColumns{Time: -1}}
 	sel.Slices = []store.Slice{store.Single(nil, ordinal)} // all its rows have the target's keys
+	ctx = Labelled(ctx, t.Dataset, target.Slice)
 	err = t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
 		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error {
 			return transact(ctx, conn, t.db.begin(""), func() (err error) {
 				o.conn = conn
-				if o.columns, err = t.db.describe(ctx, conn, "SELECT * FROM "+o.quoted); err != nil {
+				if o.columns, err = t.db.describe(ctx, conn, o.name); err != nil {
 					return err
 				}
 				if at, found := tabular.Find(columnNames(o.columns), t.Dataset.Store.TimeColumn); found && t.Dataset.Calendar != nil {
@@ -51,9 +52,8 @@ func (t *tableStore) StagedRows(
 // asPublished selects staged columns as the table's types will hold them, which may round or respell a value.
 // It is "" where they stay as they are.
 func (t *tableStore) asPublished(ctx context.Context, staged *openTable) (string, error) {
-	_, isSQLite := t.db.(*sqliteFile) // whose types change no value
 	exists, err := t.db.exists(ctx, staged.conn, t.name)
-	if isSQLite || !exists {
+	if t.isSQLite() || !exists { // whose types change no value
 		return "", err
 	}
 	result, err := t.db.columnTypes(ctx, staged.conn, staged.name)
@@ -66,7 +66,7 @@ func (t *tableStore) asPublished(ctx context.Context, staged *openTable) (string
 	}
 	selected := make([]string, len(result))
 	for i, c := range result {
-		selected[i] = duck.Name(c.name)
+		selected[i] = t.quote(c.name)
 		to, found := findColumn(own, c.name)
 		if !found || to.spelling == c.spelling || i == staged.Time {
 			continue

@@ -17,19 +17,26 @@ import (
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
-// Publish implements store.Writer. One transaction replaces all of the target's partitions.
+// Publish implements store.Writer. One transaction, or one statement, replaces all of the target's partitions.
 func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld func() error) (written []store.Written, err error) {
 	var lost error
-	err = t.write(ctx, "write to", func(ctx context.Context, conn *sql.Conn) error {
-		return transact(ctx, conn, t.db.begin(quoteName(t.name)), func() (err error) {
+	checkClaim := func() error {
+		lost = stillHeld()
+		return lost
+	}
+	err = t.write(Labelled(ctx, t.Dataset, target.Slice), "write to", func(ctx context.Context, conn *sql.Conn) (err error) {
+		if w, isWarehouse := t.db.(*warehouse); isWarehouse {
+			written, err = t.replaceInWarehouse(ctx, w, conn, target, checkClaim)
+			return err
+		}
+		return transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() (err error) {
 			if written, err = t.replace(ctx, conn, target); err != nil {
 				return err
 			}
 			if err := execute(ctx, conn, "DROP TABLE "+t.staging(target.Attempt)); err != nil {
 				return err
 			}
-			lost = stillHeld()
-			return lost
+			return checkClaim()
 		})
 	})
 	if lost != nil {
@@ -38,62 +45,99 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 	return written, err
 }
 
-func (t *tableStore) replace(ctx context.Context, conn *sql.Conn, target store.Target) ([]store.Written, error) {
-	staged := t.staging(target.Attempt)
-	count, err := t.db.countStaged(ctx, conn, staged)
-	if err != nil {
-		return nil, err
+// replacement is a staged result that its table has been made ready for.
+type replacement struct {
+	*openTable
+	target store.Target
+	staged string
+	count  int64
+	// names are the columns to fill, and values has an expression over the staged rows for each.
+	names, values []string
+}
+
+// makeReady creates or alters the table, as far as the result needs and the project allows.
+func (t *tableStore) makeReady(ctx context.Context, conn *sql.Conn, target store.Target) (r replacement, err error) {
+	r.target, r.staged = target, t.staging(target.Attempt)
+	if r.count, err = t.db.countStaged(ctx, conn, r.staged); err != nil {
+		return r, err
 	}
-	isNew, err := t.create(ctx, conn, staged)
+	isNew, err := t.create(ctx, conn, t.stagingName(target.Attempt))
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	o, err := t.open(ctx, conn)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	filled, err := (&fitting{openTable: o, target: target, staged: t.stagingName(target.Attempt)}).fit(ctx, isNew)
+	f := &fitting{openTable: o, target: target, staged: t.stagingName(target.Attempt)}
+	filled, err := f.fit(ctx, isNew)
+	if err != nil {
+		return r, err
+	}
+	if r.openTable, err = t.open(ctx, conn); err != nil { // its columns may have changed
+		return r, err
+	}
+	if r.Time >= 0 && filled[r.columns[r.Time].name] == "" {
+		name, start := r.columns[r.Time].name, r.timeOf(target.Periods.Lo)
+		if !r.typedTime() {
+			start = f.typed(start, name)
+		}
+		filled[name] = start
+	}
+	r.names = slices.Sorted(maps.Keys(filled))
+	for _, name := range r.names {
+		r.values = append(r.values, filled[name])
+	}
+	return r, nil
+}
+
+func (r replacement) insert() string {
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s",
+		r.quoted, duck.List(r.names, r.quote), strings.Join(r.values, ", "), r.staged)
+}
+
+// requireAll fails unless all rows show in the task's partitions. The table's types may move some, as a date column does with hours.
+func (r replacement) requireAll(found int64) error {
+	if found == r.count {
+		return nil
+	}
+	return fault.New(fault.Unmet, "of the result's %d rows, the table %s would show %d in the task's partitions",
+		r.count, r.Dataset.Store.Location, found).
+		WithFix("give its partition columns (%s) types, or a time_format, that keep the dataset's times and key values; "+
+			"the table is unchanged", strings.Join(r.PartitionNames(), ", "))
+}
+
+func (t *tableStore) replace(ctx context.Context, conn *sql.Conn, target store.Target) ([]store.Written, error) {
+	r, err := t.makeReady(ctx, conn, target)
 	if err != nil {
 		return nil, err
 	}
-	if o, err = t.open(ctx, conn); err != nil { // its columns may have changed
+	if err := r.delete(ctx, target.Slice); err != nil {
 		return nil, err
 	}
-	if err := o.delete(ctx, target.Slice); err != nil {
-		return nil, err
-	}
-	if o.Time >= 0 && filled[o.columns[o.Time].name] == "" {
-		filled[o.columns[o.Time].name] = o.timeOf(target.Periods.Lo)
-	}
-	names := slices.Sorted(maps.Keys(filled))
-	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", o.quoted, duck.List(names, duck.Name),
-		duck.List(names, func(name string) string { return filled[name] }), staged)
-	if count > 0 {
-		if err := execute(ctx, conn, insert); err != nil {
+	if r.count > 0 {
+		if err := execute(ctx, conn, r.insert()); err != nil {
 			return nil, t.refusal("the result", err)
 		}
 	}
-	// The table's types may have moved rows, as a date column does with hours.
-	groups, found, err := o.scan(ctx, target.Query())
+	groups, found, err := r.scan(ctx, target.Query())
 	if err != nil {
 		return nil, err
 	}
-	if found != count {
-		return nil, fault.New(fault.Unmet, "of the result's %d rows, the table %s would show %d in the task's partitions",
-			count, t.Dataset.Store.Location, found).
-			WithFix("give its partition columns (%s) types, or a time_format, that keep the dataset's times and key values; "+
-				"the table is unchanged", strings.Join(t.PartitionNames(), ", "))
-	}
-	return target.Written(groups), nil
+	return target.Written(groups), r.requireAll(found)
 }
 
 // create makes the table, unless it is there, with the staged columns and the partition columns that they lack.
-func (t *tableStore) create(ctx context.Context, conn *sql.Conn, staged string) (isNew bool, err error) {
+func (t *tableStore) create(ctx context.Context, conn *sql.Conn, stagedName []string) (isNew bool, err error) {
 	exists, err := t.db.exists(ctx, conn, t.name)
 	if exists || err != nil {
 		return false, err
 	}
-	have, err := t.db.describe(ctx, conn, "SELECT * FROM "+staged)
+	if w, isWarehouse := t.db.(*warehouse); isWarehouse {
+		return true, t.createInWarehouse(ctx, w, conn, stagedName)
+	}
+	staged := t.quoteName(stagedName)
+	have, err := t.db.describe(ctx, conn, stagedName)
 	if err != nil {
 		return false, err
 	}
@@ -105,25 +149,28 @@ func (t *tableStore) create(ctx context.Context, conn *sql.Conn, staged string) 
 		if _, ok := tabular.Find(columnNames(have), name); ok {
 			continue
 		}
-		kind := "TEXT"
-		if i == len(t.Dataset.Keys) && t.Dataset.Store.TimeFormat == "" {
-			kind = t.db.timeType(t.naturalTime())
-		}
-		columns += fmt.Sprintf(", CAST(NULL AS %s) AS %s", kind, duck.Name(name))
+		columns += fmt.Sprintf(", CAST(NULL AS %s) AS %s", t.partitionType(i), t.quote(name))
 	}
-	return true, t.db.createEmpty(ctx, conn, quoteName(t.name), fmt.Sprintf("SELECT %s FROM %s", columns, staged))
+	return true, t.db.createEmpty(ctx, conn, t.quoteName(t.name), fmt.Sprintf("SELECT %s FROM %s", columns, staged))
+}
+
+// partitionType is the type of one of PartitionNames, where a new table's first result lacks it.
+func (t *tableStore) partitionType(i int) string {
+	if i == len(t.Dataset.Keys) && t.Dataset.Store.TimeFormat == "" {
+		return t.db.timeType(t.naturalTime())
+	}
+	return t.textType
 }
 
 // newColumns selects the staged columns for a new table. In SQLite one with no value gets no type, and so holds any.
 func (t *tableStore) newColumns(ctx context.Context, conn *sql.Conn, staged string, have []column) (string, error) {
-	_, isSQLite := t.db.(*sqliteFile)
 	selected := make([]string, len(have))
 	for i, c := range have {
-		selected[i] = duck.Name(c.name)
-		if _, places := tabular.Find(t.PartitionNames(), c.name); places || !isSQLite {
+		selected[i] = t.quote(c.name)
+		if _, places := tabular.Find(t.PartitionNames(), c.name); places || !t.isSQLite() {
 			continue
 		}
-		some, err := values{expression: selected[i], from: staged}.first(ctx, conn)
+		some, err := values{expression: selected[i], from: staged}.first(ctx, conn, t.dialect)
 		if err != nil {
 			return "", err
 		}
@@ -156,13 +203,16 @@ func (o *openTable) timeOf(ordinal int64) string {
 	cal, kind := o.Dataset.Calendar, o.columns[o.Time].kind
 	start := cal.Zone().Time(cal.Start(ordinal))
 	if format := o.Dataset.Store.TimeFormat; format != "" && kind == tabular.Text {
-		return duck.Text(strftime.Format(format, start))
+		return o.text(strftime.Format(format, start))
 	}
 	if kind == tabular.Text {
 		kind = o.naturalTime()
 	}
 	if kind == tabular.Date {
-		return timeLiteral(kind, cal.Date(ordinal))
+		start = cal.Date(ordinal)
 	}
-	return timeLiteral(kind, start)
+	if !o.typedTime() {
+		return o.text(spellTime(kind, start))
+	}
+	return o.timeLiteral(kind, start)
 }

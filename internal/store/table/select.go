@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/span"
@@ -19,16 +20,15 @@ func (o *openTable) spellings(ctx context.Context) ([]rowstore.Spelling, error) 
 	if o.Time < 0 || o.typedTime() {
 		return nil, nil
 	}
-	text := asText(o.columns[o.Time].name)
-	spellings, _, err := o.SpellingsIn(ctx, o.conn, o.Dataset.Store.Location, text, o.quoted)
+	spellings, _, err := o.SpellingsIn(ctx, o.conn, o.Dataset.Store.Location, o.columnText(o.Time), o.quoted)
 	return spellings, err
 }
 
 // condition selects the rows of some partitions, cut to clip unless that is nil.
 func (o *openTable) condition(sel []store.Slice, clip span.Set, spellings []rowstore.Spelling) string {
-	matcher := rowstore.Matcher{Literal: o.db.literal}
+	matcher := rowstore.Matcher{Literal: o.db.literal, BareTuples: o.isWarehouse()}
 	for _, position := range o.Keys {
-		matcher.Keys = append(matcher.Keys, o.keyText(position))
+		matcher.Keys = append(matcher.Keys, o.columnText(position))
 	}
 	switch {
 	case o.Time < 0:
@@ -63,7 +63,10 @@ func (o *openTable) inSpeltTime(spellings []rowstore.Spelling, clip span.Set) fu
 		if len(wanted) == 0 {
 			return "1 = 0"
 		}
-		return fmt.Sprintf("%s IN (%s)", asText(o.columns[o.Time].name), duck.List(wanted, duck.Text))
+		if c := o.columns[o.Time]; o.isWarehouse() && c.duckType == "BIGINT" { // which prunes only as a number
+			return fmt.Sprintf("%s IN (%s)", o.quote(c.name), strings.Join(wanted, ", "))
+		}
+		return fmt.Sprintf("%s IN (%s)", o.columnText(o.Time), duck.List(wanted, o.text))
 	}
 }
 
@@ -83,7 +86,7 @@ func (o *openTable) inTypedTime(periods, clip span.Set) string {
 	}
 	var cuts []string
 	for _, r := range clip.Intersect(o.Dataset.Calendar.Instants(periods.Bounds()).Set()) {
-		cuts = append(cuts, fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", duck.Name(o.columns[o.Time].name), from(r.Lo), from(r.Hi)))
+		cuts = append(cuts, fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", o.quote(o.columns[o.Time].name), from(r.Lo), from(r.Hi)))
 	}
 	return rowstore.AnyOf(terms) + " AND " + rowstore.AnyOf(cuts)
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"database/sql"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,19 @@ func addTimeCollation(conn *sql.Conn, zone *calendar.Zone) error {
 			}
 			return strings.Compare(a, b)
 		})
+	})
+}
+
+// lacksCollation is true of SQLite through ADBC, to which none can be added.
+func (t *tableStore) lacksCollation() bool {
+	_, lacks := t.db.(*sqliteADBC)
+	return lacks
+}
+
+func allISO(spellings []rowstore.Spelling, sel store.Selection) bool {
+	return !slices.ContainsFunc(spellings, func(s rowstore.Spelling) bool {
+		_, isISO := readISO(s.Text, sel.Zone)
+		return !isISO
 	})
 }
 

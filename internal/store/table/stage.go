@@ -10,34 +10,34 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/zeebo/xxh3"
 
+	"github.com/partita-dev/partita/internal/adbc"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
-	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // stagingTablePrefix starts the names of an owner's staging tables. The owner
 // is hashed, since PostgreSQL cuts names at 63 bytes.
 func (t *tableStore) stagingTablePrefix(owner string) string {
-	return fmt.Sprintf("partita_staged_%016x_", store.HashTexts(owner))
+	return t.fold(fmt.Sprintf("partita_staged_%016x_", store.HashTexts(owner)))
 }
 
 // beside names a table in the same schema as this one.
 func (t *tableStore) beside(table string) string {
-	return quoteName(append(slices.Clone(t.name[:len(t.name)-1]), table))
+	return t.quoteName(append(slices.Clone(t.name[:len(t.name)-1]), table))
 }
 
 func (t *tableStore) stagingName(a store.Attempt) []string {
 	return append(slices.Clone(t.name[:len(t.name)-1]), fmt.Sprint(t.stagingTablePrefix(a.Owner), a.Serial))
 }
 
-func (t *tableStore) staging(a store.Attempt) string { return quoteName(t.stagingName(a)) }
+func (t *tableStore) staging(a store.Attempt) string { return t.quoteName(t.stagingName(a)) }
 
 // write lends a connection to f, and passes on as they are the errors that are the job's fault.
 func (t *tableStore) write(ctx context.Context, doing string, f func(context.Context, *sql.Conn) error) error {
+	ctx = Labelled(ctx, t.Dataset, store.Slice{})
 	err := t.db.use(ctx, t.Dataset.Zone, true, func(conn *sql.Conn) error {
 		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error { return f(ctx, conn) })
 	})
@@ -55,7 +55,7 @@ func (t *tableStore) StageRows(ctx context.Context, target store.Target, s *duck
 			if err != nil {
 				return err
 			}
-			if err := t.db.receive(ctx, conn, t.staging(target.Attempt), s, rows, asText); err != nil {
+			if err := t.db.receive(ctx, conn, t.stagingName(target.Attempt), s, rows, asText); err != nil {
 				return t.unstageable(err)
 			}
 			content, err = t.seal(ctx, conn, target)
@@ -69,6 +69,9 @@ func (t *tableStore) StageRows(ctx context.Context, target store.Target, s *duck
 func (t *tableStore) unstageable(err error) error {
 	const dataException = "22"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(refusal.Code, dataException) {
+		return t.refusal("the result", err)
+	}
+	if refusal, ok := errors.AsType[*adbc.Error](err); ok && strings.HasPrefix(refusal.SQLState, dataException) {
 		return t.refusal("the result", err)
 	}
 	return err
@@ -89,7 +92,7 @@ func (t *tableStore) overflowing(
 			continue
 		}
 		from := fmt.Sprintf("(FROM %s WHERE %s)", rows, condition)
-		value, err := values{expression: duck.Name(c.Name), from: from}.first(ctx, s.Conn)
+		value, err := values{expression: duck.Name(c.Name), from: from}.first(ctx, s.Conn, standardSQL)
 		if err != nil {
 			return nil, err
 		}
@@ -148,82 +151,6 @@ func (t *tableStore) seal(ctx context.Context, conn *sql.Conn, target store.Targ
 	return content, t.db.sealStaged(ctx, conn, t.staging(target.Attempt))
 }
 
-// vet checks that each staged row is in one of the target's partitions, and digests each partition's rows.
-func (t *tableStore) vet(ctx context.Context, conn *sql.Conn, target store.Target) ([]uint64, error) {
-	staged := t.staging(target.Attempt)
-	columns, err := t.db.describe(ctx, conn, "SELECT * FROM "+staged)
-	if err != nil {
-		return nil, err
-	}
-	names := columnNames(columns)
-	timeAt, hasTime := tabular.Find(names, t.Dataset.Store.TimeColumn)
-	if hasTime = hasTime && t.Dataset.Calendar != nil; !hasTime && target.Periods.Len() > 1 {
-		return nil, fault.New(fault.Unmet, "the result has no column %s, by which to split it among the partitions of a batch", t.Dataset.Store.TimeColumn).
-			WithFix("select that column, or remove batch")
-	}
-	keysAt := make([]int, len(target.Keys))
-	for i, name := range t.KeyNames() {
-		keysAt[i], _ = tabular.Find(names, name)
-	}
-	outside := func(column, value string) error {
-		return fault.New(fault.Unmet, "the result has a row whose %s is %s, which is outside the task's partitions", column, value).
-			WithFix("filter the query, or leave that column out to have it filled in; the table is unchanged")
-	}
-
-	byTime := map[string]uint64{}
-	var spellings []tabular.Row
-	var text []byte
-	err = eachValues(ctx, conn, fmt.Sprintf("SELECT %s FROM %s", duck.List(names, asText), staged), len(names), func(row []any) error {
-		for i, at := range keysAt {
-			if at < 0 {
-				continue
-			}
-			if value, _ := row[at].(string); value != target.Keys[i] { // null is the empty value
-				return outside(names[at], describeValue(row[at]))
-			}
-		}
-		when := ""
-		if hasTime {
-			when, _ = row[timeAt].(string)
-		}
-		if _, seen := byTime[when]; !seen {
-			spellings = append(spellings, tabular.Row{Fields: []string{when}})
-		}
-		text = text[:0]
-		for _, value := range row {
-			text = fmt.Appendf(text, "%q", value)
-		}
-		byTime[when] += xxh3.Hash(text)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	content := slices.Repeat([]uint64{store.HashTexts(names...)}, int(target.Periods.Len()))
-	if !hasTime {
-		return []uint64{store.NonZero(content[0] + byTime[""])}, nil
-	}
-	reader := tabular.Table{Name: "the result", Header: []string{names[timeAt]}, Rows: spellings}
-	format := t.Dataset.Store.TimeFormat
-	if columns[timeAt].kind != tabular.Text {
-		format = ""
-	}
-	times, err := reader.Times(0, format)
-	if err != nil {
-		return nil, fault.New(fault.Unmet, "%w", err)
-	}
-	for i, at := range times.Values {
-		when := spellings[i].Fields[0]
-		ordinal, _ := t.Place(at)
-		if !at.Valid || ordinal < target.Periods.Lo || ordinal >= target.Periods.Hi {
-			return nil, outside(names[timeAt], describeValue(when))
-		}
-		content[ordinal-target.Periods.Lo] += byTime[when]
-	}
-	return content, nil
-}
-
 func describeValue(value any) string {
 	if value == nil || value == "" {
 		return "empty"
@@ -233,7 +160,9 @@ func describeValue(value any) string {
 }
 
 func (t *tableStore) stagedBy(a store.Attempt) func(table string) bool {
-	return func(table string) bool { return t.beside(table) == t.staging(a) }
+	return func(table string) bool {
+		return t.beside(strings.TrimSuffix(table, t.fold(arrivingSuffix))) == t.staging(a)
+	}
 }
 
 // Inspect implements store.Writer. A staging table is there whole or not at all.
@@ -253,6 +182,7 @@ func (t *tableStore) Recover(ctx context.Context, owner string) error {
 }
 
 func (t *tableStore) findStaged(ctx context.Context, isStaged func(table string) bool) (left []string, err error) {
+	ctx = Labelled(ctx, t.Dataset, store.Slice{})
 	err = t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
 		return store.WithTimeout(ctx, 1, func(ctx context.Context) error {
 			var table string

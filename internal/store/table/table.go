@@ -22,18 +22,20 @@ import (
 // tableStore is a `table:`.
 type tableStore struct {
 	rowstore.Base
-	db   database
+	db database
+	*dialect
 	name []string // the schema, if any, then the table
 	// resolved is what a PostgreSQL server knows the table by.
 	resolved store.Cache[struct{}, string]
 }
 
 func newTableStore(b store.Base) (store.Store, error) {
-	db, err := findDatabase(b.Set, b.Dataset.Store.Connection)
+	db, err := findDatabase(b.Set, b.Dataset.Store)
 	if err != nil {
 		return nil, b.Failure("reach the table "+b.Dataset.Store.Location, err)
 	}
-	return &tableStore{Base: rowstore.Base{Base: b}, db: db, name: splitName(b.Dataset.Store.Location)}, nil
+	name := db.dialect().splitName(b.Dataset.Store.Location)
+	return &tableStore{Base: rowstore.Base{Base: b}, db: db, dialect: db.dialect(), name: name}, nil
 }
 
 // Locate implements store.Store.
@@ -51,9 +53,9 @@ type openTable struct {
 }
 
 func (t *tableStore) open(ctx context.Context, conn *sql.Conn) (*openTable, error) {
-	o := &openTable{tableStore: t, conn: conn, quoted: quoteName(t.name)}
+	o := &openTable{tableStore: t, conn: conn, quoted: t.quoteName(t.name)}
 	err := store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
-		o.columns, err = t.db.describe(ctx, conn, "SELECT * FROM "+o.quoted)
+		o.columns, err = t.db.describe(ctx, conn, t.name)
 		return err
 	})
 	if err == nil {
@@ -64,6 +66,7 @@ func (t *tableStore) open(ctx context.Context, conn *sql.Conn) (*openTable, erro
 
 // read calls f with the table open, unless it is an output that is yet to be created. It has a number of timeouts.
 func (t *tableStore) read(ctx context.Context, timeouts time.Duration, f func(context.Context, *openTable) error) error {
+	ctx = Labelled(ctx, t.Dataset, store.Slice{})
 	return t.readFailure(t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
 		return store.WithTimeout(ctx, timeouts, func(ctx context.Context) error {
 			return transact(ctx, conn, t.db.begin(""), func() error {
@@ -90,7 +93,11 @@ func (t *tableStore) Scan(ctx context.Context, q store.Query) (groups []store.Gr
 		return nil, nil
 	}
 	err = t.read(ctx, 1, func(ctx context.Context, o *openTable) (err error) {
-		groups, _, err = o.scan(ctx, q)
+		if w, isWarehouse := t.db.(*warehouse); isWarehouse && q.Known != nil {
+			groups, err = o.scanChanges(ctx, w, q)
+		} else {
+			groups, _, err = o.scan(ctx, q)
+		}
 		return err
 	})
 	return groups, err
@@ -112,14 +119,17 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 		if !ok {
 			return nil, 0, fault.Storagef("it has no column %s", name).WithFix("its columns are %s", strings.Join(columnNames(o.columns), ", "))
 		}
-		updated = fmt.Sprintf("coalesce(CAST(max(%s) AS TEXT), ''), rank() OVER (ORDER BY max(%[1]s) NULLS FIRST)", duck.Name(o.columns[i].name))
+		latest := "max(" + o.quote(o.columns[i].name) + ")"
+		updated = fmt.Sprintf("coalesce(%s, ''), rank() OVER (ORDER BY %s NULLS FIRST)", o.exactText(latest), latest)
 	}
 	grouping, conditions := []string{o.timeGroup(q.Periods.Bounds())}, []string{"1 = 1"}
-	if o.typedTime() {
+	if o.typedTime() && o.isWarehouse() { // where what lies between is paid for
+		conditions[0] = o.inTypedTime(q.Periods, nil)
+	} else if o.typedTime() {
 		conditions[0] = o.between(q.Periods.Bounds())
 	}
 	for i, position := range o.Keys {
-		value := o.keyText(position)
+		value := o.columnText(position)
 		grouping = append(grouping, value)
 		if i < len(q.Keys) && len(q.Keys[i]) == 1 {
 			// Rows with no value are counted too, for the warning.
@@ -222,7 +232,14 @@ func (o *openTable) describeRow(ordinal int64) string {
 	return "one of " + o.Dataset.Calendar.ID(ordinal)
 }
 
-func (o *openTable) keyText(position int) string { return asText(o.columns[position].name) }
+// columnText spells a column's values as text. A warehouse is not trusted to prune through a cast that does nothing.
+func (o *openTable) columnText(position int) string {
+	c := o.columns[position]
+	if o.isWarehouse() && c.duckType == "VARCHAR" {
+		return o.quote(c.name)
+	}
+	return o.asText(o.quote(c.name))
+}
 
 // typedTime reports whether the database itself can compare the time column with times.
 func (o *openTable) typedTime() bool { return o.Time >= 0 && o.columns[o.Time].kind != tabular.Text }
@@ -236,7 +253,7 @@ func (o *openTable) timeGroup(periods span.Range) string {
 	}
 	c := o.columns[o.Time]
 	if !o.typedTime() {
-		return asText(c.name)
+		return o.columnText(o.Time)
 	}
 	// The longest step that no partition begins in the middle of.
 	const periodsExamined, finestOffset = 100_000, 15 * calendar.MinuteSeconds
@@ -251,7 +268,7 @@ func (o *openTable) timeGroup(periods span.Range) string {
 	if periods.Len() > periodsExamined && c.kind != tabular.Date {
 		step = gcd(step, finestOffset)
 	}
-	return fmt.Sprintf("CAST(floor(extract(epoch FROM %s) / %d) AS BIGINT) * %[2]d", duck.Name(c.name), step)
+	return fmt.Sprintf("CAST(floor(%s / %d) AS BIGINT) * %[2]d", o.epoch(o.quote(c.name), c.kind), step)
 }
 
 func gcd(a, b int64) int64 {
@@ -287,7 +304,7 @@ func (o *openTable) between(periods span.Range) string {
 			return n >= ordinal
 		})
 	}
-	return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", duck.Name(o.columns[o.Time].name), first(periods.Lo), first(periods.Hi))
+	return fmt.Sprintf("%s >= %s AND %[1]s < %[3]s", o.quote(o.columns[o.Time].name), first(periods.Lo), first(periods.Hi))
 }
 
 // firstValue spells the least value of the time column that has reached a
@@ -299,21 +316,13 @@ func (o *openTable) firstValue(near int64, reached func(tabular.Time) bool) stri
 	}
 	const margin = 3 * calendar.DaySeconds
 	n := span.Search(span.Range{Lo: (near - margin) / unit, Hi: (near + margin) / unit}, func(n int64) bool { return reached(timeOfKind(kind, n*unit)) })
-	return timeLiteral(kind, time.Unix(n*unit, 0).UTC())
-}
-
-// timeLiteral has no type, so that each database reads it as the column's.
-func timeLiteral(kind tabular.Kind, at time.Time) string {
-	switch kind {
-	case tabular.Date:
-		return duck.Text(at.Format(time.DateOnly))
-	case tabular.WallClock:
-		return duck.Text(at.Format(time.DateTime))
-	}
-	return duck.Text(at.Format(time.DateTime + "-07:00"))
+	return o.timeLiteral(kind, time.Unix(n*unit, 0).UTC())
 }
 
 // Traits implements store.Store. A count of rows alone misses an update.
 func (t *tableStore) Traits() store.Traits {
 	return store.Traits{ExactSignatures: t.Dataset.Store.Own[updatedColumn] != "", AtomicReplace: true}
 }
+
+// Remembers implements store.Rememberer.
+func (t *tableStore) Remembers() bool { return t.isWarehouse() }

@@ -18,7 +18,7 @@ func (d *duckFile) convert(value string, from, to columnType) string {
 func (d *duckFile) misfit(ctx context.Context, conn *sql.Conn, v values, to columnType) (*string, error) {
 	// A cast that failed would end the transaction.
 	try := func(value string, from, to columnType) string { return castValue("TRY_CAST", value, from, to) }
-	return changedValue(ctx, conn, v.present(), v.columnType, to, try)
+	return changedValue(ctx, conn, standardSQL, v.present(), v.columnType, to, try)
 }
 
 func (d *duckFile) wider(a, b columnType) []columnType {

@@ -54,7 +54,7 @@ func (p *postgres) misfit(ctx context.Context, conn *sql.Conn, v values, to colu
 		return nil, err
 	}
 	from := fmt.Sprintf("(%s OFFSET %d) AS rest", sorted, max(min(at, count-1), 0))
-	return values{expression: "v", from: from}.first(ctx, conn)
+	return values{expression: "v", from: from}.first(ctx, conn, postgresSQL)
 }
 
 // tryConverting is changedValue, but leaves the transaction alive if the database refuses a value.
@@ -69,7 +69,7 @@ func (p *postgres) tryConverting(
 		rows = fmt.Sprintf("SELECT %s AS v FROM (%s) AS spelt", p.convert("v", from, elements), rows)
 		from = elements
 	}
-	changed, err = changedValue(ctx, conn, rows, from, to, p.convert)
+	changed, err = changedValue(ctx, conn, postgresSQL, rows, from, to, p.convert)
 	if err != nil && (isOutage(err) || ctx.Err() != nil) {
 		return nil, false, errors.Join(err, ctx.Err())
 	}

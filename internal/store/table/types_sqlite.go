@@ -55,7 +55,11 @@ func anyValue(strict bool) columnType {
 func (s *sqliteFile) convert(value string, _, _ columnType) string { return value }
 
 // misfit tries the values on a column of the same affinity.
-func (s *sqliteFile) misfit(ctx context.Context, conn *sql.Conn, v values, to columnType) (changed *string, err error) {
+func (s *sqliteFile) misfit(ctx context.Context, conn *sql.Conn, v values, to columnType) (*string, error) {
+	return sqliteMisfit(ctx, conn, eachSelected, v, to)
+}
+
+func sqliteMisfit(ctx context.Context, conn *sql.Conn, each rowReader, v values, to columnType) (changed *string, err error) {
 	if to.spelling == "ANY" {
 		return nil, nil
 	}
@@ -65,8 +69,8 @@ func (s *sqliteFile) misfit(ctx context.Context, conn *sql.Conn, v values, to co
 		return nil, err
 	}
 	refused := fmt.Sprintf("%t AND typeof(held) <> lower(%s)", to.strict, duck.Text(to.spelling))
-	query := fmt.Sprintf("SELECT given, held, %s FROM partita_trial WHERE typeof(given) <> typeof(held) OR %[1]s", refused)
-	err = eachValues(ctx, conn, query, 3, func(row []any) error {
+	from := "partita_trial WHERE typeof(given) <> typeof(held) OR " + refused
+	err = each(ctx, conn, []string{"given", "held", refused}, from, func(row []any) error {
 		if changed == nil && (row[2] != int64(0) || !keptBySQLite(row[0], row[1])) {
 			changed = new(textOf(row[0]).(string))
 		}
