@@ -13,14 +13,14 @@ import (
 )
 
 func (a *app) importCommand() *cobra.Command {
-	var run string
+	var options optimus.Options
 	cmd := &cobra.Command{
 		Use: "import optimus DIR", Short: "Write a project from an Optimus project", Args: cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if args[0] != "optimus" {
 				return fault.Usagef("cannot import from %q", args[0]).WithFix("use `partita import optimus DIR`")
 			}
-			report, err := optimus.Import(a.dir, a.resolve(args[1]), run)
+			report, err := optimus.Import(a.dir, a.resolve(args[1]), options)
 			if err != nil {
 				return err
 			}
@@ -34,7 +34,8 @@ func (a *app) importCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&run, "run", "", "give each dataset this shell `COMMAND` as its job")
+	cmd.Flags().StringVar(&options.Connection, "connection", "", "make bq2bq jobs queries on a BigQuery connection of this `NAME`")
+	cmd.Flags().StringVar(&options.Run, "run", "", "give each dataset this shell `COMMAND` as its job")
 	return cmd
 }
 

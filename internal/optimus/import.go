@@ -13,11 +13,18 @@ import (
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
-// Import writes into dir a project with one dataset for each job of the Optimus
-// project in from. Given a command to run, each dataset gets that job and a copy
-// of its assets; otherwise it is built elsewhere. A broken job is listed in the
-// report's Skipped. After an error, nothing has been written.
-func Import(dir, from, run string) (*Report, error) {
+// Options say what jobs the imported datasets get. One that gets none is built elsewhere.
+type Options struct {
+	// Connection, if set, names the BigQuery connection on which each bq2bq job that can becomes a query.
+	Connection string
+	// Run, if set, is the command of each other job, which also gets a copy of its assets.
+	Run string
+}
+
+// Import writes into dir a project with one dataset for each job of the Optimus project in from.
+// A broken job is listed in the report's Skipped. After an error, nothing has been written.
+func Import(dir, from string, options Options) (*Report, error) {
+	run := options.Run
 	if err := scaffold.RefuseExisting(dir); err != nil {
 		return nil, err
 	}
@@ -42,19 +49,32 @@ func Import(dir, from, run string) (*Report, error) {
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.name, b.name) })
 	s.link(jobs, byName)
-	if run != "" {
+	if run != "" || options.Connection != "" {
 		noteSkippedRuns(jobs, report)
 	}
 
 	var text strings.Builder
-	text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the time of the job's first run.\ndatasets:")
+	if options.Connection == "" {
+		text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the time of the job's first run.\n")
+	} else {
+		text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the job's first run, or the period that it writes.\n")
+		convert(jobs, options.Connection, report)
+		writeConnection(&text, jobs, options.Connection)
+	}
+	text.WriteString("datasets:")
 	output := map[string][]byte{}
 	for _, j := range jobs {
 		j.write(&text, run)
+		if j.query != nil {
+			output[j.queryFile()] = []byte(j.query.text)
+		}
 		for name, data := range j.assets {
-			if run != "" {
+			if run != "" && j.query == nil {
 				output[path.Join(j.assetsFolder(), name)] = data
 			}
+		}
+		if j.query == nil {
+			report.Notes = append(report.Notes, j.taskNotes.Notes...)
 		}
 		report.Datasets, report.Notes = append(report.Datasets, j.name), append(report.Notes, j.notes.Notes...)
 	}
@@ -109,11 +129,11 @@ func (j *job) write(b *strings.Builder, run string) {
 	quoted("owner", j.get("owner").text())
 	raw("labels", j.labels())
 	quoted("schedule", j.schedule)
-	raw("start", j.start)
-	raw("end", j.end)
-	raw("window", j.windowText())
+	for _, s := range j.timeSettings() {
+		raw(s.key, s.value)
+	}
 	switch {
-	case !j.catchUp && run != "":
+	case !j.catchUp && (run != "" || j.query != nil):
 		raw("catch_up", "false")
 	case !j.catchUp: // Partita sees none of a live Optimus's runs, and would take them all for skipped
 		b.WriteString("    # With a job, add catch_up: false, or every run since the start is built.\n")
@@ -124,6 +144,15 @@ func (j *job) write(b *strings.Builder, run string) {
 	raw("retries", fmt.Sprint(j.retries))
 	quoted("retry_delay", j.retryDelay)
 	raw("retry_backoff", fmt.Sprint(j.backoff))
+	if q := j.query; q != nil {
+		quoted("connection", q.connection)
+		if q.timeColumn != "" {
+			quoted("table", j.destination)
+			quoted("time_column", q.timeColumn)
+		}
+		quoted("sql_file", j.queryFile())
+		return
+	}
 	if run != "" && len(j.assets) > 0 {
 		quoted("assets", j.assetsFolder())
 		if j.window.Version == 3 {
@@ -134,6 +163,13 @@ func (j *job) write(b *strings.Builder, run string) {
 		raw("each_day", "true")
 	}
 	quoted("run", run)
+}
+
+func (j *job) timeSettings() []setting {
+	if j.query != nil && j.query.times != nil {
+		return j.query.times
+	}
+	return []setting{{"start", j.start}, {"end", j.end}, {"window", j.windowText()}}
 }
 
 // maxKeyLength is well under the 1024 characters that YAML allows a key on one line.

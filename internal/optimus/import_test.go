@@ -38,7 +38,7 @@ func load(t testing.TB, dir string) *project.Project {
 func importFrom(t *testing.T, from, run string) (*project.Project, *Report) {
 	t.Helper()
 	dir := t.TempDir()
-	report, err := Import(dir, from, run)
+	report, err := Import(dir, from, Options{Run: run})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func TestImportTheExample(t *testing.T) {
 	}
 	mentions(t, string(query), "`bookshop-data.sales.running_total`", "{{ .DSTART | Date }}")
 
-	if _, err := Import(p.Root, exampleProject(t), ""); fault.KindOf(err) != fault.Usage {
+	if _, err := Import(p.Root, exampleProject(t), Options{}); fault.KindOf(err) != fault.Usage {
 		t.Errorf("importing over a project gave %v", err)
 	}
 	elsewhere, _ := importFrom(t, exampleProject(t), "")

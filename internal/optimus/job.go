@@ -30,6 +30,8 @@ type job struct {
 	eachDay     bool
 	assets      map[string][]byte
 	inputs      []*job
+	query       *query // what it becomes on a connection, or nil
+	taskNotes   Report // those that hold unless it does
 	notes       Report // join the import's own only if the job is not skipped
 }
 

@@ -12,6 +12,9 @@ type Report struct {
 	Datasets []string `json:"datasets"`
 	// Tables are those that queries read and no job writes.
 	Tables []Table `json:"external_tables"`
+	// Queries are the jobs that now run on the connection, and Unconverted says why each other does not. Both need a connection.
+	Queries     []Remark `json:"queries,omitempty"`
+	Unconverted []Remark `json:"unconverted,omitempty"`
 	// Notes are the settings that were left out, or that now mean something else.
 	Notes []Remark `json:"notes"`
 	// Skipped are the files that could not be imported.
@@ -64,7 +67,7 @@ func (r *Report) String() string {
 	for _, section := range []struct {
 		title   string
 		remarks []Remark
-	}{{"Not carried over", r.Notes}, {"Skipped", r.Skipped}} {
+	}{{"Now queries", r.Queries}, {"Not made queries", r.Unconverted}, {"Not carried over", r.Notes}, {"Skipped", r.Skipped}} {
 		if len(section.remarks) > 0 {
 			fmt.Fprintf(&b, "\n%s:\n", section.title)
 		}

@@ -25,9 +25,9 @@ func (j *job) readTask() *fault.Error {
 		case i >= 0:
 			parts[i] = fillConstants(e.text(), j.variables)
 		case strings.EqualFold(e.name, "LOAD_METHOD") && strings.EqualFold(e.text(), "APPEND"):
-			j.note(e.value, "LOAD_METHOD APPEND would add a run's rows twice when it is rebuilt; make the command replace them, or set protect: true")
+			j.taskNotes.note(j.name, e.value, "LOAD_METHOD APPEND would add a run's rows twice when it is rebuilt; make the command replace them, or set protect: true")
 		case strings.EqualFold(e.name, "LOAD_METHOD") && j.eachDay:
-			j.note(e.value, "LOAD_METHOD REPLACE runs the command once for each day; the command must replace that day's rows")
+			j.taskNotes.note(j.name, e.value, "LOAD_METHOD REPLACE runs the command once for each day; the command must replace that day's rows")
 		default:
 			others = append(others, e.name) // never the value, which may be a secret
 		}
@@ -69,12 +69,18 @@ func (j *job) readTask() *fault.Error {
 	return nil
 }
 
-// replacesEachDay reports whether Optimus runs the query once for each day of a longer window.
-func (j *job) replacesEachDay() bool {
+// config returns the task's settings, by their names in upper case.
+func (j *job) config() map[string]string {
 	config := map[string]string{}
 	for _, e := range j.get("task", "config").entries {
 		config[strings.ToUpper(e.name)] = fillConstants(e.text(), j.variables)
 	}
+	return config
+}
+
+// replacesEachDay reports whether Optimus runs the query once for each day of a longer window.
+func (j *job) replacesEachDay() bool {
+	config := j.config()
 	task := j.get("task", "name").text()
 	splits := task == "bq2bq" || task == "mc2mc" && !strings.EqualFold(config["DISABLE_MULTI_QUERY_GENERATION"], "true")
 	return splits && config["LOAD_METHOD"] == "REPLACE"

@@ -4,6 +4,7 @@ labels:
 task:
   config:
     DATASET: sales
+    LOAD_METHOD: REPLACE
   window:
     size: 24h
     offset: "0"
