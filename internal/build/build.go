@@ -15,6 +15,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"sync/atomic"
@@ -48,6 +49,15 @@ type Stores interface {
 	Store(dataset string) (store.Store, error)
 	// Unpin lets a build's next tasks read each `file:` as it is now.
 	Unpin(owner string)
+}
+
+// Choice narrows a build to the partitions that its runner can give.
+type Choice interface {
+	// Offered returns all that it might take of a dataset.
+	Offered(d *graph.Dataset) partition.Set
+	// Take returns those of some partitions, whose inputs are finished, that are to be built. It is called in the
+	// ledger's transaction, and once more in the one that claims them.
+	Take(ctx context.Context, d *graph.Dataset, ready partition.Set) (partition.Set, error)
 }
 
 // Options are the choices of whoever asks for a build.
@@ -106,6 +116,8 @@ type Setup struct {
 	Targets []plan.Target
 	Reach   []partition.Set
 	Flags   plan.Options
+	// Choice may be nil.
+	Choice Choice
 	// Checker checks the sources, and counts the rows of earlier outputs.
 	Checker gate.Checker
 	// Runner is called once, if there is anything to run.
@@ -325,12 +337,20 @@ func (b *builder) leftAlone(d *graph.Dataset) partition.Set {
 	if own.halted {
 		return d.Begun()
 	}
+	if choice := b.setup.Choice; choice != nil {
+		return partition.Union(d.Begun().Subtract(choice.Offered(d)), own.declined, own.unreached)
+	}
 	if !b.options.Background {
 		return own.unreached
 	}
 	failed, putOff := b.world.Braked(d, b.setup.Reach[d.Index])
 	braked := failed.Union(putOff).Subtract(b.result.Failed[d.Index])
 	return partition.Union(own.unreached, b.world.Record(d).Claimed(b.owner), b.options.Pool.plannedByOthers(b, d), braked)
+}
+
+// source returns the store that holds what a task reads.
+func (b *builder) source(read job.Read) (store.Store, error) {
+	return b.setup.Stores.Store(b.setup.Project.StoreName(read.Dataset, read.Borrowed))
 }
 
 func (b *builder) config(d *graph.Dataset) *project.Dataset { return b.setup.Project.Datasets[d.Name] }
@@ -353,10 +373,14 @@ func (b *builder) begin(ctx context.Context, tasks int64) (err error) {
 	return err
 }
 
+// ErrCrashed is the error of a build that a Checkpoint has stopped.
+var ErrCrashed = errors.New("the build crashed")
+
 // checkpoint returns the injected crash, once there has been one.
 func (b *builder) checkpoint(step string) error {
 	if b.options.Checkpoint != nil && b.crashed.Load() == nil {
 		if err := b.options.Checkpoint(step); err != nil {
+			err = fmt.Errorf("%w: %w", ErrCrashed, err)
 			b.crashed.Store(&err)
 		}
 	}

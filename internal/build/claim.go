@@ -163,6 +163,7 @@ func (r *round) newTask(l *backlog, tuple int64, periods span.Range) *task {
 	d := l.Dataset
 	t := &task{lead: l, tuple: tuple, set: partition.Run(tuple, periods), seq: r.world.Seq, log: job.Tail{Limit: logLimit}}
 	t.Task = job.NewTask(d, tuple, periods, r.world.Graph.Now)
+	t.Environment = r.setup.Project.EnvironmentName()
 	t.spec = d.Grid.Spec(tuple, periods)
 	t.turn = l.nextTurn(tuple)
 	for place, out := range l.outputs {
@@ -222,7 +223,12 @@ func (r *round) claimTogether(ctx context.Context, l *backlog, tasks []*task) er
 	if err != nil {
 		return err
 	}
+	declined, err := r.decline(ctx, l, claimed) // again, since another build may have written an input
+	if err != nil {
+		return err
+	}
 	for _, t := range tasks {
+		t.declined = !t.set.Intersect(declined).Empty()
 		r.giveInputs(t, inputs)
 		t.Basis = r.basis(t)
 	}
@@ -249,6 +255,9 @@ func (r *round) claimOutput(ctx context.Context, tasks []*task, place int, claim
 		t.replaces = t.replaces || !t.set.Intersect(record.Present).Empty()
 		if d.Stored {
 			out.old = oldContents(out, record, own)
+			for _, ordinal := range r.world.Borrowed(d, t.set).Each() {
+				out.old[ordinal-t.Periods.Lo] = oldContent{} // production's stays where it is
+			}
 		}
 	}
 	reading := r.world.Claim(d, r.owner, claimed, l.job.Direct)
@@ -279,7 +288,7 @@ func (r *round) giveInputs(t *task, contents contentsFunc) {
 }
 
 func (r *round) bases(d *graph.Dataset, s partition.Set, contents contentsFunc) (bases []uint64) {
-	if !state.HasBasis(d) {
+	if !r.world.HasBasis(d) {
 		return nil
 	}
 	for tuple, ordinal := range s.Each() {
@@ -292,6 +301,9 @@ func (r *round) bases(d *graph.Dataset, s partition.Set, contents contentsFunc) 
 // basis is a task's Basis. What was forced, restated or refreshed has none, as its reason to run lies outside the ledger.
 func (r *round) basis(t *task) string {
 	d, book := t.lead.Dataset, r.setup.Book
+	if t.Environment != "" { // whose ledger does not see production's changes
+		return ""
+	}
 	afresh := d.AnyOutput(func(d *graph.Dataset) partition.Set {
 		return r.backlogs[d.Index].forced.Union(r.world.Record(d).Restated)
 	})

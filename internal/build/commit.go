@@ -263,7 +263,7 @@ func unavailableOf(tasks []*output) partition.Set {
 // recordContents records what some tasks wrote, and notes the partitions that came out as they were: the early cutoff.
 func (r *round) recordContents(ctx context.Context, l *backlog, tasks []*output, o *state.Outcome) error {
 	d, book := l.Dataset, r.setup.Book
-	if !d.Stored && !state.HasBasis(d) {
+	if !d.Stored && !r.world.HasBasis(d) {
 		return nil
 	}
 	// What a task may have left half written is no one's alteration.

@@ -33,6 +33,8 @@ type datasetState struct {
 
 	// unreached is the partitions whose tasks a store or a worker failed. That is not held against them.
 	unreached partition.Set
+	// declined is those that the setup's Choice did not take.
+	declined partition.Set
 	// examined is the partitions of a source that the build has set out to check, and unchecked those that it could not.
 	examined, unchecked partition.Set
 	// These count such failures since the last task that had none.
@@ -90,11 +92,20 @@ func (b *builder) haltIfSuperseded(d *graph.Dataset) bool {
 	return true
 }
 
+// haltIfBarred halts a dataset whose job may not run in the environment.
+func (b *builder) haltIfBarred(d *graph.Dataset) bool {
+	err := b.setup.Project.Barred(d.Name)
+	if err != nil {
+		b.datasets[d.Index].halt(err)
+	}
+	return err != nil
+}
+
 // yield halts what a plan must leave to others, and reports whether there is any.
 func (b *builder) yield(p *plan.Plan) (halted bool) {
 	for i, d := range b.world.Graph.Datasets {
 		own := &b.datasets[i]
-		if !p.Steps[i].Build.Empty() && b.haltIfSuperseded(d) {
+		if !p.Steps[i].Build.Empty() && (b.haltIfBarred(d) || b.haltIfSuperseded(d)) {
 			halted = true
 		}
 		if !own.overbuilt().Intersect(p.Health[i].Stale).Empty() {

@@ -102,7 +102,7 @@ func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err e
 		if e.unchecked {
 			return found, e.refuse(t)
 		}
-		place, err := b.setup.Stores.Store(e.Dataset)
+		place, err := b.source(e.Read)
 		if err != nil {
 			return found, err
 		}
@@ -127,7 +127,7 @@ func (b *builder) lookBefore(ctx context.Context, t *task) (found finding, err e
 // lookAfter looks at a task's inputs again once its job has ended.
 func (b *builder) lookAfter(ctx context.Context, t *task, found *finding) error {
 	for _, e := range t.expected {
-		place, err := b.setup.Stores.Store(e.Dataset)
+		place, err := b.source(e.Read)
 		if err != nil {
 			return err
 		}

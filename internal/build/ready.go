@@ -92,7 +92,23 @@ func (r *round) advanceOne(ctx context.Context, l *backlog) error {
 		out.skipped = skipped
 		out.state.counts.Skipped += skipped.Count()
 	}
-	return nil
+	_, err := r.decline(ctx, l, promoted.Intersect(l.ready))
+	return err
+}
+
+// decline leaves alone those of some ready partitions that the build is not to take, and returns them.
+func (r *round) decline(ctx context.Context, l *backlog, ready partition.Set) (partition.Set, error) {
+	if r.setup.Choice == nil || ready.Empty() {
+		return nil, nil
+	}
+	taken, err := r.setup.Choice.Take(ctx, l.Dataset, ready)
+	declined := ready.Subtract(taken)
+	l.ready = l.ready.Subtract(declined)
+	for _, out := range l.outputs {
+		out.state.declined = out.state.declined.Union(declined)
+	}
+	r.outdated = r.outdated || !declined.Empty()
+	return declined, err
 }
 
 // unclaimed returns those of some partitions that exist, and that no build is writing.

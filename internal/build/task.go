@@ -38,6 +38,8 @@ type task struct {
 	replaces bool
 	// pardoned is set when its failure would not count towards a rest.
 	pardoned bool
+	// declined is set when it is not to run after all.
+	declined bool
 	turn     turn
 
 	attempts int
@@ -111,7 +113,7 @@ func (r *round) perform(running context.Context, t *task, place *ticket) {
 func (b *builder) timedAttempt(ctx context.Context, t *task) {
 	watch := t.lead.state.watch
 	before, edited := watch.Look()
-	if edited != "" {
+	if edited != "" || t.declined {
 		t.edited, t.stopped = edited, true
 		return
 	}

@@ -35,7 +35,10 @@ type app struct {
 
 	dir     string
 	nowText string
+	env     string
 	json    bool
+	// writes is set for a command that changes stores or records.
+	writes bool
 	// parsed is set once the arguments are known to be well formed.
 	parsed bool
 
@@ -55,8 +58,8 @@ func newApp(args []string, stdin io.Reader, stdout, stderr io.Writer) *app {
 	return a
 }
 
-// load enters the root each time, since a link that names it may have been moved to another release.
-func (a *app) load() (*project.Project, error) {
+// loadProduction enters the root each time, since a link that names it may have been moved to another release.
+func (a *app) loadProduction() (*project.Project, error) {
 	root, err := a.root()
 	if err != nil {
 		return nil, fault.Usagef("cannot find the project's folder: %w", err)
@@ -104,6 +107,11 @@ func (a *app) ask(use, short string, args cobra.PositionalArgs, req *engine.Requ
 			req.Target, req.Spec = args[0], args[1]
 			if req.Now, err = a.now(p.Zone); err != nil {
 				return err
+			}
+			if a.writes {
+				if err := a.prepareToWrite(cmd.Context(), p); err != nil {
+					return err
+				}
 			}
 			e, err := engine.Open(cmd.Context(), p, a.warn)
 			if err != nil {
@@ -168,13 +176,16 @@ func (a *app) warn(message string) {
 	}
 }
 
-// command writes a command line that the user can paste, with this run's -C and --now.
+// command writes a command line that the user can paste, with this run's -C, --env and --now.
 func (a *app) command(words ...string) string {
 	line := []string{"partita"}
 	if a.dir != "." {
 		line = append(line, "-C", a.dir)
 	}
 	line = append(line, words...)
+	if a.env != "" {
+		line = append(line, "--env", a.env)
+	}
 	if a.nowText != "" {
 		line = append(line, "--now", a.nowText)
 	}

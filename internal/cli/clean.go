@@ -23,6 +23,7 @@ func (a *app) cleanCommand() *cobra.Command {
 			return a.show(cleaned, func() { a.printCleaned(cleaned, req) })
 		})
 	cmd.Flags().BoolVar(&yes, "yes", false, "delete what is listed")
+	cmd.PreRun = func(*cobra.Command, []string) { a.writes = yes }
 	return withWhere(cmd, req)
 }
 

@@ -63,6 +63,9 @@ func (a *app) printPlan(p *engine.Plan, req engine.Request) {
 	a.table(reasonRows(p.Reasons))
 	if p.Tasks == 0 {
 		a.printf("nothing to build\n")
+	}
+	a.printForecast(p.Promotion)
+	if p.Tasks == 0 {
 		a.nextForLeftovers(p.Blocked, p.Waiting)
 		return
 	}

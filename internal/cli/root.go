@@ -61,14 +61,21 @@ func (a *app) rootCommand() *cobra.Command {
 			"A TARGET is a dataset's name, a glob or a selector: a,b, +a (with all upstream), a+ (with all downstream),\n" +
 			"owner:NAME or label:KEY=VALUE. A SPEC selects partitions: 2024-03, 2024-03-01/2024-03-15,\n" +
 			"'2024-03|FR/IT', yesterday or today-3d. Start with `partita init`.",
-		Version:          version(),
-		SilenceUsage:     true,
-		SilenceErrors:    true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.parsed = true
+			if cmd.Flags().Changed("env") && a.env == "" { // as from a variable that is not set, which must not mean production
+				return fault.Usagef("--env is empty").WithFix("name an environment, or write --env production")
+			}
+			return nil
+		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", ".", "the project's root `DIR`")
 	flags.StringVar(&a.nowText, "now", "", "use this `TIME` in place of the clock")
+	flags.StringVar(&a.env, "env", "", "work in the environment `NAME`, and leave production alone (or set PARTITA_ENV)")
 	flags.BoolVar(&a.json, "json", false, "print the answer as JSON")
 	root.AddCommand(
 		a.initCommand(),
@@ -76,18 +83,21 @@ func (a *app) rootCommand() *cobra.Command {
 		a.graphCommand(),
 		a.depsCommand(),
 		a.planCommand(),
-		a.buildCommand(),
+		a.writing(a.buildCommand()),
 		a.statusCommand(),
 		a.impactCommand(),
 		a.whyCommand(),
 		a.queryCommand(),
 		a.previewCommand(),
 		a.auditCommand(),
-		a.markCommand(),
-		a.restateCommand(),
-		a.pauseCommand(),
-		a.resumeCommand(),
+		a.writing(a.markCommand()),
+		a.writing(a.restateCommand()),
+		a.writing(a.pauseCommand()),
+		a.writing(a.resumeCommand()),
 		a.cleanCommand(),
+		a.diffCommand(),
+		a.promoteCommand(),
+		a.envCommand(),
 		a.runsCommand(),
 		a.waitCommand(),
 		a.historyCommand(),

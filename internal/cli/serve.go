@@ -60,6 +60,9 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := a.prepareToWrite(ctx, p); err != nil {
+		return err
+	}
 	options := scheduler.Options{Load: a.load, NoBuild: f.noBuild, Log: log.New(logWriter{a}, "", log.LstdFlags), Now: time.Now, After: time.After}
 	if options.Poll, err = elapsedFlag("poll", f.poll, leastPoll); err != nil {
 		return err

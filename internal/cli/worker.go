@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) workerCommand() *cobra.Command {
-	options := cluster.WorkerOptions{Load: a.load, Report: a.tell}
+	options := cluster.WorkerOptions{Load: a.loadProduction, Report: a.tell}
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run the tasks that build and serve send through Temporal",

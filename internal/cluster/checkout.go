@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,8 +23,9 @@ type checkout struct {
 	load func() (*project.Project, error)
 	warn func(string)
 
-	mu      sync.Mutex
-	current *edition
+	mu sync.Mutex
+	// current goes by environment, and has "" for production.
+	current map[string]*edition
 }
 
 // edition is the project as it was loaded once.
@@ -84,21 +87,46 @@ func stampFiles(paths []string) string {
 	return stamp.String()
 }
 
-// borrow returns the project as it is on disk, to be given back. With reload set it
+// borrow returns the project as it is on disk, in an environment, to be given back. With reload set it
 // is read again even if its files look the same, as they do when a pattern matches a new one.
-func (c *checkout) borrow(reload bool) (*edition, error) {
+func (c *checkout) borrow(environment string, reload bool) (*edition, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.current; reload || stampFiles(old.project.Files) != old.stamp {
+	old := c.current[environment]
+	if old == nil || reload || stampFiles(old.project.Files) != old.stamp {
 		p, err := c.load()
+		if err == nil && environment != "" {
+			p, err = p.InEnvironment(environment)
+		}
 		if err != nil {
 			return nil, err
 		}
-		c.current = c.open(p)
-		c.retire(old)
+		c.current[environment] = c.open(p)
+		c.dropIdleEnvironments(environment)
+		if old != nil {
+			c.retire(old)
+		}
 	}
-	c.current.users++
-	return c.current, nil
+	c.current[environment].users++
+	return c.current[environment], nil
+}
+
+// dropIdleEnvironments keeps a worker from holding connections for every environment that it has ever served.
+func (c *checkout) dropIdleEnvironments(except string) {
+	for name, e := range c.current {
+		if name != "" && name != except && e.users == 0 {
+			delete(c.current, name)
+			c.retire(e)
+		}
+	}
+}
+
+// close closes every edition. None may be in use.
+func (c *checkout) close() (err error) {
+	for _, e := range c.current {
+		err = errors.Join(err, e.close())
+	}
+	return err
 }
 
 func (c *checkout) giveBack(e *edition) {
@@ -110,7 +138,7 @@ func (c *checkout) giveBack(e *edition) {
 
 // retire closes an edition that has been replaced and is no longer used.
 func (c *checkout) retire(e *edition) {
-	if e == c.current || e.users > 0 {
+	if e.users > 0 || slices.Contains(slices.Collect(maps.Values(c.current)), e) {
 		return
 	}
 	if err := e.close(); err != nil {

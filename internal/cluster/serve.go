@@ -119,7 +119,7 @@ func (h *host) accept(ctx context.Context, o order, attempt store.Attempt) (task
 	}
 	task.Attempt = attempt // so that a query reads the very rows that were agreed on
 	for _, reload := range []bool{false, true} {
-		if e, err = h.checkout.borrow(reload); err != nil {
+		if e, err = h.checkout.borrow(task.Environment, reload); err != nil {
 			return task, nil, fmt.Errorf("its copy of the project does not load: %w", err)
 		}
 		if err = e.agrees(ctx, task, o.Premises); err == nil {

@@ -67,7 +67,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 	}
 	defer h.server.Close()
 	h.checkout = &checkout{load: options.Load, warn: h.report}
-	h.checkout.current = h.checkout.open(p)
+	h.checkout.current = map[string]*edition{"": h.checkout.open(p)}
 
 	queues := slices.Compact(slices.Sorted(slices.Values(options.Queues)))
 	if len(queues) == 0 {
@@ -93,7 +93,7 @@ func Work(ctx context.Context, options WorkerOptions) error {
 		_ = h.server.outlast(ctx, math.MaxInt64, h.report) // a worker never gives up
 	}
 	polling.Wait()
-	err = h.checkout.current.close()
+	err = h.checkout.close()
 	if cause := context.Cause(ctx); is[*fault.Error](cause) {
 		return cause
 	}

@@ -171,6 +171,9 @@ func (s *session) cleanable(d *graph.Dataset, stored partition.Set, sharesPlace 
 		}
 		unlocked = s.request.narrow(plan.Target{Dataset: d, Named: chosen.Subtract(s.openEndedPart(d, selected))}).Unlocked
 	}
+	if s.production != nil { // where nothing is protected
+		return chosen, nil
+	}
 	protected := state.Protected(d, chosen).Subtract(unlocked)
 	if !protected.Empty() {
 		s.warn("left alone, because it is protected: " + d.Name + " " + Describe(d, protected))
@@ -188,7 +191,7 @@ func (s *session) openEndedPart(d *graph.Dataset, selected partition.Set) partit
 func (s *session) leftovers(ctx context.Context, d *graph.Dataset, stored partition.Set) ([]string, error) {
 	place, err := s.backend.Store(d.Name)
 	tidier, tidies := place.(store.Tidier)
-	if err != nil || !tidies || s.request.Spec != "" || s.request.Where != nil || d.Protect != nil {
+	if err != nil || !tidies || s.request.Spec != "" || s.request.Where != nil || d.Protect != nil || s.production != nil {
 		return nil, err
 	}
 	entry := s.finder.found[d.Name]

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math/rand/v2"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
@@ -91,10 +90,8 @@ func (o *observer) compare(d *graph.Dataset, seen *scan, contents state.Contents
 		in := state.Circumstances{
 			Evidence: seen.evidence, Job: d.HasJob, Accept: d.AcceptsAltered, Direct: direct,
 			WasGone: record.Gone.Contains(tuple, entry.Ordinal), PastRetention: entry.Ordinal < retainedFrom,
-		}
-		// A question leaves a version open where a build may yet take a digest.
-		if o.writes || seen.evidence != state.ByDigest {
-			in.ID = rand.Uint64()
+			// A question leaves a version open where a build may yet take a digest.
+			Settles: o.settles || seen.evidence != state.ByDigest,
 		}
 		known := c
 		if len(seen.rebased) > 0 && seen.rebased[[2]int64{tuple, entry.Ordinal}] {

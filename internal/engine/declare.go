@@ -94,6 +94,9 @@ func (s *session) mark(ctx context.Context, d *graph.Dataset, marked partition.S
 	if err == nil {
 		err = s.vouch(ctx, d, marked)
 	}
+	if err == nil && d.HasJob && s.production != nil {
+		err = s.giveBasis(ctx, d, marked)
+	}
 	s.world.Mark(d, marked)
 	return err
 }

@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,9 @@ import (
 type Engine struct {
 	Project *project.Project
 	ledger  *ledger.Ledger
-	warn    func(string)
+	// productionLedger is set in an environment, whose own is ledger.
+	productionLedger *ledger.Ledger
+	warn             func(string)
 	// loaded is when the project was read.
 	loaded time.Time
 	// connect opens a project's stores and runner, for one command.
@@ -36,6 +39,9 @@ func LedgerLocation(p *project.Project) string {
 
 // Open opens a project's ledger. warn is given each warning, perhaps from several goroutines.
 func Open(ctx context.Context, p *project.Project, warn func(string)) (*Engine, error) {
+	if p.Environment != nil {
+		return openEnvironment(ctx, p, warn)
+	}
 	warnOfUnusedLedger(p, warn)
 	l, err := ledger.Open(ctx, LedgerLocation(p))
 	if err != nil {
@@ -67,7 +73,12 @@ func (e *Engine) For(p *project.Project) *Engine {
 }
 
 // Close closes the ledger.
-func (e *Engine) Close() error { return e.ledger.Close() }
+func (e *Engine) Close() error {
+	if e.productionLedger != nil {
+		return errors.Join(e.ledger.Close(), e.productionLedger.Close())
+	}
+	return e.ledger.Close()
+}
 
 // Request is what a command is about.
 type Request struct {

@@ -100,7 +100,14 @@ func (p *Plan) StreamJSON(out *bufio.Writer) {
 		emit(out, "}")
 		comma = ","
 	}
-	emit(out, fmt.Sprintf(`],"tasks":%d,"estimated_seconds":%g,"unmeasured_tasks":%d}`+"\n", p.Tasks, p.EstimatedSeconds, p.Unmeasured))
+	emit(out, fmt.Sprintf(`],"tasks":%d,"estimated_seconds":%g,"unmeasured_tasks":%d`, p.Tasks, p.EstimatedSeconds, p.Unmeasured))
+	if p.Promotion != nil {
+		emit(out, `,"promotion":{`)
+		p.Promotion.Promote.stream(out, "promote")
+		p.Promotion.Build.streamLast(out, "build")
+		emit(out, "}")
+	}
+	emit(out, "}\n")
 }
 
 // Sets maps datasets' names to sets, none of them empty.
@@ -108,6 +115,11 @@ type Sets map[string]Set
 
 // stream writes the sets as a field of an object, and a comma.
 func (s Sets) stream(out *bufio.Writer, field string) {
+	s.streamLast(out, field)
+	emit(out, ",")
+}
+
+func (s Sets) streamLast(out *bufio.Writer, field string) {
 	emit(out, quoted(field), ":{")
 	comma := ""
 	for _, name := range slices.Sorted(maps.Keys(s)) {
@@ -115,7 +127,7 @@ func (s Sets) stream(out *bufio.Writer, field string) {
 		s[name].stream(out)
 		comma = ","
 	}
-	emit(out, "},")
+	emit(out, "}")
 }
 
 func setsOf(g *graph.Graph, of func(index int) partition.Set) Sets {

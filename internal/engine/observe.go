@@ -23,8 +23,13 @@ type observer struct {
 	*session
 	// writes is set for a command that will save whatever it notices.
 	writes bool
-	// budget is how many more bytes may be read for first digests.
-	budget atomic.Int64
+	// settles is set when every content must get a version.
+	settles bool
+	// budget is how many more bytes may be read for first digests, of the partitions in digested.
+	budget   atomic.Int64
+	digested []partition.Set
+	// alsoRead, if set, adds to read.
+	alsoRead []partition.Set
 	// dead is the builds that were found to have died.
 	dead map[string]bool
 	// read is, by Dataset.Index, what the partitions in reach were made from. Even where they would no longer read it,
@@ -38,13 +43,7 @@ type observer struct {
 // notices is saved if that can be done at once.
 func (s *session) observe(ctx context.Context) error {
 	o := &observer{session: s}
-	if err := o.gather(ctx); err != nil {
-		return err
-	}
-	if err := s.book.Refresh(ctx); err != nil {
-		return err
-	}
-	if err := o.apply(ctx); err != nil || s.graph.Err() != nil || s.request.Columns != nil || s.leavesNoTrace {
+	if err := o.notice(ctx); err != nil || s.graph.Err() != nil || s.request.Columns != nil || s.leavesNoTrace {
 		return err
 	}
 	s.saveMemos(ctx)
@@ -54,12 +53,23 @@ func (s *session) observe(ctx context.Context) error {
 	return nil
 }
 
+// notice sets the stores against the records, in memory.
+func (o *observer) notice(ctx context.Context) error {
+	if err := o.gather(ctx); err != nil {
+		return err
+	}
+	if err := o.book.Refresh(ctx); err != nil {
+		return err
+	}
+	return o.apply(ctx)
+}
+
 // observeAndUpdate is observe for a command that writes. change, which may be nil, runs in the same transaction.
 func (s *session) observeAndUpdate(ctx context.Context, change func() error) error {
 	if err := s.ledger.Writable(); err != nil {
 		return err
 	}
-	o := &observer{session: s, writes: true}
+	o := &observer{session: s, writes: true, settles: true, digested: s.reach}
 	o.budget.Store(firstDigestBudget)
 	if err := o.gather(ctx); err != nil {
 		return err
@@ -88,7 +98,18 @@ func (s *session) askFunctions() {
 // gather recovers from dead builds, and then reads the stores.
 func (o *observer) gather(ctx context.Context) (err error) {
 	o.scans = make([]*scan, len(o.reach))
+	if o.production != nil {
+		o.book.Separate()
+	}
 	o.read = o.world.Read(o.reach)
+	for i, s := range o.alsoRead {
+		o.read[i] = o.read[i].Union(s)
+	}
+	if o.production != nil && !o.staysApart {
+		if err := o.observeProduction(ctx); err != nil {
+			return err
+		}
+	}
 	if err := o.dropOutdatedListings(ctx); err != nil {
 		return err
 	}
@@ -103,8 +124,10 @@ func (o *observer) gather(ctx context.Context) (err error) {
 	if err := o.scanEach(ctx, o.wanted); err != nil {
 		return err
 	}
-	if err := o.scanEach(ctx, o.widened); err != nil {
-		return err
+	if o.production == nil { // nothing expires in an environment
+		if err := o.scanEach(ctx, o.widened); err != nil {
+			return err
+		}
 	}
 	o.holdBack()
 	return nil
@@ -135,7 +158,8 @@ func (o *observer) scanEach(ctx context.Context, choose func(*graph.Dataset) par
 	var datasets []*graph.Dataset
 	var sets []partition.Set
 	for _, d := range o.graph.Datasets {
-		if !d.Stored || o.unreadable.has(d.Name) {
+		isProductions := o.production != nil && !d.HasJob
+		if !d.Stored || isProductions || o.unreadable.has(d.Name) {
 			continue
 		}
 		// What a live build has claimed is in flux, and the build will say what became of it.
@@ -209,6 +233,9 @@ func (o *observer) aboutToTrust(d *graph.Dataset) bool {
 func (o *observer) apply(ctx context.Context) error {
 	if err := o.abandon(ctx, o.dead); err != nil { // again, in case the records were read anew
 		return err
+	}
+	if o.production != nil {
+		return o.applyOwn(ctx)
 	}
 	for _, c := range o.graph.Components {
 		for _, d := range c.Datasets {

@@ -27,6 +27,8 @@ type Plan struct {
 	EstimatedSeconds float64 `json:"estimated_seconds"`
 	// Unmeasured counts the tasks that the estimate leaves out.
 	Unmeasured int64 `json:"unmeasured_tasks"`
+	// Promotion is set in an environment.
+	Promotion *Forecast `json:"promotion,omitempty"`
 }
 
 // Plan says what Build would do.
@@ -66,9 +68,15 @@ func (e *Engine) Plan(ctx context.Context, req Request) (answer *Plan, err error
 				answer.Unmeasured += tasks
 			}
 			answer.EstimatedSeconds += pace.Seconds() * float64(tasks)
+			if barred := e.Project.Barred(d.Name); barred != nil {
+				e.warn(barred.Error())
+			}
 		}
 	}
-	return answer, nil
+	if s.production != nil {
+		answer.Promotion, err = s.forecast(ctx)
+	}
+	return answer, err
 }
 
 func (s *session) warnPassedOver(p *plan.Plan) {

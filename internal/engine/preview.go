@@ -66,6 +66,7 @@ func (e *Engine) Preview(ctx context.Context, req Request, o PreviewOptions) (re
 	d := target.Dataset
 	tuple, ordinal := target.Selected.First()
 	task := g.Task(d, tuple, span.Range{Lo: ordinal, Hi: ordinal + 1})
+	task.Borrowed = false // it is written, and not read
 	report, err := s.backend.Local().Preview(ctx, task, only, o.Log, o.Rows)
 	if err != nil {
 		return nil, err

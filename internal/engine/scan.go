@@ -82,6 +82,9 @@ func (o *observer) list(ctx context.Context, d *graph.Dataset, seen *scan) error
 	}
 	seen.unavailable = unavailable.Set().Intersect(seen.looked)
 	seen.found = setOf(space, groups).Intersect(seen.looked)
+	if o.production != nil {
+		o.ownPart(d, seen)
+	}
 	if rebaser, rebases := place.(store.Rebaser); rebases && !unsigned {
 		findRebased(d, rebaser, seen)
 	}
@@ -160,7 +163,7 @@ func findRebased(d *graph.Dataset, rebaser store.Rebaser, seen *scan) {
 func (o *observer) takeDigests(ctx context.Context, d *graph.Dataset, digester store.Digester, seen *scan) error {
 	seen.digests = map[[2]int64]uint64{}
 	return eachEntry(seen.entries, seen.found, seen.contents, func(tuple int64, entry store.Entry, c state.Content) error {
-		first := c.Digest == 0 && o.budget.Load() > 0 && o.reach[d.Index].Contains(tuple, entry.Ordinal)
+		first := c.Digest == 0 && o.budget.Load() > 0 && o.digested[d.Index].Contains(tuple, entry.Ordinal)
 		if !first && !c.NeedsDigest(entry.Signature) {
 			return nil
 		}

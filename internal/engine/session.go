@@ -36,6 +36,10 @@ type session struct {
 	// memos holds the notes that stores have left, until they are saved.
 	memos sync.Map
 
+	// production is set in an environment. staysApart is set if its records are not to be laid over that one's.
+	production *session
+	staysApart bool
+
 	// introduces is set when a spec's key values may be new to a dataset that discovers them.
 	introduces bool
 	// strays has, for some datasets, key values to number although no one expects them.
@@ -65,6 +69,9 @@ func (e *Engine) newSession(req Request) *session {
 	}
 	if e.lookout != nil {
 		s.unreadable = &unreadable{anyKind: true}
+	}
+	if p.Environment != nil {
+		s.production = s.newProductionSession()
 	}
 	return s
 }
@@ -96,14 +103,20 @@ func (s *session) bind(ctx context.Context, names []string) (err error) {
 	if len(names) == len(s.Project.Datasets) {
 		names = nil
 	}
-	s.finder, err = s.newFinder(ctx)
+	// An environment knows each dataset by production's record.
+	keeper, holdings := s, s.holdings
+	if s.production != nil {
+		keeper, holdings = s.beneath(), s.blendedHoldings
+	}
+	s.finder, err = keeper.newFinder(ctx)
 	if err != nil {
 		return err
 	}
+	keeper.finder = s.finder
 	s.graph, err = s.Project.Model.Bind(graph.Binding{
 		Now: s.request.Now, Only: names,
 		Seen: func(name string, within span.Range) (graph.Holdings, error) {
-			return s.holdings(ctx, name, within)
+			return holdings(ctx, name, within)
 		},
 		Custom: func(file string, ids []string) ([][]string, error) { return s.python.Call(ctx, file, ids) },
 		Hide:   s.Project.Mask().Hide,
@@ -131,6 +144,18 @@ func (s *session) load(ctx context.Context) (err error) {
 			FormerAliases: fingerprint.FormerAliases(d, origins),
 		}
 	}
+	if s.production == nil {
+		return s.loadBook(ctx, entries, identities)
+	}
+	if err := s.beneath().loadBook(ctx, entries, identities); err != nil {
+		return err
+	}
+	s.book, err = s.ledger.LoadOver(ctx, s.production.book, identities)
+	s.world = s.book.World
+	return err
+}
+
+func (s *session) loadBook(ctx context.Context, entries []ledger.Entry, identities []state.Identity) (err error) {
 	s.book, err = s.ledger.Load(ctx, s.graph, entries, identities)
 	if err != nil {
 		return err

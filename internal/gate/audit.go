@@ -77,9 +77,10 @@ func (g *Gate) tasks(d *graph.Dataset, s partition.Set) iter.Seq[*audited] {
 		step = bulk
 	}
 	return func(yield func(*audited) bool) {
+		borrowed := g.world.Borrowed(d, s)
 		for tuple, run := range s.Runs() {
-			for first := run.Lo; first < run.Hi; first += step {
-				periods := span.Range{Lo: first, Hi: min(first+step, run.Hi)}
+			for periods := (span.Range{Hi: run.Lo}); periods.Hi < run.Hi; {
+				periods = inOneStore(span.Range{Lo: periods.Hi, Hi: min(periods.Hi+step, run.Hi)}, borrowed.TimeOf(tuple))
 				if !yield(&audited{Task: g.Task(d, tuple, periods), tuple: tuple}) {
 					return
 				}
@@ -88,14 +89,27 @@ func (g *Gate) tasks(d *graph.Dataset, s partition.Set) iter.Seq[*audited] {
 	}
 }
 
+// inOneStore cuts some periods short where they pass from an environment's store to production's, or back.
+func inOneStore(periods span.Range, borrowed span.Set) span.Range {
+	if borrowed.Contains(periods.Lo) {
+		return periods.Set().Intersect(borrowed)[0]
+	}
+	return periods.Set().Subtract(borrowed)[0]
+}
+
 // Task returns the task that checks some partitions.
 func (g *Gate) Task(d *graph.Dataset, tuple int64, periods span.Range) job.Task {
 	task := job.NewTask(d, tuple, periods, g.world.Graph.Now)
 	task.Attempt.Owner = g.Owner
+	task.Borrowed = g.isBorrowed(d, tuple, periods.Lo)
 	if d.HasJob {
 		task.Inputs = job.InputsOf(g.world, d, partition.Run(tuple, periods))
 	}
 	return task
+}
+
+func (g *Gate) isBorrowed(d *graph.Dataset, tuple, ordinal int64) bool {
+	return g.world.IsEnvironment() && !g.world.Borrowed(d, partition.One(tuple, ordinal)).Empty()
 }
 
 func (g *Gate) auditGroup(ctx context.Context, d *graph.Dataset, tasks []*audited) (Verdict, error) {

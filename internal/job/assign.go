@@ -1,6 +1,9 @@
 package job
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/span"
@@ -24,7 +27,7 @@ func InputsOf(w *state.World, d *graph.Dataset, outputs partition.Set) (inputs [
 		state.ByReader(d, outputs, func(part partition.Set, early bool) {
 			own.add(w, e.In, w.Link(e, early).Needs(part), early, e.ClipOf(part.Time()))
 		})
-		inputs = append(inputs, Input{Alias: e.Alias, Reads: own.list()})
+		inputs = append(inputs, Input{Alias: e.Alias, Reads: own.list(w)})
 	}
 	return inputs
 }
@@ -33,7 +36,7 @@ func InputsOf(w *state.World, d *graph.Dataset, outputs partition.Set) (inputs [
 func InputOf(w *state.World, d *graph.Dataset, partitions partition.Set) Input {
 	var own reads
 	own.add(w, d, partitions, true, nil)
-	return Input{Alias: d.Name, Reads: own.list()}
+	return Input{Alias: d.Name, Reads: own.list(w)}
 }
 
 func describe(d *graph.Dataset, tuple, ordinal, now int64) Partition {
@@ -91,13 +94,51 @@ func (r *reads) add(w *state.World, d *graph.Dataset, needs partition.Set, early
 	}
 }
 
-func (r reads) list() []Read {
-	list := make([]Read, len(r))
-	for i, one := range r {
-		list[i] = Read{Dataset: one.dataset.Name, Clip: one.clip, Set: one.set}
-		for tuple, periods := range one.set.Runs() {
-			list[i].Slices = append(list[i].Slices, store.Slice{Keys: one.dataset.Grid.Space.Tuple(tuple), Periods: periods})
+func (r reads) list(w *state.World) []Read {
+	list := make([]Read, 0, len(r))
+	for _, one := range r {
+		borrowed := w.Borrowed(one.dataset, one.set)
+		own := one.set.Subtract(borrowed)
+		// A view of no partitions still takes its columns from a store.
+		onlyColumns := one.set.Empty() && w.IsEnvironment() && w.Held(one.dataset).Empty()
+		if !own.Empty() || borrowed.Empty() {
+			list = append(list, one.part(own, onlyColumns))
+		}
+		if !borrowed.Empty() {
+			list = append(list, one.part(borrowed, true))
 		}
 	}
 	return list
+}
+
+func (r read) part(s partition.Set, borrowed bool) Read {
+	part := Read{Dataset: r.dataset.Name, Clip: r.clip, Set: s, Borrowed: borrowed}
+	for tuple, periods := range s.Runs() {
+		part.Slices = append(part.Slices, store.Slice{Keys: r.dataset.Grid.Space.Tuple(tuple), Periods: periods})
+	}
+	return part
+}
+
+// inOrder returns an input's reads so that each dataset's partitions come by key values and then time, wherever they lie.
+func (in Input) inOrder() (ordered []Read) {
+	for _, read := range in.Reads {
+		first := slices.IndexFunc(ordered, func(r Read) bool { return r.Dataset == read.Dataset })
+		if first < 0 {
+			ordered = append(ordered, read)
+			continue
+		}
+		var singles []Read
+		for _, whole := range []Read{ordered[first], read} {
+			for i := range whole.Slices {
+				single := whole
+				single.Slices = whole.Slices[i : i+1]
+				singles = append(singles, single)
+			}
+		}
+		slices.SortFunc(singles, func(a, b Read) int {
+			return cmp.Or(slices.Compare(a.Slices[0].Keys, b.Slices[0].Keys), cmp.Compare(a.Slices[0].Periods.Lo, b.Slices[0].Periods.Lo))
+		})
+		ordered = append(ordered[:first], singles...)
+	}
+	return ordered
 }

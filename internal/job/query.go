@@ -86,7 +86,7 @@ func (a *attempt) home() (*table.Connection, error) {
 	}
 	for _, input := range a.Inputs {
 		for _, read := range input.Reads {
-			s, err := a.stores.Store(read.Dataset)
+			s, err := a.source(read)
 			if err != nil {
 				return nil, err
 			}
@@ -113,7 +113,7 @@ func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]ui
 			if len(input.Reads) != 1 || a.hasStatements() && !a.reads(input.Alias) {
 				continue
 			}
-			s, err := a.stores.Store(input.Reads[0].Dataset)
+			s, err := a.source(input.Reads[0])
 			if err == nil && connection.Holds(s) {
 				v := view{name: a.viewName(input.Alias)}
 				v.rows, err = rows(s.(store.Readable), a.selection(input.Reads[0]))

@@ -35,6 +35,10 @@ func (r *Runner) Premises(ctx context.Context, task Task) ([]Premise, error) {
 		add("the location or format of "+d.Name, s.Identity, s.Marker, s.Reading(), s.TimeColumn, s.EmptyOK)
 	}
 	for _, d := range r.project.OutputsOf(task.Dataset) {
+		// A worker that knows no environments lacks this, and so does not write production.
+		if env := r.project.Environment; env != nil {
+			add("the place of the environment "+env.Name, r.project.Environments.Path, env.Schema)
+		}
 		if d.Outputs != nil {
 			add("the outputs of the job of "+task.Dataset, d.Outputs)
 		}

@@ -57,7 +57,7 @@ type attempt struct {
 
 // about returns an attempt that has no script, and so serves for a source too.
 func (r *Runner) about(task Task) (*attempt, error) {
-	output, err := r.stores.Store(task.Dataset)
+	output, err := r.stores.Store(r.project.StoreName(task.Dataset, task.Borrowed))
 	return &attempt{Runner: r, Task: task, dataset: r.project.Datasets[task.Dataset], output: output}, err
 }
 

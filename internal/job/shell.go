@@ -199,7 +199,7 @@ func (a *attempt) describe(ctx context.Context, locate func() ([]string, error))
 	}
 	for _, input := range a.Inputs {
 		locations := []string{}
-		for _, read := range input.Reads {
+		for _, read := range input.inOrder() {
 			more, err := a.locations(ctx, read)
 			if err != nil {
 				return nil, err
@@ -247,7 +247,7 @@ func (a *attempt) isDirect() bool { return a.dataset.Job.Direct }
 
 // locations gives ids for the partitions that have no path.
 func (a *attempt) locations(ctx context.Context, read Read) ([]string, error) {
-	s, err := a.stores.Store(read.Dataset)
+	s, err := a.source(read)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,10 @@ type Task struct {
 	// no input has changed between them, so that one may take over the other's work.
 	// It is "" for a task that must run afresh.
 	Basis string
-	Start Start `json:"-"`
+	// Environment is "" for production. Borrowed is set to check a partition that an environment takes from production.
+	Environment string `json:",omitempty"`
+	Borrowed    bool   `json:",omitempty"`
+	Start       Start  `json:"-"`
 }
 
 // Partition is one partition of a task. Its times are instants. A dataset
@@ -51,6 +54,8 @@ type Read struct {
 	Slices  []store.Slice // by key values, then time
 	// Clip is the instants to which rows are cut, by `clip` or a composite. It is nil for no cut.
 	Clip span.Set
+	// Borrowed is set for those that an environment takes from production. Its own, if any, are the Read before.
+	Borrowed bool `json:",omitempty"`
 	// Set is the slices as the coordinator numbers them. It does not travel.
 	Set partition.Set `json:"-"`
 }

@@ -32,7 +32,7 @@ func (a *attempt) views(ctx context.Context, session *duck.Session) ([]view, err
 		var members []member
 		readable := len(input.Reads) == 0
 		for _, read := range input.Reads {
-			source, err := a.readable(input.Alias, read.Dataset)
+			source, err := a.readable(input.Alias, read)
 			if err != nil {
 				return nil, err
 			}
@@ -59,12 +59,17 @@ func (a *attempt) views(ctx context.Context, session *duck.Session) ([]view, err
 	return views, nil
 }
 
+// source returns the store that holds some partitions.
+func (r *Runner) source(read Read) (store.Store, error) {
+	return r.stores.Store(r.project.StoreName(read.Dataset, read.Borrowed))
+}
+
 // readable returns nil for a store that no query can read, unless this one tries to.
-func (a *attempt) readable(alias, dataset string) (store.Readable, error) {
-	s, err := a.stores.Store(dataset)
+func (a *attempt) readable(alias string, read Read) (store.Readable, error) {
+	s, err := a.source(read)
 	source, ok := s.(store.Readable)
 	if err == nil && !ok && a.reads(alias) {
-		err = outOfReach(alias, a.project.Datasets[dataset])
+		err = outOfReach(alias, a.project.Datasets[read.Dataset])
 	}
 	return source, err
 }
@@ -95,7 +100,7 @@ func (a *attempt) unite(ctx context.Context, session *duck.Session, alias string
 	parts := make([]reader.Part, len(members))
 	for i, m := range members {
 		var err error
-		if parts[i], err = reader.Describe(ctx, session, m.Dataset, m.rows); err != nil {
+		if parts[i], err = reader.Describe(ctx, session, a.project.StoreName(m.Dataset, m.Borrowed), m.rows); err != nil {
 			return "", table.QueryFailure(err)
 		}
 		if len(m.Slices) == 0 {

@@ -21,6 +21,10 @@ type Book struct {
 	byID   map[int64]*graph.Dataset
 	seq    int64   // the ledger's, when it was last read or written
 	tx     querier // during Update
+
+	// production is set for an environment's book, and blended to the reach within which it has been laid over that.
+	production *Book
+	blended    []partition.Set
 }
 
 // page is what the ledger held for one dataset when it was last read or written.
@@ -46,13 +50,22 @@ type page struct {
 // Load reads the records of a graph's datasets, and the changes that they have not yet folded in.
 // entries and identities go by Dataset.Index.
 func (l *Ledger) Load(ctx context.Context, g *graph.Graph, entries []Entry, identities []state.Identity) (*Book, error) {
+	b := l.newBook(g, entries, identities)
+	return b, b.load(ctx)
+}
+
+func (l *Ledger) newBook(g *graph.Graph, entries []Entry, identities []state.Identity) *Book {
 	n := len(g.Datasets)
 	b := &Book{World: state.NewWorld(g, identities), ledger: l, pages: make([]page, n), byID: make(map[int64]*graph.Dataset, n)}
 	for i, d := range g.Datasets {
 		b.pages[i].Entry = entries[i]
 		b.byID[entries[i].ID] = d
 	}
-	return b, l.read(ctx, func(q querier, m meta) error {
+	return b
+}
+
+func (b *Book) load(ctx context.Context) error {
+	return b.ledger.read(ctx, func(q querier, m meta) error {
 		if err := b.readRecords(ctx, q, m); err != nil {
 			return err
 		}
@@ -118,7 +131,11 @@ func (b *Book) catchUp(ctx context.Context, q querier, m meta) error {
 	if err := b.readRecords(ctx, q, m); err != nil {
 		return err
 	}
-	return b.readChanges(ctx, q, slices.Repeat([]int64{known}, len(b.pages)))
+	err := b.readChanges(ctx, q, slices.Repeat([]int64{known}, len(b.pages)))
+	if err != nil || b.blended == nil {
+		return err
+	}
+	return b.Blend(ctx, b.blended)
 }
 
 // Refresh brings the book up to date. No change may have been logged since it was last saved.
@@ -200,7 +217,7 @@ func (b *Book) changed(d *graph.Dataset) bool {
 	p := &b.pages[d.Index]
 	// A composite's entry is all that tells of it when it is renamed.
 	moved := p.Entry != p.savedEntry && (p.version != 0 || d.Composite() && d.HasReaders)
-	return moved || p.unsavedContents != nil || len(b.unsaved(d)) > 0 || !b.World.Record(d).Equal(p.saved)
+	return moved || p.unsavedContents != nil || len(b.unsaved(d)) > 0 || !b.World.Own(d).Equal(p.saved)
 }
 
 func (b *Book) save(ctx context.Context, q querier) error {
@@ -247,7 +264,10 @@ func (b *Book) savePage(ctx context.Context, q querier, d *graph.Dataset, versio
 	if err := b.World.Check(d); err != nil {
 		return err
 	}
-	p, r := &b.pages[d.Index], b.World.Record(d)
+	if err := b.keepOverlaid(ctx, d); err != nil {
+		return err
+	}
+	p, r := &b.pages[d.Index], b.World.Own(d)
 	if p.reshaped {
 		for _, table := range []string{"partita_changes", "partita_contents", "partita_tasks"} {
 			if _, err := q.ExecContext(ctx, "DELETE FROM "+table+" WHERE dataset = $1", p.ID); err != nil {

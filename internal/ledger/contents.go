@@ -31,6 +31,14 @@ func chunkOf(cal *calendar.Calendar, ordinal int64) int64 {
 // Contents returns what is recorded of some partitions, and perhaps of others. The book remembers it until another
 // process writes the dataset's record. It may be called for several datasets at once.
 func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
+	if b.blended != nil {
+		return b.blendedContents(ctx, d, of)
+	}
+	return b.storedContents(ctx, d, of)
+}
+
+// storedContents is Contents as the book's own ledger has them.
+func (b *Book) storedContents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	p := &b.pages[d.Index]
 	unread := of.Subtract(p.contentsRead)
 	if unread.Empty() {

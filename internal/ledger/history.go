@@ -114,6 +114,15 @@ func (l *Ledger) anyRunning(ctx context.Context, q querier) (bool, error) {
 	return len(live) > 0, err
 }
 
+// Running reports whether any build is.
+func (l *Ledger) Running(ctx context.Context) (running bool, err error) {
+	err = l.ask(ctx, func(q querier) (err error) {
+		running, err = l.anyRunning(ctx, q)
+		return err
+	})
+	return running, err
+}
+
 // Builds returns the newest builds, newest first.
 func (l *Ledger) Builds(ctx context.Context, limit int) ([]Build, error) {
 	return l.BuildsUpTo(ctx, math.MaxInt64, limit)

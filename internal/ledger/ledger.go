@@ -59,10 +59,14 @@ var (
 
 // Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates it if need be.
 func Open(ctx context.Context, location string) (*Ledger, error) {
-	if strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://") {
+	if isURL(location) {
 		return openPostgres(ctx, location)
 	}
-	return openSQLite(ctx, location)
+	return openSQLite(ctx, location, nil)
+}
+
+func isURL(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
 // Close closes the ledger.

@@ -50,9 +50,24 @@ type postgres struct {
 }
 
 func openPostgres(ctx context.Context, url string) (*Ledger, error) {
+	l, p, err := connectPostgres(url)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.explain(p.setUp(ctx)); err == nil {
+		err = l.checkFormat(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// connectPostgres reaches no server yet.
+func connectPostgres(url string) (*Ledger, *postgres, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil { // its text may hold the password
-		return nil, fault.Usagef("cannot read the ledger's URL").
+		return nil, nil, fault.Usagef("cannot read the ledger's URL").
 			WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters as %%XX")
 	}
 	p := &postgres{
@@ -61,7 +76,7 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 		schemas:  config.RuntimeParams["search_path"],
 	}
 	if p.timeout, err = store.Timeout(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	delete(config.RuntimeParams, "search_path")
 	if !strings.Contains(url, "default_query_exec_mode=") {
@@ -72,14 +87,7 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 	config.DialFunc = p.impatient(config.DialFunc)
 	p.db = stdlib.OpenDB(*config, stdlib.OptionShouldPing(failsPing), stdlib.OptionBeforeConnect(sendNoCancel))
 	p.db.SetMaxOpenConns(12)
-	l := &Ledger{db: p.db, offers: p.db, reads: p.db, backend: p}
-	if err = l.explain(p.setUp(ctx)); err == nil {
-		err = l.checkFormat(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, l.Close())
-	}
-	return l, nil
+	return &Ledger{db: p.db, offers: p.db, reads: p.db, backend: p}, p, nil
 }
 
 // A wait for a lock is cut short, or it could not be told from silence.

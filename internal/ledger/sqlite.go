@@ -20,7 +20,8 @@ import (
 // sqliteFile is a ledger in one file. Its leases are file locks beside it, which end with their process.
 type sqliteFile struct{ path string }
 
-func openSQLite(ctx context.Context, path string) (*Ledger, error) {
+// openSQLite opens it only to be read if readOnly says why.
+func openSQLite(ctx context.Context, path string, readOnly error) (*Ledger, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -30,14 +31,25 @@ func openSQLite(ctx context.Context, path string) (*Ledger, error) {
 	dsn := (&url.URL{Scheme: "file", Path: path}).String() + "?_synchronous=FULL&_stmt_cache_size=32&mode="
 	_, statErr := os.Stat(path)
 	if errors.Is(statErr, fs.ErrNotExist) {
+		if readOnly != nil {
+			return inMemory(ctx, file, readOnly)
+		}
 		if err := file.create(ctx); err != nil {
-			return inMemory(ctx, l, err)
+			return inMemory(ctx, file, file.cannotWrite(err))
 		}
 	}
-	if err := errors.Join(unix.Access(filepath.Dir(path), unix.W_OK), unix.Access(path, unix.W_OK)); err == nil {
+	refusal := errors.Join(unix.Access(filepath.Dir(path), unix.W_OK), unix.Access(path, unix.W_OK))
+	l.readOnly = readOnly
+	if refusal != nil {
+		l.readOnly = file.cannotWrite(refusal)
+	}
+	switch {
+	case l.readOnly == nil:
 		dsn += "rw"
-	} else if l.readOnly, dsn = file.cannotWrite(err), dsn+"ro"; !exists(path + "-wal") {
-		dsn += "&immutable=1" // with no log beside it, no one has it open, and none can be made here
+	case refusal != nil && !exists(path+"-wal"):
+		dsn += "ro&immutable=1" // with no log beside it, no one has it open, and none can be made here
+	default:
+		dsn += "ro"
 	}
 	const patient = "&_busy_timeout=60000"
 	l.db, _ = sql.Open("sqlite3", dsn+patient+"&_txlock=immediate") // Open fails only for an unknown driver
@@ -78,9 +90,9 @@ func (f *sqliteFile) create(ctx context.Context) error {
 	return nil
 }
 
-// inMemory stands in for a ledger that does not exist and cannot be made, so that questions can still be answered.
-func inMemory(ctx context.Context, l *Ledger, cause error) (*Ledger, error) {
-	l.readOnly = l.backend.(*sqliteFile).cannotWrite(cause)
+// inMemory stands in for a ledger that does not exist and is not to be made, so that questions can still be answered.
+func inMemory(ctx context.Context, file *sqliteFile, readOnly error) (*Ledger, error) {
+	l := &Ledger{backend: file, readOnly: readOnly}
 	l.db, _ = sql.Open("sqlite3", ":memory:")
 	l.db.SetMaxOpenConns(1)
 	l.reads, l.offers = l.db, l.db

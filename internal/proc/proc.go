@@ -75,6 +75,6 @@ func Environ() []string {
 		name, _, _ := strings.Cut(entry, "=")
 		name, ours := strings.CutPrefix(name, "PARTITA_")
 		return ours && (strings.HasPrefix(name, "KEY_") || strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "VAR_") ||
-			slices.Contains([]string{"DATASET", "PARTITION", "START", "END", "DSTART", "DEND", "OUT", "CONTEXT", "ASSETS"}, name))
+			slices.Contains([]string{"DATASET", "PARTITION", "START", "END", "DSTART", "DEND", "OUT", "CONTEXT", "ASSETS", "ENV"}, name))
 	}))
 }

@@ -18,6 +18,9 @@ func (p *Project) Folder() string { return p.Root }
 
 // StoreDataset implements store.Project.
 func (p *Project) StoreDataset(name string) *store.Dataset {
+	if dataset, isBorrowed := strings.CutPrefix(name, borrowedPrefix); isBorrowed {
+		return p.Environment.Production.StoreDataset(dataset)
+	}
 	d := p.Datasets[name]
 	if d == nil {
 		return nil
@@ -53,6 +56,9 @@ func (p *Project) connections() (addresses []string) {
 		if d.Store.Connection != "" {
 			addresses = append(addresses, d.Store.Connection)
 		}
+	}
+	if p.Environment != nil {
+		addresses = append(addresses, p.Environment.Production.connections()...)
 	}
 	slices.Sort(addresses)
 	return slices.Compact(addresses)

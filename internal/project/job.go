@@ -28,6 +28,7 @@ func (e *entry) readJob() {
 	e.dataset.Checks.Timeout = job.Timeout
 	job.Queue, _ = e.text(s.get("queue"))
 	job.Assets, _ = e.text(s.get("assets"))
+	job.InEnvironments = e.flag(s.get("in_environments"), false)
 	job.EachDay = e.flag(s.get("each_day"), false)
 	job.ExecutesOnSchedule = e.choice(s.get("execution_time"), "clock", "scheduled") == "scheduled"
 

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	projectKeys  = []string{"datasets", "include", "defaults", "vars", "timezone", "week_start", "day_start", "start", "end", "connections", "ledger", "executor", "notify", "history"}
+	projectKeys  = []string{"datasets", "include", "defaults", "vars", "timezone", "week_start", "day_start", "start", "end", "connections", "ledger", "executor", "notify", "history", "environments"}
 	includedKeys = projectKeys[:4]
 	// laterKeys were not known to the first releases, where an anchor made each mere text to repeat. It still does.
 	laterKeys = []string{"defaults", "vars"}

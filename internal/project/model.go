@@ -36,6 +36,10 @@ type Project struct {
 	// Vars are those at the top of the project file.
 	Vars Vars
 
+	Environments Environments
+	// Environment is nil for production.
+	Environment *Environment
+
 	secrets []string
 	mask    *secret.Mask
 }
@@ -87,14 +91,16 @@ type Job struct {
 	// ExecutesOnSchedule is `execution_time: scheduled`: that macro is the run's time, and not the clock's.
 	ExecutesOnSchedule bool
 	// Direct is `writes: direct`, stated or implied by a shell job's store.
-	Direct      bool
-	Batch       int // at least 1
-	Retries     int
-	RetryDelay  time.Duration // `retry_delay`: the first pause, 1s unless set
-	FlatRetries bool          // `retry_backoff: false`: the pause does not double
-	Timeout     time.Duration // 0 for none
-	Concurrency int           // 0 for no limit
-	Queue       string
+	Direct bool
+	// InEnvironments is `in_environments`: it may run in one although it could touch production.
+	InEnvironments bool
+	Batch          int // at least 1
+	Retries        int
+	RetryDelay     time.Duration // `retry_delay`: the first pause, 1s unless set
+	FlatRetries    bool          // `retry_backoff: false`: the pause does not double
+	Timeout        time.Duration // 0 for none
+	Concurrency    int           // 0 for no limit
+	Queue          string
 	// Hash covers what decides the job's result, apart from its rules, which
 	// graph hashes: the command or the query (less comments and layout), the
 	// output's format, each_day, execution_time, its vars, clip, and the files under sql_file,

@@ -26,7 +26,7 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 		"project": projectKeys, "dataset": datasetKeys, "input": inputKeys, "timeRule": timeRuleKeys, "keyRule": keyRuleKeys,
 		"member": memberKeys, "marks": markKeys, "discover": discoverKeys, "keyFile": keyFileKeys, "dataWindow": dataWindowKeys,
 		"window": windowKeys, "expect": expectKeys, "url": urlKeys, "webhook": notifyKeys, "executor": executorKeys, "history": historyKeys,
-		"check": checkKeys, "connection": connectionKeys,
+		"environments": environmentsKeys, "check": checkKeys, "connection": connectionKeys,
 	}
 	for name, definition := range schema.Defs {
 		expect(t, name, slices.Sorted(maps.Keys(definition.Properties)), slices.Sorted(slices.Values(loader[name])))

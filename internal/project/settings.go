@@ -29,6 +29,7 @@ func (r reader) readSettings(top fields) {
 	for _, hook := range r.items(top.get("notify")) {
 		r.readWebhook(hook)
 	}
+	r.readEnvironments(top.get("environments"))
 	history := r.fields(top.get("history"), historyKeys)
 	r.project.History = History{Builds: r.count(history.get("builds"), 1, 200), Days: r.count(history.get("days"), 0, 30)}
 }

@@ -19,16 +19,17 @@ import (
 const maxTimelinePixels = 2_000_000
 
 type overview struct {
-	Project  string            `json:"project"`
-	Timezone string            `json:"timezone"`
-	Now      int64             `json:"now" doc:"In Unix seconds."`
-	Version  int64             `json:"version" doc:"Changes whenever the datasets or the timeline do."`
-	Survey   int64             `json:"survey" doc:"Changes whenever the server has looked again, after which any answer may differ."`
-	Clock    int64             `json:"clock" doc:"The real time, by which builds and tasks go even under --now."`
-	Role     scheduler.Role    `json:"role" enum:"scheduling,standby,watching"`
-	CanWrite bool              `json:"can_write"`
-	Problems []trouble         `json:"problems"`
-	Builds   []scheduler.Build `json:"builds" doc:"Those that this server is running have their datasets."`
+	Project     string            `json:"project"`
+	Timezone    string            `json:"timezone"`
+	Now         int64             `json:"now" doc:"In Unix seconds."`
+	Version     int64             `json:"version" doc:"Changes whenever the datasets or the timeline do."`
+	Survey      int64             `json:"survey" doc:"Changes whenever the server has looked again, after which any answer may differ."`
+	Clock       int64             `json:"clock" doc:"The real time, by which builds and tasks go even under --now."`
+	Role        scheduler.Role    `json:"role" enum:"scheduling,standby,watching"`
+	Environment string            `json:"environment,omitempty" doc:"The environment that it serves. Production has none."`
+	CanWrite    bool              `json:"can_write"`
+	Problems    []trouble         `json:"problems"`
+	Builds      []scheduler.Build `json:"builds" doc:"Those that this server is running have their datasets."`
 }
 
 type trouble struct {
@@ -119,7 +120,8 @@ func (a *api) overview(ctx context.Context, _ *struct{}) (overview, error) {
 	p := state.Engine.Project
 	number, _ := a.latest.of(state)
 	return overview{
-		Project: filepath.Base(p.Root), Timezone: p.Zone.Name(), Now: a.scheduler.Now().Unix(), Version: state.Version,
+		Project: filepath.Base(p.Root), Environment: p.EnvironmentName(),
+		Timezone: p.Zone.Name(), Now: a.scheduler.Now().Unix(), Version: state.Version,
 		Survey: number, Clock: time.Now().Unix(),
 		Role: state.Role, CanWrite: guard.CanWrite(ctx), Problems: troublesOf(state), Builds: a.buildsWithWork(ctx),
 	}, nil

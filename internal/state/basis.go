@@ -7,10 +7,10 @@ import (
 	"github.com/partita-dev/partita/internal/partition"
 )
 
-// HasBasis reports whether a dataset has inputs, and all of them have content to compare.
-func HasBasis(d *graph.Dataset) bool {
+// HasBasis reports whether a dataset has inputs, and all of them have versions to compare. In an environment all do.
+func (w *World) HasBasis(d *graph.Dataset) bool {
 	for _, e := range d.Edges {
-		hasContent := e.In.Stored || e.In.Composite() && HasBasis(e.In)
+		hasContent := w.IsEnvironment() || e.In.Stored || e.In.Composite() && w.HasBasis(e.In)
 		if !hasContent {
 			return false
 		}

@@ -55,6 +55,7 @@ func (w *World) reopen(d *graph.Dataset, s partition.Set) {
 
 // Judge records that some of a source's partitions were checked, and which of them failed.
 func (w *World) Judge(d *graph.Dataset, checked, failed partition.Set) {
+	w.overlay(d, checked)
 	r := w.record(d)
 	r.Unjudged = r.Unjudged.Subtract(checked)
 	r.Rejected = r.Rejected.Subtract(checked).Union(failed)

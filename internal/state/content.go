@@ -16,7 +16,7 @@ type Content struct {
 	// Signature is the store's cheap sign of change, and Digest a hash of the data itself.
 	Signature, Digest uint64
 	Rows              int64 // where the store counts them
-	// Version is what readers know it by: a hash of its rows or bytes, or else an id of the write. Unlike a sequence
+	// Version is what readers know it by: a hash of its rows or bytes, or else of its signature, or an id of the write. Unlike a sequence
 	// number, it means the same in any ledger.
 	Version uint64
 
@@ -110,8 +110,8 @@ type Circumstances struct {
 	Direct        bool
 	WasGone       bool
 	PastRetention bool
-	// ID is a version that no other content has, or 0 to leave it open until a digest has been taken.
-	ID uint64
+	// Settles is unset to leave a new version open, until a digest has been taken.
+	Settles bool
 }
 
 // Verdict is what Compare made of a partition.
@@ -139,7 +139,10 @@ func (c Content) Compare(s Signs, in Circumstances) (Content, Verdict) {
 		}
 	}
 	now.Digest = cmp.Or(now.Digest, s.Digest)
-	now.Version = cmp.Or(now.Version, now.Digest, in.ID)
+	now.Version = cmp.Or(now.Version, now.Digest)
+	if now.Version == 0 && in.Settles {
+		now.Version = c.successor(s.Signature, in.Evidence)
+	}
 	if !in.Job {
 		return now, v
 	}
@@ -159,6 +162,15 @@ func (c Content) Compare(s Signs, in Circumstances) (Content, Verdict) {
 	v.Altered = now.measure(in.Evidence) != c.Wrote || v.Changed && in.Evidence == ByCount
 	v.Intact = !v.Altered && in.Evidence != ByCount
 	return now, v
+}
+
+// successor returns the version of a new content that has no digest. An environment that sees it first must give it
+// the same as production will. A count may come back with other rows, so that alone does not do.
+func (c Content) successor(signature uint64, evidence Evidence) uint64 {
+	if evidence == ByCount {
+		return max(Mix(c.Version, signature), 1)
+	}
+	return max(Mix(1, signature), 1)
 }
 
 // Rebase returns the same content, as a store that has changed its recipes now shows it.

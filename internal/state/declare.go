@@ -7,6 +7,7 @@ import (
 
 // Mark declares partitions present and fresh. Those that have a store must be in it.
 func (w *World) Mark(d *graph.Dataset, s partition.Set) {
+	w.overlay(d, s)
 	r := w.record(d)
 	if !d.Stored {
 		w.log(d, WasMarked, s)
@@ -49,6 +50,7 @@ func (w *World) Restate(d *graph.Dataset, s partition.Set, allowLoss bool) Resta
 		done.Expired = w.Expired(d, done.Gone).Union(done.Gone.Intersect(r.Expired)).Subtract(r.Corrected)
 		done.Gone = done.Gone.Subtract(done.Expired)
 	}
+	w.overlay(d, done.Existing.Union(done.Gone))
 	r.Corrected = r.Corrected.Union(done.Gone)
 	if !d.HasJob {
 		w.log(d, Declared, done.Existing)

@@ -118,7 +118,9 @@ func (w *World) cursorOf(d *graph.Dataset, l Layer) int64 {
 func (w *World) OldestCursor(d *graph.Dataset) int64 {
 	r, oldest := w.record(d), w.Seq
 	for _, l := range r.Layers {
-		oldest = min(oldest, w.cursorOf(d, l))
+		if !w.IsEnvironment() { // whose layers go by their Basis
+			oldest = min(oldest, w.cursorOf(d, l))
+		}
 	}
 	for _, l := range r.Failures {
 		if w.sameRules(d, l) {

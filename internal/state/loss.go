@@ -298,6 +298,9 @@ func (w *World) Guarded(d *graph.Dataset, among partition.Set) (protected, beref
 
 // protected returns those of some existing partitions that `protect` covers, or that are past snapshots.
 func (w *World) protected(d *graph.Dataset, among partition.Set) partition.Set {
+	if w.IsEnvironment() { // which overwrites nothing of production's
+		return w.pastSnapshots(d, among)
+	}
 	protected := Protected(d, among)
 	return protected.Union(w.pastSnapshots(d, among.Subtract(protected)))
 }

@@ -33,6 +33,9 @@ type Record struct {
 	// it, and older data that arrives later does not make its going a correction.
 	Expired partition.Set
 
+	// Overlaid is production's partitions of which an environment has declared something, so that its record speaks for them.
+	Overlaid partition.Set
+
 	Marked partition.Set // named by `mark` before it was due
 
 	// What checks have made of a source's partitions. These hold of a content, so they outlast its going.
@@ -112,6 +115,7 @@ func (r *Record) Sets() []NamedSet {
 		{"reshaped", &r.Reshaped}, {"altered", &r.Altered}, {"restated", &r.Restated}, {"bereft", &r.Bereft},
 		{"unchecked", &r.Unchecked}, {"unjudged", &r.Unjudged}, {"rejected", &r.Rejected},
 		{"cancelled", &r.Cancelled}, {"in streak", &r.InStreak}, {"pardoned", &r.Pardoned}, {"partial", &r.Partial},
+		{"overlaid", &r.Overlaid},
 	}
 }
 

@@ -30,6 +30,7 @@ func (w *World) Claim(d *graph.Dataset, owner string, s partition.Set, direct bo
 			reading.partial = reading.partial.Union(w.lacking(e, s))
 		}
 	}
+	w.rouse(d, s)
 	r := w.record(d)
 	r.setClaim(owner, r.ClaimOf(owner).Union(s))
 	if direct {
@@ -98,6 +99,7 @@ func (w *World) Finish(d *graph.Dataset, owner string, reading *Reading, o Outco
 	w.Fold(d)
 	r.Incomplete = r.Incomplete.Subtract(o.Unstarted.Intersect(reading.whole))
 	r.Interrupted = r.Interrupted.Union(o.Interrupted)
+	w.hold(d, o.Built)
 	r.arrive(o.Built, o.Empty)
 	r.renew(o.Built)
 	r.Bereft = r.Bereft.Subtract(o.Built)

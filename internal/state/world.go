@@ -23,6 +23,8 @@ type World struct {
 	logs [][]Change
 	// unavailable is what the stores said to this process.
 	unavailable []partition.Set
+	// blends is nil in production. It has nil for a dataset that has only the environment's own record.
+	blends []*blend
 }
 
 // Identity is how records know a dataset, whatever it is called today.
@@ -52,11 +54,16 @@ func NewWorld(g *graph.Graph, identities []Identity) *World {
 func (w *World) Record(d *graph.Dataset) Record { return w.records[d.Index] }
 
 // Restore gives a dataset the record that a ledger holds.
-func (w *World) Restore(d *graph.Dataset, r Record) { w.records[d.Index] = r }
+func (w *World) Restore(d *graph.Dataset, r Record) {
+	w.records[d.Index] = r
+	if w.IsEnvironment() {
+		w.blends[d.Index] = nil
+	}
+}
 
 // Check returns an error if a dataset's record breaks an invariant, and so must not be saved.
 func (w *World) Check(d *graph.Dataset) error {
-	if err := w.records[d.Index].check(); err != nil {
+	if err := w.Own(d).check(); err != nil {
 		return fmt.Errorf("the record of %s would not be sound: %w", d.Name, err)
 	}
 	return nil

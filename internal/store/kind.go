@@ -135,6 +135,19 @@ type Settings struct {
 	Place string
 }
 
+// InFolder reports whether the location is a file, a pattern of files, or the folder of a table that needs no connection.
+func (s Settings) InFolder() bool {
+	return s.Kind.Form == Glob || s.Kind.Form == Name && s.Kind != None && s.Connection == ""
+}
+
+// Elsewhere is where an environment keeps what it builds.
+type Elsewhere struct {
+	// Folder is absolute, or in S3. Local is the same, or where what cannot lie in S3 does.
+	Folder, Local string
+	// Schema holds its tables on each server.
+	Schema string
+}
+
 // Reading spells the settings that decide what a file's bytes mean. Ledgers hold its hash, so its recipe never changes.
 func (s Settings) Reading() string {
 	var columns []string

@@ -186,6 +186,13 @@ type Writer interface {
 	Recover(ctx context.Context, owner string) error
 }
 
+// Copier is a Writer that can stage partitions as they are in another place of the same dataset.
+type Copier interface {
+	Writer
+	// StageCopy leaves the target's partitions ready to publish. from is a Copier too, and has them all.
+	StageCopy(ctx context.Context, t Target, from Store) error
+}
+
 // Previewer is a Writer that can show one of the partitions that this process has staged, and not yet sealed.
 type Previewer interface {
 	// LocateStaged is Locate for it. It fails if the job has left nothing there.

@@ -35,18 +35,7 @@ type Runner struct {
 
 // Run reads the task's inputs, and stages what Job makes of them.
 func (r *Runner) Run(ctx context.Context, task job.Task, _ io.Writer) (job.Staged, error) {
-	var reads []Read
-	for _, input := range task.Inputs {
-		for _, read := range input.Reads {
-			for _, slice := range read.Slices {
-				for ordinal := range slice.Periods.Set().Values() {
-					content, _ := r.Stores.Disk.Get(r.placeOf(read.Dataset), slice.Keys, ordinal)
-					reads = append(reads, Read{input.Alias, read.Dataset, slice.Keys, ordinal, content})
-				}
-			}
-		}
-	}
-	content, err := r.Job(ctx, task, reads)
+	content, err := r.Job(ctx, task, r.ReadAll(task.Inputs))
 	if err != nil {
 		return job.Staged{}, err
 	}
@@ -57,6 +46,21 @@ func (r *Runner) Run(ctx context.Context, task job.Task, _ io.Writer) (job.Stage
 		reports = append(reports, r.check(own, func(int64) string { return content }))
 	}
 	return job.Staged{Checked: reports[0], Others: reports[1:]}, nil
+}
+
+// ReadAll returns each partition of some inputs.
+func (r *Runner) ReadAll(inputs []job.Input) (reads []Read) {
+	for _, input := range inputs {
+		for _, read := range input.Reads {
+			for _, slice := range read.Slices {
+				for ordinal := range slice.Periods.Set().Values() {
+					content, _ := r.Stores.Disk.Get(r.placeOf(read.Dataset, read.Borrowed), slice.Keys, ordinal)
+					reads = append(reads, Read{input.Alias, read.Dataset, slice.Keys, ordinal, content})
+				}
+			}
+		}
+	}
+	return reads
 }
 
 // outputsOf returns a task once for each dataset that it writes.
@@ -71,14 +75,14 @@ func (r *Runner) outputsOf(task job.Task) (tasks []job.Task) {
 // Check checks what the store holds.
 func (r *Runner) Check(_ context.Context, task job.Task) (check.Report, error) {
 	return r.check(task, func(ordinal int64) string {
-		content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset), task.Keys, ordinal)
+		content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset, task.Borrowed), task.Keys, ordinal)
 		return content
 	}), nil
 }
 
 // Count takes each byte for a row.
 func (r *Runner) Count(_ context.Context, task job.Task) (int64, error) {
-	content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset), task.Keys, task.Periods.Lo)
+	content, _ := r.Stores.Disk.Get(r.placeOf(task.Dataset, task.Borrowed), task.Keys, task.Periods.Lo)
 	return int64(len(content)), nil
 }
 
@@ -100,8 +104,9 @@ func (r *Runner) check(task job.Task, contentOf func(ordinal int64) string) (rep
 	return report
 }
 
-func (r *Runner) placeOf(dataset string) string {
-	return r.Stores.Project.Datasets[dataset].Store.Location
+func (r *Runner) placeOf(dataset string, borrowed bool) string {
+	p := r.Stores.Project
+	return p.StoreDataset(p.StoreName(dataset, borrowed)).Store.Location
 }
 
 // Publish writes what was staged.
@@ -126,11 +131,11 @@ func (r *Runner) publish(ctx context.Context, task job.Task, content string) ([]
 	if place == nil {
 		return make([]store.Written, task.Periods.Len()), err
 	}
-	if err := r.Stores.Disk.Reach(r.placeOf(task.Dataset)); err != nil {
+	if err := r.Stores.Disk.Reach(r.placeOf(task.Dataset, task.Borrowed)); err != nil {
 		return nil, err
 	}
 	for ordinal := range task.Periods.Set().Values() {
-		r.Stores.Disk.Put(r.placeOf(task.Dataset), task.Keys, ordinal, content)
+		r.Stores.Disk.Put(r.placeOf(task.Dataset, task.Borrowed), task.Keys, ordinal, content)
 	}
 	if r.Published != nil {
 		r.Published(task)

@@ -13,6 +13,7 @@ interface Overview {
   clock: number;
   survey: number;
   role: "scheduling" | "standby" | "watching";
+  environment?: string;
   can_write: boolean;
   problems: { title: string; detail: string; fix?: string; since?: number; itemised?: boolean }[];
   builds: Build[];

@@ -27,7 +27,7 @@ func copyTree(ctx context.Context, from, to string) error {
 		case e.Type()&fs.ModeSymlink != 0:
 			return copyLink(path, to+inside, inside)
 		case e.Type().IsRegular():
-			return copyFile(path, to+inside)
+			return copyFile(path, to+inside, (*os.File).Sync)
 		}
 		return nil // a pipe or a socket has no content
 	})
@@ -55,7 +55,8 @@ func staysInside(inside, target string) bool {
 	return inside != "" && !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(".", filepath.Dir(inside), target))
 }
 
-func copyFile(from, to string) error {
+// copyFile calls finish on the copy before it closes it.
+func copyFile(from, to string, finish func(*os.File) error) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func copyFile(from, to string) error {
 		return err
 	}
 	_, err = io.Copy(file, source)
-	return errors.Join(err, os.Chtimes(to, time.Time{}, info.ModTime()), file.Sync(), file.Close())
+	return errors.Join(err, os.Chtimes(to, time.Time{}, info.ModTime()), finish(file), file.Close())
 }
 
 func syncPath(path string) error {

@@ -58,7 +58,6 @@ func Draft(s store.Settings, path string) store.Settings {
 		s.Driver, s.Dialect, s.ConnectionOptions = "", "", nil
 		return s
 	}
-	below := strings.NewReplacer("://", "/", "../", "up/").Replace(s.Location)
-	s.Kind, s.Location = folder.Kind, path+"/"+strings.TrimLeft(below, "/")
+	s.Kind, s.Location = folder.Kind, below(path, s.Location)
 	return s
 }

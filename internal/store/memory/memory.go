@@ -24,6 +24,7 @@ type Disk struct {
 	down   map[string]bool
 	clock  uint64
 	aside  []string
+	staged sync.Map // from a stagedAt to a content
 }
 
 type address struct {
@@ -113,7 +114,7 @@ type Stores struct {
 
 // Store returns a dataset's store, or nil if it has none.
 func (s Stores) Store(name string) (store.Store, error) {
-	d := s.Project.Datasets[name]
+	d := s.Project.StoreDataset(name)
 	base := rows{s.Disk, d.Store.Location, len(d.Keys)}
 	switch {
 	case !d.Stored:

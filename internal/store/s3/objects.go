@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -71,4 +72,27 @@ func (o Objects) Copy(ctx context.Context, to io.Writer, url string, offset, siz
 		return fs.ErrNotExist
 	}
 	return err
+}
+
+// Walk visits every object below a folder, by the rest of its URL.
+func (o Objects) Walk(ctx context.Context, folder string, visit func(below string, size int64) error) error {
+	b, prefix := o.find(strings.TrimSuffix(folder, "/") + "/")
+	return b.list(ctx, prefix, func(found object) error { return visit(found.key[len(prefix):], found.size) })
+}
+
+// Put writes a small object.
+func (o Objects) Put(ctx context.Context, url, content string) error {
+	b, key := o.find(url)
+	return b.call(ctx, writing, func(ctx context.Context, api *s3.Client) error {
+		_, err := api.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: strings.NewReader(content)})
+		return err
+	})
+}
+
+// Remove deletes objects.
+func (o Objects) Remove(ctx context.Context, urls ...string) error {
+	return inParallel(ctx, urls, func(ctx context.Context, url string) error {
+		b, key := o.find(url)
+		return b.remove(ctx, key)
+	})
 }

@@ -15,10 +15,12 @@ function drawHeader() {
   update(byId("verdict"), [state, text], () => [linkTo({}, badge(state, text))]);
   byId("sign-out").hidden = !currentToken();
   if (!model.overview) return;
-  const { project, role, can_write: canWrite } = model.overview;
+  const { project, environment, role, can_write: canWrite } = model.overview;
   const alarm = model.silence ? "?" : pressingCount();
-  document.title = `${alarm ? `(${alarm}) ` : ""}${project} · Partita`;
+  document.title = `${alarm ? `(${alarm}) ` : ""}${environment ? `${environment} · ` : ""}${project} · Partita`;
   fill(byId("project"), project);
+  byId("environment").hidden = !environment;
+  fill(byId("environment"), `Environment ${environment}, not production`);
   fill(byId("role"), roles[role], !canWrite && " · read-only");
 }
 
