@@ -51,14 +51,9 @@ type Stores interface {
 	Unpin(owner string)
 }
 
-// Choice narrows a build to the partitions that its runner can give.
-type Choice interface {
-	// Offered returns all that it might take of a dataset.
-	Offered(d *graph.Dataset) partition.Set
-	// Take returns those of some partitions, whose inputs are finished, that are to be built. It is called in the
-	// ledger's transaction, and once more in the one that claims them.
-	Take(ctx context.Context, d *graph.Dataset, ready partition.Set) (partition.Set, error)
-}
+// Choice returns those of some partitions, whose inputs are finished, that a build's runner can give. It is called in
+// the ledger's transaction, and once more in the one that claims them.
+type Choice func(ctx context.Context, d *graph.Dataset, ready partition.Set) (partition.Set, error)
 
 // Options are the choices of whoever asks for a build.
 type Options struct {
@@ -116,7 +111,7 @@ type Setup struct {
 	Targets []plan.Target
 	Reach   []partition.Set
 	Flags   plan.Options
-	// Choice may be nil.
+	// Choice, if set, narrows the build.
 	Choice Choice
 	// Checker checks the sources, and counts the rows of earlier outputs.
 	Checker gate.Checker
@@ -337,11 +332,8 @@ func (b *builder) leftAlone(d *graph.Dataset) partition.Set {
 	if own.halted {
 		return d.Begun()
 	}
-	if choice := b.setup.Choice; choice != nil {
-		return partition.Union(d.Begun().Subtract(choice.Offered(d)), own.declined, own.unreached)
-	}
 	if !b.options.Background {
-		return own.unreached
+		return own.unreached.Union(own.declined)
 	}
 	failed, putOff := b.world.Braked(d, b.setup.Reach[d.Index])
 	braked := failed.Union(putOff).Subtract(b.result.Failed[d.Index])

@@ -101,7 +101,7 @@ func (r *round) decline(ctx context.Context, l *backlog, ready partition.Set) (p
 	if r.setup.Choice == nil || ready.Empty() {
 		return nil, nil
 	}
-	taken, err := r.setup.Choice.Take(ctx, l.Dataset, ready)
+	taken, err := r.setup.Choice(ctx, l.Dataset, ready)
 	declined := ready.Subtract(taken)
 	l.ready = l.ready.Subtract(declined)
 	for _, out := range l.outputs {

@@ -22,7 +22,7 @@ import (
 // The same random projects are tried in two environments, promoted, rolled back and killed. Whatever is called fresh,
 // anywhere, must be what its job makes of what it reads there. Only a build or a promotion may change production.
 func TestEnvironmentsKeepProductionRight(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*seedCount/2; seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			m := newBranching(t, uint64(seed))

@@ -92,7 +92,7 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 	result, err := build.Run(ctx, build.Setup{
 		Project: production.Project, Loaded: e.loaded, Ledger: production.ledger, Book: production.book,
 		Stores: production.backend, Checker: lentChecker{s.backend.Checker()},
-		Targets: s.targets, Reach: s.reach, Flags: s.flags(), Choice: p,
+		Targets: s.targets, Reach: s.reach, Flags: s.flags(), Choice: p.take,
 		Runner:  func() (build.Runner, error) { return p, nil },
 		Recover: production.recoverOthers, Warn: e.warn,
 	}, options)
@@ -114,7 +114,7 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 	return answer, err
 }
 
-// promotion is a build.Choice and a build.Runner.
+// promotion is a build.Runner.
 type promotion struct {
 	*session
 	offers []offer // by Dataset.Index
@@ -192,20 +192,12 @@ func (p *promotion) oldContents(ctx context.Context, d *graph.Dataset, of partit
 	return old, nil
 }
 
-// Offered implements build.Choice. The outputs of one job go together or not at all.
-func (p *promotion) Offered(d *graph.Dataset) partition.Set {
-	offered := p.offers[d.Index].set
-	for _, sibling := range d.Siblings {
-		offered = offered.Intersect(p.offers[sibling.Index].set)
-	}
-	return offered
-}
-
-// Take implements build.Choice.
-func (p *promotion) Take(ctx context.Context, d *graph.Dataset, ready partition.Set) (taken partition.Set, err error) {
-	taken = ready.Intersect(p.Offered(d))
+// take is a build.Choice. The outputs of one job go together or not at all.
+func (p *promotion) take(ctx context.Context, d *graph.Dataset, ready partition.Set) (taken partition.Set, err error) {
+	taken = ready
 	for _, out := range d.AllOutputs() {
-		if taken, err = p.book.SameBasis(ctx, out, taken, p.production.book); err != nil {
+		taken, err = p.book.SameBasis(ctx, out, taken.Intersect(p.offers[out.Index].set), p.production.book)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,7 @@ func (b *Book) Blend(ctx context.Context, reach []partition.Set) error {
 		if err := b.blendComponent(ctx, c, dormant, diverged); err != nil {
 			return err
 		}
-		dormant = c.Sets(func(d *graph.Dataset) partition.Set { return b.outdone(d, diverged) })
+		dormant = b.World.Outdone(c, b.production.World, c.Sets(b.own), diverged)
 		if !slices.ContainsFunc(dormant, func(s partition.Set) bool { return !s.Empty() }) {
 			continue
 		}
@@ -133,24 +133,6 @@ func (b *Book) Diverged(ctx context.Context, d *graph.Dataset) (partition.Set, e
 		}
 	}
 	return own.Subtract(same.Set()), err
-}
-
-// outdone returns the own partitions that are stale, where production has ones that would be fresh in the environment.
-func (b *Book) outdone(d *graph.Dataset, diverged []partition.Set) partition.Set {
-	own, production := b.own(d), b.production.World
-	if own.Empty() || !d.HasJob {
-		return nil
-	}
-	r := b.World.Record(d)
-	stale := b.World.Dirty(d, own).Subtract(partition.Union(r.Restated, r.Overlaid, r.Claimed("")))
-	fresh := production.Exists(d, stale)
-	fresh = fresh.Subtract(production.Dirty(d, fresh))
-	for _, e := range d.Edges {
-		if !e.Inner() && !e.IgnoreChange { // within a cycle, what diverges is about to lie dormant itself
-			fresh = fresh.Subtract(production.ReadersOfDiverged(e, diverged))
-		}
-	}
-	return fresh
 }
 
 // SameBasis returns those of some of the book's partitions that were made from the inputs which another book has now.

@@ -172,9 +172,9 @@ func (w *World) NoteOtherInputs(d *graph.Dataset, s partition.Set) {
 	r.Unchecked = r.Unchecked.Subtract(s)
 }
 
-// ReadersOfDiverged returns the partitions of a record that read, through an edge, what the environment has otherwise.
+// readersOfDiverged returns the partitions of a record that read, through an edge, what the environment has otherwise.
 // diverged goes by Dataset.Index.
-func (w *World) ReadersOfDiverged(e *graph.Edge, diverged []partition.Set) (readers partition.Set) {
+func (w *World) readersOfDiverged(e *graph.Edge, diverged []partition.Set) (readers partition.Set) {
 	pick := func(in *graph.Dataset, seen partition.Set) partition.Set { return diverged[in.Index].Intersect(seen) }
 	inputs := Lift(e.In, func(in *graph.Dataset) partition.Set { return diverged[in.Index] })
 	if inputs.Empty() {
@@ -193,8 +193,30 @@ func (w *World) ReadersOfDiverged(e *graph.Edge, diverged []partition.Set) (read
 // NoteDiverged records that production's partitions were made from other inputs than the environment has.
 func (w *World) NoteDiverged(d *graph.Dataset, diverged []partition.Set) {
 	for _, e := range d.Edges {
-		w.record(d).noteChanged(w.route(e), w.Lent(d, w.ReadersOfDiverged(e, diverged)))
+		w.record(d).noteChanged(w.route(e), w.Lent(d, w.readersOfDiverged(e, diverged)))
 	}
+}
+
+// Outdone returns those of some own partitions that are to lie dormant: they are stale, or would be once the others
+// are dormant, and production has ones that would be fresh. Any choice is sound, since staleness is derived after it.
+func (w *World) Outdone(c *graph.Component, production *World, own graph.Sets, diverged []partition.Set) graph.Sets {
+	replaceable := c.Sets(func(d *graph.Dataset) partition.Set {
+		r := w.record(d)
+		if !d.HasJob || own[d.Slot].Empty() {
+			return nil
+		}
+		fresh := production.Exists(d, own[d.Slot].Subtract(partition.Union(r.Restated, r.Overlaid, r.Claimed(""))))
+		fresh = fresh.Subtract(production.Dirty(d, fresh))
+		for _, e := range d.Edges {
+			if !e.Inner() && heeded(e) {
+				fresh = fresh.Subtract(production.readersOfDiverged(e, diverged))
+			}
+		}
+		return fresh
+	})
+	stale := c.Sets(func(d *graph.Dataset) partition.Set { return w.Dirty(d, replaceable[d.Slot]) })
+	within := func(d *graph.Dataset) partition.Set { return replaceable[d.Slot] }
+	return Closure{c, Downstream, within, w.heededReaders}.Of(stale)
 }
 
 // rouse forgets the dormant record of some partitions, since a task is about to write them.
