@@ -41,7 +41,7 @@ func main() {
 	check(err)
 	check(os.Setenv("P", path))
 
-	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads, lakeWorkloads, adbcWorkloads)
+	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads, lakeWorkloads, environmentWorkloads, adbcWorkloads)
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {
 			log.Fatalf("there is no workload %q", name)

@@ -109,7 +109,10 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 	left := plan.New(production.world, s.targets, s.reach, flags)
 	answer.Build = setsOf(s.graph, func(i int) partition.Set { return left.Steps[i].Build })
 	for _, failure := range result.Failures {
-		e.warn(failure.Dataset + " " + failure.Partitions + " was not promoted: " + failure.Error)
+		tellsWhy := func(f Finding) bool { return f.Stops() && f.Summary() == failure.Error }
+		if !slices.ContainsFunc(result.Findings, tellsWhy) {
+			e.warn(failure.Dataset + " " + failure.Partitions + " was not promoted: " + failure.Error)
+		}
 	}
 	return answer, err
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"slices"
 
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/partition"
@@ -42,19 +41,31 @@ func (b *Book) Blend(ctx context.Context, reach []partition.Set) error {
 				return err
 			}
 		}
-		dormant := make(graph.Sets, len(c.Datasets))
-		if err := b.blendComponent(ctx, c, dormant, diverged); err != nil {
-			return err
-		}
-		dormant = b.World.Outdone(c, b.production.World, c.Sets(b.own), diverged)
-		if !slices.ContainsFunc(dormant, func(s partition.Set) bool { return !s.Empty() }) {
-			continue
-		}
-		if err := b.blendComponent(ctx, c, dormant, diverged); err != nil {
+		if err := b.blendComponent(ctx, c, diverged); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// blendComponent blends the datasets of a component, whose inputs have been, and chooses what is to lie dormant.
+func (b *Book) blendComponent(ctx context.Context, c *graph.Component, diverged []partition.Set) error {
+	none := make(graph.Sets, len(c.Datasets))
+	if err := b.blendWith(ctx, c, none, diverged); err != nil {
+		return err
+	}
+	dormant := b.World.Outdone(c, b.production.World, c.Sets(b.own), diverged)
+	if dormant.Equal(none) {
+		return nil
+	}
+	if err := b.blendWith(ctx, c, dormant, diverged); err != nil {
+		return err
+	}
+	still := b.World.StillOutdone(c, dormant)
+	if still.Equal(dormant) {
+		return nil
+	}
+	return b.blendWith(ctx, c, still, diverged)
 }
 
 // dropOvertaken forgets what was declared of production's partitions that have changed since.
@@ -80,8 +91,8 @@ func (b *Book) dropOvertaken(ctx context.Context, d *graph.Dataset) error {
 	return err
 }
 
-// blendComponent blends the datasets of a component, whose inputs have been, and notes where they diverge.
-func (b *Book) blendComponent(ctx context.Context, c *graph.Component, dormant graph.Sets, diverged []partition.Set) (err error) {
+// blendWith blends a component with some partitions dormant, and notes where it diverges.
+func (b *Book) blendWith(ctx context.Context, c *graph.Component, dormant graph.Sets, diverged []partition.Set) (err error) {
 	for i, d := range c.Datasets {
 		b.World.Blend(d, b.production.World, dormant[i])
 		diverged[d.Index], err = b.Diverged(ctx, d)

@@ -219,6 +219,14 @@ func (w *World) Outdone(c *graph.Component, production *World, own graph.Sets, d
 	return Closure{c, Downstream, within, w.heededReaders}.Of(stale)
 }
 
+// StillOutdone returns the dormant partitions, less those for which production's have turned out stale too, as within a cycle they may.
+func (w *World) StillOutdone(c *graph.Component, dormant graph.Sets) graph.Sets {
+	within := func(d *graph.Dataset) partition.Set { return dormant[d.Slot] }
+	stale := c.Sets(func(d *graph.Dataset) partition.Set { return w.Dirty(d, dormant[d.Slot]) })
+	stale = Closure{c, Downstream, within, w.heededReaders}.Of(stale)
+	return c.Sets(func(d *graph.Dataset) partition.Set { return dormant[d.Slot].Subtract(stale[d.Slot]) })
+}
+
 // rouse forgets the dormant record of some partitions, since a task is about to write them.
 func (w *World) rouse(d *graph.Dataset, s partition.Set) {
 	if b := w.blendOf(d); b != nil && !b.dormant.Present.Intersect(s).Empty() {
