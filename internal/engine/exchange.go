@@ -44,6 +44,9 @@ func (p *promotion) exchange(ctx context.Context, promoted []partition.Set, chec
 			return err
 		}
 	}
+	if err := p.discardRest(ctx); err != nil {
+		return err
+	}
 	if err := checkpoint("exchanged"); err != nil {
 		return err
 	}
@@ -95,6 +98,16 @@ func (p *promotion) swap(ctx context.Context, d *graph.Dataset, claimed partitio
 		c, _ := state.Content{Ordinal: ordinal}.Replace(state.Written{Signs: signs, Result: old.Version, Basis: old.Basis}, build.EvidenceOf(o.theirs), 0)
 		taken[tuple] = append(taken[tuple], c)
 	}
-	// What is still staged was for partitions that were not promoted after all.
-	return taken, errors.Join(place.Recover(ctx, promoter), place.Sync(ctx))
+	return taken, place.Sync(ctx)
+}
+
+// discardRest removes what was staged for partitions that were not promoted after all.
+// It must follow every swap, since datasets may stage in one place.
+func (p *promotion) discardRest(ctx context.Context) (err error) {
+	for _, o := range p.offers {
+		if !o.set.Empty() {
+			err = errors.Join(err, o.theirs.(store.Copier).Recover(ctx, promoter))
+		}
+	}
+	return err
 }

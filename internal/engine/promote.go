@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/check"
@@ -121,6 +122,9 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 type promotion struct {
 	*session
 	offers []offer // by Dataset.Index
+
+	// serials numbers what is staged in the environment, which a batch does one partition at a time.
+	serials atomic.Int64
 
 	mu sync.Mutex
 	// wayBack has, for each partition that production had, the target under which that is staged in the environment.
@@ -286,7 +290,7 @@ func (p *promotion) stage(ctx context.Context, d *graph.Dataset, task job.Task) 
 		return fault.New(fault.Unmet, "it changed in the environment while it was being copied")
 	}
 	for ordinal := range task.Periods.Set().Intersect(o.before.Present.TimeOf(tuple)).Values() {
-		attempt := store.Attempt{Owner: promoter, Serial: task.Attempt.Serial, Output: task.Attempt.Output}
+		attempt := store.Attempt{Owner: promoter, Serial: p.serials.Add(1)}
 		back := store.Target{Slice: store.Single(task.Keys, ordinal), Attempt: attempt}
 		if err := p.stageWayBack(ctx, o, back, partitionOf{d.Index, tuple, ordinal}); err != nil {
 			return err
