@@ -23,6 +23,7 @@ func TestCluster(t *testing.T) {
 		"another source file":        testAnotherSourceFile,
 		"unshared storage":           testUnsharedStorage,
 		"a table":                    testTable,
+		"an environment":             testEnvironment,
 		"several outputs":            testSeveralOutputs,
 		"checks":                     testChecks,
 		"secrets":                    testSecrets,
@@ -182,6 +183,35 @@ func testTable(t *testing.T, s *servers) {
 		ASSERT (SELECT sum(n) FROM %s.totals) = 4;
 		ASSERT NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '%[1]s' AND tablename LIKE 'partita_staged%%');
 	END $$`, p.queue))
+}
+
+// testEnvironment has one worker build production and an environment, from a source that production then changes.
+func testEnvironment(t *testing.T, s *servers) {
+	p := s.newSite(t, "")
+	folder := "s3://lake/" + p.queue
+	p.define(fmt.Sprintf(`start: 2024-01-01
+end: 2024-01-02
+environments: {path: "%s-envs/{env}"}
+connections: {db: {url: "${DATABASE_URL}"}}
+datasets:
+  raw: {path: "%[1]s/raw.csv"}
+  file: {grain: day, path: "%[1]s/file/{date}.csv", format: csv, sql: select n from raw}
+  totals: {grain: day, table: totals, connection: db, time_column: day, sql: select n from file}
+`, folder))
+	holds := func(table string, want int) {
+		s.postgres.Exec(fmt.Sprintf("DO $$ BEGIN ASSERT (SELECT sum(n) FROM %s) = %d; END $$", table, want))
+	}
+	s.s3.Put(p.queue+"/raw.csv", "n\n1\n")
+	p.clone().worker()
+	p.run(0, "build")
+	s.s3.Put(p.queue+"/raw.csv", "n\n20\n")
+	p.run(0, "build", "--env", "dev")
+	holds("partita_dev."+p.queue+"__totals", 40)
+	holds(p.queue+".totals", 2)
+	p.run(0, "promote", "dev")
+	holds(p.queue+".totals", 40)
+	p.wantSettled()
+	p.run(0, "env", "remove", "dev")
 }
 
 // testChecks has a worker check outputs in S3 and in a table. The second day fails there, and the third on the coordinator.

@@ -46,6 +46,11 @@ func (e *Engine) Preview(ctx context.Context, req Request, o PreviewOptions) (re
 	if err := e.refusePreview(declared); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(e.Project.OutputsOf(req.Target), stagesForChecks) {
+		if err := CreateEnvironment(ctx, e.Project); err != nil {
+			return nil, err
+		}
+	}
 	var only *check.Check
 	if o.Check != "" {
 		if only, err = findCheck(declared, o.Check); err != nil {
@@ -135,3 +140,6 @@ func resultsOf(d *project.Dataset, id string, findings []Finding) []CheckResult 
 	}
 	return results
 }
+
+// stagesForChecks reports whether a preview may stage a dataset's rows beside its table.
+func stagesForChecks(d *project.Dataset) bool { return d.Store.Kind.IsTable() && !d.Checks.Empty() }

@@ -18,6 +18,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/s3"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // isShared reports whether other machines can see all of a project's environments, so that their ledgers lie on the server.
@@ -124,8 +125,11 @@ func Size(ctx context.Context, p *project.Project) (bytes int64, err error) {
 	return bytes, err
 }
 
-// Remove deletes an environment's folders and its ledger. Cut short, it leaves one that can be removed again.
+// Remove deletes an environment's tables, folders and ledger. Cut short, it leaves one that can be removed again.
 func Remove(ctx context.Context, p *project.Project) error {
+	if err := dropTables(ctx, p); err != nil {
+		return err
+	}
 	err := withFolders(p, func(f folder) error {
 		tagged, err := f.hasTag(ctx)
 		if !tagged || err != nil {
@@ -137,4 +141,34 @@ func Remove(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	return ledger.DropBeside(ctx, p.Ledger, p.Environment.Name)
+}
+
+// dropTables drops an environment's tables on the servers that the project's jobs write to.
+// Those that it only reads may have tables of datasets that are gone, and are asked too, but need not answer.
+func dropTables(ctx context.Context, p *project.Project) (err error) {
+	stores := store.NewSet(p, nil)
+	defer func() { err = errors.Join(err, stores.Close()) }()
+	var written, read []store.Store
+	for _, name := range p.Model.Names() {
+		d := p.StoreDataset(name)
+		if !d.Store.Kind.IsTable() {
+			continue
+		}
+		if !d.HasJob {
+			d.Store = table.Move(d.Store, p.Environment.Elsewhere)
+		}
+		s, err := d.Store.Kind.Open(store.Base{Set: stores, Dataset: d})
+		switch {
+		case err != nil: // so nothing was written there
+		case d.HasJob:
+			written = append(written, s)
+		default:
+			read = append(read, s)
+		}
+	}
+	if err := table.DropMoved(ctx, written); err != nil {
+		return err
+	}
+	_ = table.DropMoved(ctx, read)
+	return nil
 }

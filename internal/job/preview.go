@@ -69,6 +69,9 @@ func (a *attempt) checksNeedOwnTable(ctx context.Context) (bool, error) {
 	if !a.dataset.Store.Kind.IsTable() || suite.Empty() {
 		return false, nil
 	}
+	if a.project.Environment != nil { // whose staged rows get the types of production's table
+		return true, nil
+	}
 	session, err := a.stores.Duck().Session(ctx, a.project.ZoneOf(a.dataset).Name())
 	if err != nil {
 		return false, err

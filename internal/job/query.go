@@ -85,17 +85,24 @@ func (a *attempt) home() (*table.Connection, error) {
 		return nil, err
 	}
 	for _, input := range a.Inputs {
-		for _, read := range input.Reads {
-			s, err := a.source(read)
-			if err != nil {
-				return nil, err
-			}
-			if (!connection.Holds(s) || len(input.Reads) > 1) && a.reads(input.Alias) {
-				return nil, nil
-			}
+		parts, err := a.partsOn(connection, input)
+		if err != nil || len(parts) < len(input.Reads) && a.reads(input.Alias) {
+			return nil, err
 		}
 	}
 	return connection, nil
+}
+
+// partsOn returns an input's partitions, an environment's and production's, if they are of one table on a connection.
+func (a *attempt) partsOn(connection *table.Connection, input Input) (parts []store.Part, err error) {
+	for _, read := range input.Reads {
+		s, err := a.source(read)
+		if err != nil || !connection.Holds(s) || read.Dataset != input.Reads[0].Dataset {
+			return nil, err
+		}
+		parts = append(parts, store.Part{Store: s, Selection: a.selection(read)})
+	}
+	return parts, nil
 }
 
 func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]uint64, error) {
@@ -110,13 +117,13 @@ func (a *attempt) runOn(ctx context.Context, connection *table.Connection) ([]ui
 		var views []view
 		for _, input := range a.Inputs {
 			// A view would hide a table from a statement that only maintains it, such as ANALYZE.
-			if len(input.Reads) != 1 || a.hasStatements() && !a.reads(input.Alias) {
+			if a.hasStatements() && !a.reads(input.Alias) {
 				continue
 			}
-			s, err := a.source(input.Reads[0])
-			if err == nil && connection.Holds(s) {
+			parts, err := a.partsOn(connection, input)
+			if len(parts) > 0 {
 				v := view{name: a.viewName(input.Alias)}
-				v.rows, err = rows(s.(store.Readable), a.selection(input.Reads[0]))
+				v.rows, err = rows(parts...)
 				views = append(views, v)
 			}
 			if err != nil {

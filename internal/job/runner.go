@@ -126,6 +126,11 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 		if err := out.checkKeys(); err != nil {
 			return staged, err
 		}
+		if place, ok := out.output.(store.Preparer); ok {
+			if err := place.Prepare(ctx); err != nil {
+				return staged, err
+			}
+		}
 	}
 	staged, err = a.stage(ctx, log)
 	if err == nil && !staged.Stopped() {

@@ -43,15 +43,15 @@ func (a *attempt) heldRows(connection *table.Connection, rows store.RowsFunc, in
 	if len(input.Reads) == 0 {
 		return "", table.ErrNoColumns
 	}
-	s, err := a.stores.Store(input.Reads[0].Dataset)
+	parts, err := a.partsOn(connection, input)
 	if err != nil {
 		return "", err
 	}
-	if len(input.Reads) > 1 || !connection.Holds(s) {
+	if len(parts) == 0 {
 		return "", fault.New(fault.Unmet, "the query reads %s, which is not a table on its connection", input.Alias).
 			WithFix("write that name as DuckDB would read it, so that the query runs there")
 	}
-	return rows(s.(store.Readable), a.selection(input.Reads[0]))
+	return rows(parts...)
 }
 
 // outsideWarehouse explains why a query that was written for a warehouse has failed in DuckDB. It passes nil through.

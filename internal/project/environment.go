@@ -92,6 +92,7 @@ func (p *Project) InEnvironment(name string) (*Project, error) {
 	before, after := p.LocalEnvironments()
 	env := &Environment{Name: name, Production: p}
 	env.Local, env.Folder = before+name+after, before+name+after
+	env.Root = p.Root
 	env.Schema = strings.Replace(p.Environments.Schema, nameMark, name, 1)
 	if path := p.Environments.Path; strings.HasPrefix(path, "s3://") {
 		env.Folder = strings.TrimRight(strings.Replace(path, nameMark, name, 1), "/")

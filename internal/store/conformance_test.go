@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/environment"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/storetest"
@@ -294,6 +295,7 @@ func TestConformance(t *testing.T) {
 			if b.leftovers != nil {
 				f.Declare(settings+", sql: select 1", b.url)
 				checkWriting(f, b, ids)
+				checkCopying(f, b)
 				checkKeeping(f, b, append(ids, "2024-03-22|"+awkward))
 			}
 		})
@@ -416,6 +418,37 @@ func checkWriting(f *storetest.Fixture, b backend, ids []string) {
 	_, err = w.Publish(f.Context(), alive, held)
 	f.Must(err)
 	f.Expect(append(ids, "2024-03-22|"+awkward)...)
+	if left := b.leftovers(); len(left) > 0 {
+		f.Errorf("%q is left behind", left)
+	}
+}
+
+// checkCopying takes the awkward shop's March 12, which holds the amount 1200, to an environment and back.
+func checkCopying(f *storetest.Fixture, b backend) {
+	production := f.Project
+	p, err := production.InEnvironment("conformance")
+	f.Must(err)
+	f.Must(environment.Create(f.Context(), p))
+	f.Project = p
+	set, own := f.Open()
+	theirs, err := set.Store(p.StoreName("d", true))
+	f.Must(err)
+	target := store.Target{Slice: store.Slice{Keys: []string{awkward}, Periods: f.March(12, 12)}, Attempt: store.Attempt{Owner: "copy"}}
+	copyTo := func(to, from store.Store) {
+		f.Helper()
+		f.Must(to.(store.Copier).StageCopy(f.Context(), target, from))
+		_, err := to.(store.Copier).Publish(f.Context(), target, func() error { return nil })
+		f.Must(err)
+		if got := f.Query(store.Selection{Slices: []store.Slice{target.Slice}}, "sum(amount)"); got != "1200" {
+			f.Errorf("the copy sums to %s", got)
+		}
+	}
+	copyTo(own, theirs)
+	f.Expect("2024-03-12|" + awkward)
+	b.add(12, awkward, 1)
+	f.Project = production
+	copyTo(theirs, own)
+	f.Must(environment.Remove(f.Context(), p))
 	if left := b.leftovers(); len(left) > 0 {
 		f.Errorf("%q is left behind", left)
 	}

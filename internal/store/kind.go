@@ -133,6 +133,18 @@ type Settings struct {
 	Identity string
 	// Place is the same for datasets that are known to live in one place, however they spell it. No ledger holds it.
 	Place string
+	// Moved is nil but in an environment, for a table or a connection to a file.
+	Moved *Moved
+}
+
+// Moved says how an environment's table stands to production's.
+type Moved struct {
+	// From is production's Location.
+	From string
+	// File, unless "", holds the environment's tables in place of the connection's file.
+	File string
+	// Owner tells the environment from others that have its schema.
+	Owner string
 }
 
 // InFolder reports whether the location is a file, a pattern of files, or the folder of a table that needs no connection.
@@ -146,6 +158,8 @@ type Elsewhere struct {
 	Folder, Local string
 	// Schema holds its tables on each server.
 	Schema string
+	// Root is the project's folder.
+	Root string
 }
 
 // Reading spells the settings that decide what a file's bytes mean. Ledgers hold its hash, so its recipe never changes.

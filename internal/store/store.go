@@ -193,6 +193,12 @@ type Copier interface {
 	StageCopy(ctx context.Context, t Target, from Store) error
 }
 
+// Preparer is a store whose place in an environment must be made before a job writes there.
+type Preparer interface {
+	// Prepare fails if the place is not the environment's own.
+	Prepare(ctx context.Context) error
+}
+
 // Previewer is a Writer that can show one of the partitions that this process has staged, and not yet sealed.
 type Previewer interface {
 	// LocateStaged is Locate for it. It fails if the job has left nothing there.
@@ -261,8 +267,14 @@ type Readable interface {
 	Rows(ctx context.Context, s *duck.Session, sel Selection) (string, error)
 }
 
-// RowsFunc is Readable.Rows for whichever database is to run a query.
-type RowsFunc func(Readable, Selection) (string, error)
+// Part is some of a dataset's partitions, in the store that has them.
+type Part struct {
+	Store Store
+	Selection
+}
+
+// RowsFunc is Readable.Rows for whichever database is to run a query. It unites an environment's part with production's.
+type RowsFunc func(parts ...Part) (string, error)
 
 // Composer writes a query, given the rows of the stores that its connection holds.
 type Composer func(rows RowsFunc) (string, error)

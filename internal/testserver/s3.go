@@ -22,6 +22,8 @@ const (
 	S3Bucket    = "lake"
 	S3AccessKey = "test-access-key"
 	S3SecretKey = "test-secret-key-91c2"
+	// S3ReaderKey goes with S3SecretKey too, and may only read.
+	S3ReaderKey = "test-reader-key"
 )
 
 // S3 is SeaweedFS, with the one bucket S3Bucket.
@@ -53,7 +55,9 @@ func startS3(t testing.TB, withCatalog bool) *S3 {
 	if withCatalog {
 		catalogPort = ports[8]
 	}
-	identities := fmt.Sprintf(`{"identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "List", "Write"]}]}`, S3AccessKey, S3SecretKey)
+	identities := fmt.Sprintf(`{"identities": [
+		{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "List", "Write"]},
+		{"name": "reader", "credentials": [{"accessKey": %q, "secretKey": %[2]q}], "actions": ["Read", "List"]}]}`, S3AccessKey, S3SecretKey, S3ReaderKey)
 	if err := os.WriteFile(filepath.Join(s.dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -177,28 +177,30 @@ def translate(duck: Any, statement: exp.Expr) -> str:
     for table in list(statement.find_all(exp.Table)):
         if table.name.startswith("INFORMATION_SCHEMA."):
             view = "fake_" + table.name.split(".")[1].lower()
-            duck.register(view, catalog(duck, view, re.search(r"table_name = '(.*?)'", text)))
+            duck.register(view, catalog(duck, view, table.db, re.search(r"table_name = '(.*?)'", text)))
             table.replace(exp.table_(view, alias=table.alias or view))
     return statement.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
-def catalog(duck: Any, view: str, named: re.Match[str] | None) -> pa.Table:
+def catalog(duck: Any, view: str, dataset: str, named: re.Match[str] | None) -> pa.Table:
     """Returns a view of INFORMATION_SCHEMA, for the one table that is asked about where that matters."""
     table = named[1] if named else ""
     if view == "fake_jobs_by_user":
         select = "SELECT unnest($1) job_id, unnest($2) query, 'RUNNING' state, now() creation_time"
         now = dict(jobs)
         return duck.execute(select, [list(now), [text for text, _ in now.values()]]).to_arrow_table()
+    if not duck.execute("FROM duckdb_schemas() WHERE schema_name ILIKE $1", [dataset]).fetchall():
+        raise duckdb.CatalogException("Not found: Dataset " + dataset)
     if view == "fake_tables":
-        select = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = current_schema()"
-        return duck.execute(select).to_arrow_table()
+        select = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema ILIKE $1"
+        return duck.execute(select, [dataset]).to_arrow_table()
     if view == "fake_columns":
         select = """
             SELECT table_name, column_name, column_index ordinal_position, 'NO' is_hidden,
                 coalesce(map($1, $2)[data_type], replace(replace(data_type, 'DECIMAL', 'NUMERIC'), ',', ', ')) data_type,
                 if(column_name = $3, 'YES', 'NO') is_partitioning_column
-            FROM duckdb_columns() WHERE table_name = $4"""
-        values = [list(BIGQUERY_TYPES), list(BIGQUERY_TYPES.values()), partitioned.get(table, ""), table]
+            FROM duckdb_columns() WHERE table_name = $4 AND schema_name ILIKE $5"""
+        values = [list(BIGQUERY_TYPES), list(BIGQUERY_TYPES.values()), partitioned.get(table, ""), table, dataset]
         return duck.execute(select, values).to_arrow_table()
     day = "NULL::VARCHAR"
     if column := partitioned.get(table):
@@ -207,7 +209,7 @@ def catalog(duck: Any, view: str, named: re.Match[str] | None) -> pa.Table:
     select = f"""
         SELECT '{table}' table_name, {day} partition_id, count(*) total_rows,
             to_timestamp(sum(hash(t)) % 1000000000) last_modified_time
-        FROM "{table}" t GROUP BY ALL"""
+        FROM "{dataset}"."{table}" t GROUP BY ALL"""
     return duck.execute(select).to_arrow_table()
 
 

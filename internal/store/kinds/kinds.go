@@ -53,6 +53,7 @@ func Keys(test func(*store.Kind) bool) (keys []string) {
 
 // Draft returns the settings of a store at a local path, which holds a partition as the given one would.
 func Draft(s store.Settings, path string) store.Settings {
+	s.Moved = nil
 	if s.Kind.IsTable() {
 		s.Kind, s.Connection, s.Location = table.Kind, "duckdb:"+path+".duckdb", duck.Name(s.Location)
 		s.Driver, s.Dialect, s.ConnectionOptions = "", "", nil

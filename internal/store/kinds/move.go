@@ -10,9 +10,9 @@ import (
 
 // Move returns the settings of a job's store as an environment has it. A probe stays as it is, and is told the environment.
 func Move(s store.Settings, to store.Elsewhere) store.Settings {
+	s = table.Move(s, to)
 	switch {
 	case s.Kind.IsTable():
-		return table.Move(s, to)
 	case s.Kind.Form == store.Glob:
 		s.Location = below(to.Local, s.Location)
 	case s.Kind.Form == store.Template || s.InFolder():

@@ -21,21 +21,21 @@ type sqliteADBC struct {
 	link *link
 }
 
-func (s *sqliteADBC) use(ctx context.Context, _ *calendar.Zone, write bool, f func(*sql.Conn) error) error {
+func (s *sqliteADBC) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error {
 	if err := prepareFile(s.path, write); err != nil {
 		return err
 	}
-	mode := "rw"
-	if write {
-		mode = "rwc"
-	}
+	return s.useAs(ctx, zone, sqliteMode(write), f)
+}
+
+func (s *sqliteADBC) useAs(ctx context.Context, _ *calendar.Zone, mode string, f func(*sql.Conn) error) error {
 	pool := s.link.pool(mode, func(c *adbc.Connector, pool *sql.DB) {
 		c.Options["uri"] = (&url.URL{Scheme: "file", Path: s.path, RawQuery: "mode=" + mode}).String()
 		c.Setup = []string{"PRAGMA busy_timeout = 20000", "PRAGMA synchronous = FULL"}
 		c.Split = sqlscan.Standard.Split
 		c.IsOutage = func(e *adbc.Error) bool { return isOutOfRoom(e.Message) }
 		pool.SetMaxIdleConns(0) // an open connection would not notice the file being replaced
-		if write {
+		if mode == sqliteMode(true) {
 			pool.SetMaxOpenConns(1)
 		}
 	})

@@ -81,11 +81,21 @@ func takeTurns(ctx context.Context, paths ...string) (done func(), err error) {
 // useAlone lends a connection for writing whose settings no one else will meet.
 func (c *Connection) useAlone(ctx context.Context, attached []string, f func(*sql.Conn) error) error {
 	file, isDuck := c.db.(*duckFile)
+	writes := c.db == c.home // an environment only reads production's file
 	if !isDuck {
-		return c.db.use(ctx, c.Dataset.Zone, true, func(conn *sql.Conn) error {
+		return useBoth(ctx, c.Dataset.Zone, c.home, c.db, writes, func(conn *sql.Conn) error {
 			// ErrBadConn tells the pool to close it.
 			defer conn.Raw(func(any) error { return driver.ErrBadConn }) //nolint:errcheck
 			return f(conn)
+		})
+	}
+	if !writes {
+		home := c.home.(*duckFile)
+		return Alone(ctx, c.Set, c.Dataset.Zone, append(attached, home.path, file.path), func(s *duck.Session) error {
+			if err := home.attachWith(ctx, s, file, false); err != nil {
+				return err
+			}
+			return f(s.Conn)
 		})
 	}
 	if err := prepareFile(file.path, true); err != nil {
@@ -105,7 +115,7 @@ func (c *Connection) useAlone(ctx context.Context, attached []string, f func(*sq
 // Exec runs statements for their effect. Whatever they set ends with them. attached is as for Alone.
 func (c *Connection) Exec(ctx context.Context, attached []string, compose store.Composer) error {
 	err := c.useAlone(ctx, attached, func(conn *sql.Conn) error {
-		statements, err := compose(rowsOn(ctx, conn))
+		statements, err := compose(c.rowsOn(ctx, conn))
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,8 @@ import (
 // Connection is the database that a dataset's `connection` names, as a place to run its query.
 type Connection struct {
 	store.Base
-	db database
+	// db and home are as in tableStore.
+	db, home database
 }
 
 // ConnectionOf returns nil for a dataset that has none.
@@ -31,17 +32,17 @@ func ConnectionOf(s *store.Set, dataset string) (*Connection, error) {
 	if b.Dataset.Store.Connection == "" {
 		return nil, nil
 	}
-	db, err := findDatabase(s, b.Dataset.Store)
+	db, home, err := findDatabases(s, b.Dataset.Store)
 	if err != nil {
 		return nil, b.Failure("run its query", err)
 	}
-	return &Connection{b, db}, nil
+	return &Connection{b, db, home}, nil
 }
 
-// Holds reports whether a store is a table in this database.
+// Holds reports whether a store is a table in this database, or an environment's copy of one.
 func (c *Connection) Holds(s store.Store) bool {
 	table, ok := s.(*tableStore)
-	return ok && table.db == c.db
+	return ok && table.home == c.home
 }
 
 // Instant spells a time for this database.
@@ -67,9 +68,9 @@ func (c *Connection) Fetch(ctx context.Context, s *duck.Session, compose store.C
 }
 
 func (c *Connection) run(ctx context.Context, write bool, compose store.Composer, f func(conn *sql.Conn, query string) error) error {
-	return c.blame(c.db.use(ctx, c.Dataset.Zone, write, func(conn *sql.Conn) error {
+	return c.blame(useBoth(ctx, c.Dataset.Zone, c.home, c.db, write, func(conn *sql.Conn) error {
 		return transact(ctx, conn, c.db.begin(""), func() error {
-			query, err := compose(rowsOn(ctx, conn))
+			query, err := compose(c.rowsOn(ctx, conn))
 			if err != nil {
 				return err
 			}
@@ -84,24 +85,6 @@ func (c *Connection) blame(err error) error {
 		return err
 	}
 	return c.Failure("run its query", err)
-}
-
-func rowsOn(ctx context.Context, conn *sql.Conn) store.RowsFunc {
-	return func(s store.Readable, sel store.Selection) (string, error) {
-		return s.(*tableStore).rowsOn(ctx, conn, sel)
-	}
-}
-
-func (t *tableStore) rowsOn(ctx context.Context, conn *sql.Conn, sel store.Selection) (string, error) {
-	o, err := t.open(ctx, conn)
-	if isNoTable(err) && t.Dataset.HasJob {
-		return "", ErrNoColumns
-	}
-	if err != nil {
-		return "", t.readFailure(err)
-	}
-	query, err := o.view(ctx, sel)
-	return query, t.readFailure(err)
 }
 
 // QueryFailure blames a job for its query's error, unless the database itself is down or out of room.

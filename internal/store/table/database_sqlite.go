@@ -25,24 +25,25 @@ type sqliteFile struct {
 	local
 	standard
 	path  string
-	pools store.Cache[bool, *sql.DB] // by whether they write
+	pools store.Cache[string, *sql.DB] // by mode
 }
 
 func (s *sqliteFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) error {
 	if err := prepareFile(s.path, write); err != nil {
 		return err
 	}
-	pool, err := s.pools.Get(write, func() (*sql.DB, error) {
-		address := url.URL{Scheme: "file", Path: s.path, RawQuery: "_busy_timeout=20000&_sync=FULL&mode=rw"}
-		if write {
-			address.RawQuery += "c"
-		}
+	return s.useAs(ctx, zone, sqliteMode(write), f)
+}
+
+func (s *sqliteFile) useAs(ctx context.Context, zone *calendar.Zone, mode string, f func(*sql.Conn) error) error {
+	pool, err := s.pools.Get(mode, func() (*sql.DB, error) {
+		address := url.URL{Scheme: "file", Path: s.path, RawQuery: "_busy_timeout=20000&_sync=FULL&mode=" + mode}
 		pool, err := sql.Open("sqlite3", address.String())
 		if err != nil {
 			return nil, err
 		}
 		pool.SetMaxIdleConns(0) // an open connection would not notice the file being replaced
-		if write {
+		if mode == sqliteMode(true) {
 			pool.SetMaxOpenConns(1)
 		}
 		return pool, nil

@@ -22,6 +22,9 @@ type fitting struct {
 
 func (t *tableStore) mayAlter() bool { return t.Dataset.Store.Own[onSchemaChange] == "add" }
 
+// mayChange is also true in an environment, which is there to try changes. A promotion then obeys on_schema_change.
+func (f *fitting) mayChange() bool { return f.mayAlter() || f.isMoved() }
+
 // fit returns, by the name of each column to fill, an expression over the staged rows. It fails if a value would be lost.
 // isNew says that the table was just made from this result.
 func (f *fitting) fit(ctx context.Context, isNew bool) (filled map[string]string, err error) {
@@ -153,7 +156,7 @@ func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
 		return f.refusal("the result's column "+c.name, err)
 	}
 	fix := "convert it in the query, alter the column, or set on_schema_change: add to let Partita widen it"
-	if f.mayAlter() {
+	if f.mayChange() {
 		wider, found, err := f.holdingBoth(ctx, v, held, c.name)
 		if err != nil {
 			return f.refusal("the result's column "+c.name, err)
@@ -169,13 +172,16 @@ func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
 		fix = "on_schema_change: add found no type for both it and the table's rows; " +
 			"convert it in the query, or alter the column"
 	}
+	if f.isMoved() {
+		fix = "no type holds both it and the rows that the environment has; remove the environment, and build it again"
+	}
 	return fault.New(fault.Unmet, "the column %s of the table %s is %s, which cannot hold the result's value %s",
 		c.name, f.Dataset.Store.Location, c.spelling, describeValue(*lost)).WithFix("%s; the table is unchanged", fix)
 }
 
 func (f *fitting) isPartitionColumn(name string) bool {
 	at := slices.Index(columnNames(f.columns), name)
-	return at >= 0 && (at == f.Time || slices.Contains(f.Keys, at))
+	return at >= 0 && f.places(at)
 }
 
 // holdingBoth finds a type for a result's values and for those that a column already holds.
@@ -204,7 +210,7 @@ func (f *fitting) holdingBoth(ctx context.Context, v, held values, name string) 
 }
 
 func (f *fitting) add(ctx context.Context, name string, v values) error {
-	if !f.mayAlter() {
+	if !f.mayChange() {
 		return fault.New(fault.Unmet, "the result has the column %s, which the table %s lacks", name, f.Dataset.Store.Location).
 			WithFix("add it with ALTER TABLE or by on_schema_change: add, or leave it out of the query; the table has %s",
 				strings.Join(columnNames(f.columns), ", "))

@@ -14,6 +14,9 @@ import (
 
 // LocateStaged implements store.Previewer. One table holds the whole of a batch.
 func (t *tableStore) LocateStaged(target store.Target, _ int64) (string, error) {
+	if t.isMoved() {
+		return t.located(t.spellName(t.stagingName(target.Attempt))), nil
+	}
 	return strings.Join(t.stagingName(target.Attempt), "."), nil
 }
 
@@ -21,7 +24,7 @@ func (t *tableStore) LocateStaged(target store.Target, _ int64) (string, error) 
 func (t *tableStore) StagedRows(
 	ctx context.Context, s *duck.Session, target store.Target, ordinal int64, sel store.Selection,
 ) (rows string, err error) {
-	staging := &tableStore{Base: t.Base, db: t.db, dialect: t.dialect, name: t.stagingName(target.Attempt)}
+	staging := t.named(t.stagingName(target.Attempt))
 	o := &openTable{tableStore: staging, quoted: t.staging(target.Attempt), PartitionColumns: rowstore.PartitionColumns{Time: -1}}
 	sel.Slices = []store.Slice{store.Single(nil, ordinal)} // all its rows have the target's keys
 	ctx = Labelled(ctx, t.Dataset, target.Slice)

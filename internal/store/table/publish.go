@@ -24,13 +24,18 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 		lost = stillHeld()
 		return lost
 	}
-	err = t.write(Labelled(ctx, t.Dataset, target.Slice), "write to", func(ctx context.Context, conn *sql.Conn) (err error) {
+	ctx = Labelled(ctx, t.Dataset, target.Slice)
+	p := &publishing{tableStore: t, target: target}
+	if p.modelled, err = t.productionTypes(ctx); err != nil {
+		return nil, err
+	}
+	err = t.write(ctx, "write to", func(ctx context.Context, conn *sql.Conn) (err error) {
 		if w, isWarehouse := t.db.(*warehouse); isWarehouse {
-			written, err = t.replaceInWarehouse(ctx, w, conn, target, checkClaim)
+			written, err = p.replaceInWarehouse(ctx, w, conn, checkClaim)
 			return err
 		}
 		return transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() (err error) {
-			if written, err = t.replace(ctx, conn, target); err != nil {
+			if written, err = p.replace(ctx, conn); err != nil {
 				return err
 			}
 			if err := execute(ctx, conn, "DROP TABLE "+t.staging(target.Attempt)); err != nil {
@@ -42,7 +47,22 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 	if lost != nil {
 		return nil, lost
 	}
+	if err == nil && t.isMoved() && p.leavesColumns {
+		// The rows are published, and a column that has to stay is null.
+		_ = t.write(ctx, "write to", func(ctx context.Context, conn *sql.Conn) error { return t.dropUnused(ctx, conn, p.filled) })
+	}
 	return written, err
+}
+
+// publishing is one call of Publish.
+type publishing struct {
+	*tableStore
+	target store.Target
+	// modelled has production's columns, for an environment's table.
+	modelled []typedColumn
+	// makeReady notes the columns that it fills, and whether the table has others.
+	filled        []string
+	leavesColumns bool
 }
 
 // replacement is a staged result that its table has been made ready for.
@@ -56,12 +76,13 @@ type replacement struct {
 }
 
 // makeReady creates or alters the table, as far as the result needs and the project allows.
-func (t *tableStore) makeReady(ctx context.Context, conn *sql.Conn, target store.Target) (r replacement, err error) {
+func (p *publishing) makeReady(ctx context.Context, conn *sql.Conn) (r replacement, err error) {
+	t, target := p.tableStore, p.target
 	r.target, r.staged = target, t.staging(target.Attempt)
 	if r.count, err = t.db.countStaged(ctx, conn, r.staged); err != nil {
 		return r, err
 	}
-	isNew, err := t.create(ctx, conn, t.stagingName(target.Attempt))
+	isNew, err := t.create(ctx, conn, t.stagingName(target.Attempt), p.modelled)
 	if err != nil {
 		return r, err
 	}
@@ -85,6 +106,7 @@ func (t *tableStore) makeReady(ctx context.Context, conn *sql.Conn, target store
 		filled[name] = start
 	}
 	r.names = slices.Sorted(maps.Keys(filled))
+	p.filled, p.leavesColumns = r.names, len(r.names) < len(r.columns)
 	for _, name := range r.names {
 		r.values = append(r.values, filled[name])
 	}
@@ -107,8 +129,9 @@ func (r replacement) requireAll(found int64) error {
 			"the table is unchanged", strings.Join(r.PartitionNames(), ", "))
 }
 
-func (t *tableStore) replace(ctx context.Context, conn *sql.Conn, target store.Target) ([]store.Written, error) {
-	r, err := t.makeReady(ctx, conn, target)
+func (p *publishing) replace(ctx context.Context, conn *sql.Conn) ([]store.Written, error) {
+	t, target := p.tableStore, p.target
+	r, err := p.makeReady(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -128,13 +151,13 @@ func (t *tableStore) replace(ctx context.Context, conn *sql.Conn, target store.T
 }
 
 // create makes the table, unless it is there, with the staged columns and the partition columns that they lack.
-func (t *tableStore) create(ctx context.Context, conn *sql.Conn, stagedName []string) (isNew bool, err error) {
+func (t *tableStore) create(ctx context.Context, conn *sql.Conn, stagedName []string, modelled []typedColumn) (isNew bool, err error) {
 	exists, err := t.db.exists(ctx, conn, t.name)
 	if exists || err != nil {
 		return false, err
 	}
 	if w, isWarehouse := t.db.(*warehouse); isWarehouse {
-		return true, t.createInWarehouse(ctx, w, conn, stagedName)
+		return true, t.createInWarehouse(ctx, w, conn, stagedName, modelled)
 	}
 	staged := t.quoteName(stagedName)
 	have, err := t.db.describe(ctx, conn, stagedName)
@@ -149,13 +172,24 @@ func (t *tableStore) create(ctx context.Context, conn *sql.Conn, stagedName []st
 		if _, ok := tabular.Find(columnNames(have), name); ok {
 			continue
 		}
-		columns += fmt.Sprintf(", CAST(NULL AS %s) AS %s", t.partitionType(i), t.quote(name))
+		columns += fmt.Sprintf(", CAST(NULL AS %s) AS %s", t.partitionType(i, modelled), t.quote(name))
 	}
-	return true, t.db.createEmpty(ctx, conn, t.quoteName(t.name), fmt.Sprintf("SELECT %s FROM %s", columns, staged))
+	like := fmt.Sprintf("SELECT %s FROM %s", columns, staged)
+	if !t.isMoved() || t.dialect != postgresSQL {
+		return true, t.db.createEmpty(ctx, conn, t.quoteName(t.name), like)
+	}
+	create, err := t.lastingTable(ctx, conn)
+	if err != nil {
+		return false, err
+	}
+	return true, execute(ctx, conn, fmt.Sprintf("%s %s AS %s WITH NO DATA", create, t.quoteName(t.name), like))
 }
 
 // partitionType is the type of one of PartitionNames, where a new table's first result lacks it.
-func (t *tableStore) partitionType(i int) string {
+func (t *tableStore) partitionType(i int, modelled []typedColumn) string {
+	if c, found := findColumn(modelled, t.PartitionNames()[i]); found {
+		return c.spelling
+	}
 	if i == len(t.Dataset.Keys) && t.Dataset.Store.TimeFormat == "" {
 		return t.db.timeType(t.naturalTime())
 	}

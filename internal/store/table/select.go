@@ -108,7 +108,10 @@ func (o *openTable) selectRows(
 		}
 		o.WarnOfOtherTimes(columns, sel)
 	}
-	name, err := o.db.qualify(ctx, o.conn, o.name)
+	name, err := o.quoted, error(nil)
+	if !o.isAttached {
+		name, err = o.db.qualify(ctx, o.conn, o.name)
+	}
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", cmp.Or(o.selected, "*"), name, o.condition(sel.Slices, sel.Clip, spellings)), err
 }
 

@@ -37,6 +37,13 @@ func (t *tableStore) staging(a store.Attempt) string { return t.quoteName(t.stag
 
 // write lends a connection to f, and passes on as they are the errors that are the job's fault.
 func (t *tableStore) write(ctx context.Context, doing string, f func(context.Context, *sql.Conn) error) error {
+	if err := t.Prepare(ctx); err != nil {
+		return err
+	}
+	return t.writeUnprepared(ctx, doing, f)
+}
+
+func (t *tableStore) writeUnprepared(ctx context.Context, doing string, f func(context.Context, *sql.Conn) error) error {
 	ctx = Labelled(ctx, t.Dataset, store.Slice{})
 	err := t.db.use(ctx, t.Dataset.Zone, true, func(conn *sql.Conn) error {
 		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error { return f(ctx, conn) })
@@ -62,7 +69,10 @@ func (t *tableStore) StageRows(ctx context.Context, target store.Target, s *duck
 			return err
 		})
 	})
-	return content, err
+	if err != nil {
+		return nil, err
+	}
+	return content, t.conform(ctx, target)
 }
 
 // unstageable blames the task for a value that the database refuses, such as text with a NUL in it.
@@ -128,19 +138,30 @@ func (t *tableStore) hasColumn(ctx context.Context, conn *sql.Conn, name string)
 func (t *tableStore) StageQuery(
 	ctx context.Context, target store.Target, compose store.Composer,
 ) (content []uint64, err error) {
-	err = (&Connection{t.Base.Base, t.db}).run(ctx, true, compose, func(conn *sql.Conn, query string) (err error) {
-		create, err := t.db.createStaging(ctx, conn)
-		if err != nil {
-			return err
-		}
-		statement := fmt.Sprintf("%s %s AS %s", create, t.staging(target.Attempt), query)
-		if err := execute(ctx, conn, statement); err != nil {
+	if err := t.Prepare(ctx); err != nil {
+		return nil, err
+	}
+	into := t.seenFrom(t.home)
+	err = (&Connection{t.Base.Base, t.db, t.home}).run(ctx, true, compose, func(conn *sql.Conn, query string) (err error) {
+		if err := into.stageAs(ctx, conn, target, query); err != nil {
 			return QueryFailure(err)
 		}
-		content, err = t.seal(ctx, conn, target)
+		content, err = into.seal(ctx, conn, target)
 		return err
 	})
-	return content, err
+	if err != nil {
+		return nil, err
+	}
+	return content, t.conform(ctx, target)
+}
+
+// stageAs makes a target's staging table from a query.
+func (t *tableStore) stageAs(ctx context.Context, conn *sql.Conn, target store.Target, query string) error {
+	create, err := t.db.createStaging(ctx, conn)
+	if err != nil {
+		return err
+	}
+	return execute(ctx, conn, fmt.Sprintf("%s %s AS %s", create, t.staging(target.Attempt), query))
 }
 
 func (t *tableStore) seal(ctx context.Context, conn *sql.Conn, target store.Target) ([]uint64, error) {
@@ -184,20 +205,27 @@ func (t *tableStore) Recover(ctx context.Context, owner string) error {
 func (t *tableStore) findStaged(ctx context.Context, isStaged func(table string) bool) (left []string, err error) {
 	ctx = Labelled(ctx, t.Dataset, store.Slice{})
 	err = t.db.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
-		return store.WithTimeout(ctx, 1, func(ctx context.Context) error {
-			var table string
-			return duck.EachRow(ctx, conn, t.db.tablesQuery(t.name[:len(t.name)-1]), []any{&table}, func() error {
-				if isStaged(table) {
-					left = append(left, table)
-				}
-				return nil
-			})
+		return store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+			left, err = t.listTables(ctx, conn, isStaged)
+			return err
 		})
 	})
-	if isNoTable(err) {
+	if t.isMissing(err) {
 		return nil, nil
 	}
 	return left, t.Failure("look for rows staged for the table "+t.Dataset.Store.Location, err)
+}
+
+// listTables returns some of Partita's own tables in this one's schema.
+func (t *tableStore) listTables(ctx context.Context, conn *sql.Conn, isWanted func(table string) bool) (tables []string, err error) {
+	var table string
+	err = duck.EachRow(ctx, conn, t.db.tablesQuery(t.schema()), []any{&table}, func() error {
+		if isWanted(table) {
+			tables = append(tables, table)
+		}
+		return nil
+	})
+	return tables, err
 }
 
 // dropStaged looks before it writes, so as to create no database file.

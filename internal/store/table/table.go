@@ -22,24 +22,43 @@ import (
 // tableStore is a `table:`.
 type tableStore struct {
 	rowstore.Base
-	db database
+	// home is production's database, which is db but where an environment has a file of its own.
+	db, home database
 	*dialect
 	name []string // the schema, if any, then the table
 	// resolved is what a PostgreSQL server knows the table by.
 	resolved store.Cache[struct{}, string]
+	// isAttached is set where name is that of a table in the second of two files.
+	isAttached bool
+	// These are for an environment's table.
+	prepared     store.Cache[struct{}, struct{}]
+	inProduction store.Cache[struct{}, []typedColumn]
 }
 
 func newTableStore(b store.Base) (store.Store, error) {
-	db, err := findDatabase(b.Set, b.Dataset.Store)
+	db, home, err := findDatabases(b.Set, b.Dataset.Store)
 	if err != nil {
 		return nil, b.Failure("reach the table "+b.Dataset.Store.Location, err)
 	}
 	name := db.dialect().splitName(b.Dataset.Store.Location)
-	return &tableStore{Base: rowstore.Base{Base: b}, db: db, dialect: db.dialect(), name: name}, nil
+	return &tableStore{Base: rowstore.Base{Base: b}, db: db, home: home, dialect: db.dialect(), name: name}, nil
+}
+
+// named returns another table of the same dataset and database.
+func (t *tableStore) named(name []string) *tableStore {
+	return &tableStore{Base: t.Base, db: t.db, home: t.home, dialect: t.dialect, name: name}
 }
 
 // Locate implements store.Store.
-func (t *tableStore) Locate([]string, int64) string { return t.Dataset.Store.Location }
+func (t *tableStore) Locate([]string, int64) string { return t.located(t.Dataset.Store.Location) }
+
+// located puts an environment's file before a table's name, which alone would lead to production's.
+func (t *tableStore) located(name string) string {
+	if t.db == t.home {
+		return name
+	}
+	return t.Dataset.Store.Moved.File + ":" + name
+}
 
 // openTable is a table whose columns are known, on a connection.
 type openTable struct {
@@ -81,7 +100,7 @@ func (t *tableStore) read(ctx context.Context, timeouts time.Duration, f func(co
 }
 
 func (t *tableStore) readFailure(err error) error {
-	if isNoTable(err) && t.Dataset.HasJob {
+	if t.isMissing(err) && t.Dataset.HasJob {
 		return nil
 	}
 	return t.Failure("read the table "+t.Dataset.Store.Location, err)
@@ -114,11 +133,12 @@ type tally struct {
 // scan finds what exists, and counts its rows, with one grouped query.
 func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Group, rows int64, err error) {
 	updated := "'', 0"
-	if name := o.Dataset.Store.Own[updatedColumn]; name != "" {
-		i, ok := tabular.Find(columnNames(o.columns), name)
-		if !ok {
-			return nil, 0, fault.Storagef("it has no column %s", name).WithFix("its columns are %s", strings.Join(columnNames(o.columns), ", "))
-		}
+	name := o.Dataset.Store.Own[updatedColumn]
+	i, hasIt := tabular.Find(columnNames(o.columns), name)
+	if name != "" && !hasIt && !o.isMoved() { // production's may be filled by a default
+		return nil, 0, fault.Storagef("it has no column %s", name).WithFix("its columns are %s", strings.Join(columnNames(o.columns), ", "))
+	}
+	if name != "" && hasIt {
 		latest := "max(" + o.quote(o.columns[i].name) + ")"
 		updated = fmt.Sprintf("coalesce(%s, ''), rank() OVER (ORDER BY %s NULLS FIRST)", o.exactText(latest), latest)
 	}

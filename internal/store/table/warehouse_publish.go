@@ -14,9 +14,8 @@ import (
 )
 
 // replaceInWarehouse does first all that may fail or alter columns, since only the swap of rows can be undone.
-func (t *tableStore) replaceInWarehouse(
-	ctx context.Context, w *warehouse, conn *sql.Conn, target store.Target, checkClaim func() error,
-) ([]store.Written, error) {
+func (p *publishing) replaceInWarehouse(ctx context.Context, w *warehouse, conn *sql.Conn, checkClaim func() error) ([]store.Written, error) {
+	t, target := p.tableStore, p.target
 	turn, _ := w.turns.Get(t.quoteName(fullName(w, t.name)), func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
 	select {
 	case turn <- struct{}{}:
@@ -27,7 +26,7 @@ func (t *tableStore) replaceInWarehouse(
 	if err := checkClaim(); err != nil {
 		return nil, err
 	}
-	r, err := t.makeReady(ctx, conn, target)
+	r, err := p.makeReady(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +76,7 @@ func (r replacement) rehearse(ctx context.Context) error {
 }
 
 // createInWarehouse makes the table in one statement, laid out so that a filter on its partition columns prunes.
-func (t *tableStore) createInWarehouse(ctx context.Context, w *warehouse, conn *sql.Conn, staged []string) error {
+func (t *tableStore) createInWarehouse(ctx context.Context, w *warehouse, conn *sql.Conn, staged []string, modelled []typedColumn) error {
 	columns, err := w.columns(ctx, conn, staged)
 	if err != nil {
 		return err
@@ -92,7 +91,7 @@ func (t *tableStore) createInWarehouse(ctx context.Context, w *warehouse, conn *
 		at, found := tabular.Find(names, name)
 		if !found {
 			at = len(columns)
-			columns = append(slices.Clip(columns), warehouseColumn{name: t.fold(name), spelling: t.partitionType(i)})
+			columns = append(slices.Clip(columns), warehouseColumn{name: t.fold(name), spelling: t.partitionType(i, modelled)})
 		}
 		if i == len(t.Dataset.Keys) {
 			time = new(columns[at])
@@ -102,6 +101,9 @@ func (t *tableStore) createInWarehouse(ctx context.Context, w *warehouse, conn *
 	}
 	definitions := duck.List(columns, func(c warehouseColumn) string {
 		own, _ := w.classify(c.spelling)
+		if model, found := findColumn(modelled, c.name); found && model.spelling == own.spelling && !model.isChosen() {
+			return t.quote(c.name) + " " + own.spelling
+		}
 		return t.quote(c.name) + " " + w.definition(own)
 	})
 	return execute(ctx, conn, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)%s", t.quoteName(t.name), definitions, w.layout(time, keys)))

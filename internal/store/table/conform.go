@@ -1,0 +1,139 @@
+package table
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
+)
+
+// This file keeps the columns of an environment's table to what a build of production would make of its results.
+
+// productionTypes returns the columns of production's table, for an environment's. It takes a turn at production's file.
+func (t *tableStore) productionTypes(ctx context.Context) ([]typedColumn, error) {
+	if !t.isMoved() {
+		return nil, nil
+	}
+	from := t.Dataset.Store.Moved.From
+	return t.inProduction.Get(struct{}{}, func() (columns []typedColumn, err error) {
+		name := t.splitName(from)
+		err = t.home.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
+			return store.WithTimeout(ctx, 1, func(ctx context.Context) error {
+				exists, err := t.home.exists(ctx, conn, name)
+				if exists {
+					columns, err = t.home.columnTypes(ctx, conn, name)
+				}
+				return err
+			})
+		})
+		if isNoTable(err) || isNoSchema(err) {
+			return nil, nil
+		}
+		for i, c := range columns {
+			if columns[i].strict = false; c.spelling == anyValue(true).spelling { // an environment's table is never STRICT
+				columns[i].columnType = anyValue(false)
+			}
+		}
+		// A type that was only guessed, for want of a value, gives way to a result's.
+		columns = slices.DeleteFunc(columns, func(c typedColumn) bool { return c.isChosen() && c.family != decimals })
+		return columns, t.Failure("read the table "+from, err)
+	})
+}
+
+// conform gives an environment's staged columns production's types, where their values fit those.
+func (t *tableStore) conform(ctx context.Context, target store.Target) error {
+	wanted, err := t.productionTypes(ctx)
+	if len(wanted) == 0 || err != nil {
+		return err
+	}
+	staged := t.staging(target.Attempt)
+	return t.write(ctx, "stage rows for", func(ctx context.Context, conn *sql.Conn) error {
+		return transact(ctx, conn, t.db.begin(staged), func() error {
+			result, err := t.db.columnTypes(ctx, conn, t.stagingName(target.Attempt))
+			if err != nil {
+				return err
+			}
+			definitions, selected := make([]string, len(result)), make([]string, len(result))
+			differs := false
+			for i, c := range result {
+				v := values{t.quote(c.name), staged, c.columnType}
+				if to, found := findColumn(wanted, c.name); found && to.spelling != c.spelling {
+					if v, err = t.converted(ctx, conn, v, to.columnType); err != nil {
+						return t.refusal("the result's column "+c.name, err)
+					}
+				}
+				definitions[i], selected[i] = t.quote(c.name)+" "+v.spelling, v.expression
+				differs = differs || v.spelling != c.spelling
+			}
+			if !differs {
+				return nil
+			}
+			return t.restage(ctx, conn, target, definitions, selected)
+		})
+	})
+}
+
+// converted returns some values as another type, or as they are if it cannot hold them.
+func (t *tableStore) converted(ctx context.Context, conn *sql.Conn, v values, to columnType) (values, error) {
+	some, err := v.first(ctx, conn, t.dialect)
+	if some == nil || err != nil {
+		return values{"NULL", v.from, to}, err
+	}
+	lost, err := t.db.misfit(ctx, conn, v, to)
+	if t.isWarehouse() && err != nil && !isOutage(err) { // it has no cast between the two
+		return v, ctx.Err()
+	}
+	if lost != nil || err != nil {
+		return v, err
+	}
+	return values{t.db.convert(v.expression, v.columnType, to), v.from, to}, nil
+}
+
+// restage makes a staging table anew, with other columns. Not every database can alter one's type.
+func (t *tableStore) restage(ctx context.Context, conn *sql.Conn, target store.Target, definitions, selected []string) error {
+	create, err := t.db.createStaging(ctx, conn)
+	if err != nil {
+		return err
+	}
+	name := t.stagingName(target.Attempt)
+	staged, former := t.quoteName(name), t.beside(name[len(name)-1]+t.fold(arrivingSuffix))
+	for _, statement := range []string{
+		fmt.Sprintf("%s %s AS SELECT * FROM %s", create, former, staged),
+		"DROP TABLE " + staged,
+		fmt.Sprintf("%s %s (%s)", create, staged, strings.Join(definitions, ", ")),
+		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", staged, strings.Join(selected, ", "), former),
+		"DROP TABLE " + former,
+	} {
+		if err := execute(ctx, conn, statement); err != nil {
+			return t.refusal("the result", err)
+		}
+	}
+	return t.db.sealStaged(ctx, conn, staged)
+}
+
+// dropUnused rids an environment's table of the columns that have no value, and that its latest result lacks.
+func (t *tableStore) dropUnused(ctx context.Context, conn *sql.Conn, filled []string) error {
+	return transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() error {
+		o, err := t.open(ctx, conn)
+		if err != nil {
+			return err
+		}
+		for _, c := range o.columns {
+			if _, isFilled := tabular.Find(filled, c.name); isFilled {
+				continue
+			}
+			isUsed, err := o.hasValues(ctx, c.name)
+			if err == nil && !isUsed {
+				err = execute(ctx, conn, "ALTER TABLE "+o.quoted+" DROP COLUMN "+t.quote(c.name))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,121 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store"
+)
+
+// StageCopy implements store.Copier. The database itself copies the rows, and Publish fits them as it does a result.
+func (t *tableStore) StageCopy(ctx context.Context, target store.Target, from store.Store) error {
+	ctx = Labelled(ctx, t.Dataset, target.Slice)
+	if err := t.Prepare(ctx); err != nil {
+		return err
+	}
+	source := from.(*tableStore)
+	into := t.seenFrom(source.db)
+	err := useBoth(ctx, t.Dataset.Zone, source.db, t.db, true, func(conn *sql.Conn) error {
+		return store.WithTimeout(ctx, store.TransferFactor, func(ctx context.Context) error {
+			return transact(ctx, conn, t.db.begin(""), func() error {
+				query, err := source.selectCopy(ctx, conn, target.Slice, into)
+				if err != nil {
+					return err
+				}
+				if err := into.stageAs(ctx, conn, target, query); err != nil {
+					return err
+				}
+				return t.db.sealStaged(ctx, conn, into.staging(target.Attempt))
+			})
+		})
+	})
+	if err != nil || t.isMoved() || t.mayAlter() {
+		return t.Failure("copy rows to the table "+t.Dataset.Store.Location, err)
+	}
+	return t.write(ctx, "copy rows to", func(ctx context.Context, conn *sql.Conn) error { return t.tryFitting(ctx, conn, target) })
+}
+
+// tryFitting fails where the table's columns would refuse what is staged. Once Publish has failed,
+// a ledger must doubt the partition, and a promotion could keep no way back to it.
+func (t *tableStore) tryFitting(ctx context.Context, conn *sql.Conn, target store.Target) error {
+	exists, err := t.db.exists(ctx, conn, t.name)
+	if !exists {
+		return err
+	}
+	undo := errors.New("it fits")
+	err = transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() error {
+		_, err := (&publishing{tableStore: t, target: target}).makeReady(ctx, conn)
+		return cmp.Or(err, undo)
+	})
+	if errors.Is(err, undo) {
+		return nil
+	}
+	return err
+}
+
+// selectCopy is a SELECT of some partitions' rows, for another table.
+func (t *tableStore) selectCopy(ctx context.Context, conn *sql.Conn, s store.Slice, into *tableStore) (string, error) {
+	if err := t.requireTable(ctx, conn); t.isMissing(err) { // so they are empty
+		return "SELECT * FROM " + into.quoteName(into.name) + " WHERE 1 = 0", nil
+	} else if err != nil {
+		return "", err
+	}
+	o, err := t.open(ctx, conn)
+	if err != nil {
+		return "", err
+	}
+	rows, err := o.rowsOf(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	names := columnNames(o.columns)
+	exists, err := into.db.exists(ctx, conn, into.name)
+	if exists && t.isMoved() {
+		names, err = o.columnsIn(ctx, rows)
+	}
+	return fmt.Sprintf("SELECT %s FROM %s", duck.List(names, t.quote), rows), err
+}
+
+// columnsIn leaves out the columns that have values only in other rows than some. In an environment, those
+// came with another version of the job, or from production, and a build would leave them to their defaults.
+func (o *openTable) columnsIn(ctx context.Context, rows string) (names []string, err error) {
+	counts := make([]int64, len(o.columns))
+	targets := make([]any, len(counts))
+	for i := range targets {
+		targets[i] = &counts[i]
+	}
+	counting := duck.List(o.columns, func(c column) string { return "count(" + o.quote(c.name) + ")" })
+	if err := o.conn.QueryRowContext(ctx, "SELECT "+counting+" FROM "+rows).Scan(targets...); err != nil {
+		return nil, err
+	}
+	for i, c := range o.columns {
+		isOthers := false
+		if counts[i] == 0 && !o.places(i) {
+			if isOthers, err = o.hasValues(ctx, c.name); err != nil {
+				return nil, err
+			}
+		}
+		if !isOthers {
+			names = append(names, c.name)
+		}
+	}
+	if len(names) == 0 {
+		return columnNames(o.columns), nil
+	}
+	return names, nil
+}
+
+// places reports whether a column is one of those that say which partition a row is in.
+func (o *openTable) places(position int) bool {
+	return position == o.Time || slices.Contains(o.Keys, position)
+}
+
+func (o *openTable) hasValues(ctx context.Context, column string) (bool, error) {
+	some, err := countRows(ctx, o.conn, fmt.Sprintf("(SELECT 1 AS one FROM %s WHERE %s IS NOT NULL LIMIT 1) AS present", o.quoted, o.quote(column)))
+	return some > 0, err
+}
