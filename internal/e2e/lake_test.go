@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -213,6 +214,43 @@ catalog.create_namespace_if_not_exists("shop")
 catalog.create_table_if_not_exists("shop.totals", rows.schema, out).overwrite(rows, f"day = '{day}'")`,
 }
 
+// lakeRewriters each put that table's rows in other files.
+var lakeRewriters = map[string]string{
+	"delta": `import deltalake
+deltalake.DeltaTable("lake/totals").optimize.compact()`,
+	"iceberg": `from pyiceberg.catalog import load_catalog
+table = load_catalog("c", type="sql", uri="sqlite:///catalog.db", warehouse=".").load_table("shop.totals")
+table.overwrite(table.scan().to_arrow())`,
+}
+
+func TestAJobThatOverwritesItsWholeTableFailsTheBuild(t *testing.T) {
+	t.Parallel()
+	f := storetest.New(t)
+	f.Write("partita.yaml", fmt.Sprintf("start: 2024-03-01\ndatasets:\n  totals: {grain: day, delta: totals, time_column: day, run: %s write.py}\n", testserver.Python(t)))
+	f.Write("write.py", `import os, deltalake, pyarrow
+deltalake.write_deltalake("totals", pyarrow.table({"day": [os.environ["PARTITA_PARTITION"]]}), mode="overwrite")`)
+	run := commandIn(t, f.Dir, nil, "--now", "2024-03-03")
+	expect(t, run(1, "build", "-j", "1"), "totals 2024-03-01 was built, and has gone again")
+}
+
+func TestACompactionUnderARunningTaskLeavesItFresh(t *testing.T) {
+	t.Parallel()
+	f, lake := storetest.New(t), storetest.StartLake(t)
+	lake.Create("delta", filepath.Join(f.Dir, "lake/totals"), "day")
+	lake.Add(1, "north", 1)
+	lake.Add(1, "north", 2)
+	f.Write("rewrite.py", lakeRewriters["delta"])
+	f.Write("partita.yaml", fmt.Sprintf(`start: 2024-03-01
+datasets:
+  totals: {grain: day, delta: lake/totals, time_column: day}
+  reader: {grain: day, inputs: [totals], run: %s rewrite.py}
+`, testserver.Python(t)))
+	run := commandIn(t, f.Dir, nil, "--now", "2024-03-02")
+	expect(t, run(0, "build"), "built 1 partition ")
+	expect(t, f.Read("lake/totals/_delta_log/00000000000000000003.json"), "OPTIMIZE")
+	expect(t, run(0, "plan"), "nothing to build")
+}
+
 func TestAShellJobWritesALake(t *testing.T) {
 	t.Parallel()
 	for format, writer := range lakeWriters {
@@ -236,6 +274,10 @@ rows = pyarrow.table({"day": [datetime.date.fromisoformat(day)] * len(totals), "
 			f.Write("raw/2024-03-02", "20\n")
 			expect(t, run(0, "status", "totals"), "missing")
 			expect(t, run(0, "build", "-j", "1"), "built 4 partitions")
+			f.Write("rewrite.py", lakeRewriters[format])
+			rewrite := exec.Command(testserver.Python(t), "rewrite.py")
+			rewrite.Dir = f.Dir
+			f.Must(rewrite.Run())
 			expect(t, run(0, "build"), "nothing to build")
 
 			f.Write("raw/2024-03-02", "20\n300\n")
@@ -245,6 +287,11 @@ rows = pyarrow.table({"day": [datetime.date.fromisoformat(day)] * len(totals), "
 
 			f.Write("raw/2024-03-01", "")
 			expect(t, run(1, "build"), "totals 2024-03-01")
+
+			f.Must(os.RemoveAll(filepath.Join(f.Dir, "lake/totals", map[string]string{"delta": "_delta_log", "iceberg": "metadata"}[format])))
+			expect(t, run(3, "status"), "its log has gone")
+			f.Must(os.RemoveAll(filepath.Join(f.Dir, "lake")))
+			expect(t, run(0, "status", "totals"), "missing")
 		})
 	}
 }

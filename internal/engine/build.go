@@ -82,6 +82,9 @@ func (e *Engine) Build(ctx context.Context, req Request, options build.Options) 
 		setup.Explain = func(p *plan.Plan) string { return s.causeOf(ctx, p) }
 	}
 	result, err := build.Run(ctx, setup, options)
+	if err == nil && ctx.Err() == nil {
+		err = s.lookAtWritten(ctx, result.Built)
+	}
 	err = errors.Join(s.unreadable.err(), err)
 	s.warnPassedOver(result.Plan)
 	s.warnOfFailedRuns(func(i int) partition.Set { return result.Built[i] })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ func (l *log) readParquet(ctx context.Context, location string) (c commit, err e
 		}
 	}
 	if err != nil {
-		cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), path, "it"), "\n")
+		cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), path, filepath.Base(location)), "\n")
 		return c, cmp.Or(ctx.Err(), l.damaged(location, errors.New(cause)))
 	}
 	return c, nil

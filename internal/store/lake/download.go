@@ -157,7 +157,7 @@ func (s *Storage) copyInto(ctx context.Context, path, location string, offset, s
 }
 
 // smallestSplit is the size from which a few requests for parts of a file cost less than one for all of it.
-var smallestSplit int64 = 8 << 20 // tests lower it
+const smallestSplit = 8 << 20
 
 // worthSplitting reports whether only a file's time and key columns should be downloaded, to place its rows.
 func worthSplitting(f File) bool {

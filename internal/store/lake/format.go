@@ -17,8 +17,8 @@ type Log interface {
 // Snapshot is a table at one version. The Bounds of the files that it returns are those of some columns of its schema.
 type Snapshot interface {
 	Head() Head
-	// Commits leads from the snapshot that Latest was told of to this one. Where that is not in its history, it returns
-	// one commit that is Whole. It may merge neighbours that agree on Housekeeping.
+	// Commits leads from the snapshot that Latest was told of to this one. Where that is not in its history, the
+	// first commit is Whole. It may merge neighbours that agree on Housekeeping.
 	Commits(ctx context.Context, bounded []Column) ([]Commit, error)
 	// Files lists all that are live.
 	Files(ctx context.Context, bounded []Column) ([]File, error)

@@ -3,9 +3,11 @@ package lake
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
 )
 
 // parquetFile is a file of rows or of deletes.
@@ -19,6 +21,16 @@ type parquetFile struct {
 	columns []stored
 	// shape is the same for files with the same columns.
 	shape string
+}
+
+// checkSize fails if another file has taken the place of the one that the table lists.
+func (p *parquetFile) checkSize() error {
+	info, err := os.Stat(p.path)
+	if err == nil && p.size > 0 && info.Size() != p.size {
+		return fault.Storagef("it has %d bytes, where the table says %d", info.Size(), p.size).
+			WithFix("a table's files must never be changed; restore this one")
+	}
+	return err
 }
 
 // stored is a column as a file has it, or a part of a nested one.

@@ -19,6 +19,11 @@ func vanishes(f *storetest.Fixture, name string) { f.Must(os.Remove(filepath.Joi
 
 func isEmptied(f *storetest.Fixture, name string) { f.Write(name, "") }
 
+func isReplaced(f *storetest.Fixture, name string) {
+	f.Duck("COPY (SELECT 1 AS amount) TO './other.parquet'")
+	f.Write(name, f.Read("other.parquet"))
+}
+
 func isCutShort(f *storetest.Fixture, name string) {
 	content := f.Read(name)
 	f.Write(name, content[:len(content)-min(len(content)/2, 20)])
@@ -57,6 +62,7 @@ var refusals = []struct {
 	{"delta_vectors_partitioned", 3, "02.json", isEmptied, ""},
 	{"delta_vectors_partitioned", 3, ".parquet", vanishes, ""},
 	{"delta_vectors_partitioned", 3, ".parquet", isCutShort, ""},
+	{"delta_vectors_partitioned", 3, ".parquet", isReplaced, "where the table says"},
 	{"delta_vectors_partitioned", 4, ".bin", vanishes, ""},
 	{"delta_vectors_partitioned", 4, ".bin", isCutShort, ""},
 	{"delta_vectors_partitioned", 4, ".bin", hasABitFlipped, ""},

@@ -51,6 +51,11 @@ func (l *layout) open(ctx context.Context, session *duck.Session, files []File, 
 	if err := describe(ctx, session, all); err != nil {
 		return nil, s.explain(err)
 	}
+	for _, p := range s.opened {
+		if err := p.checkSize(); err != nil {
+			return nil, l.snapshot.Storage().failed(p.location, err)
+		}
+	}
 	return s, s.fetchColumns(ctx)
 }
 

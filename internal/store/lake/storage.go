@@ -153,6 +153,26 @@ func (s *Storage) List(ctx context.Context, folder, after string) ([]Listed, err
 	return files, s.failed(folder, err)
 }
 
+// anyFile returns the name of a Parquet file at any depth below a folder, or "".
+func (s *Storage) anyFile(ctx context.Context, folder string) (found string, err error) {
+	visit := func(name string, _ int64) error {
+		if !strings.HasSuffix(name, ".parquet") {
+			return nil
+		}
+		found = name
+		return fs.SkipAll
+	}
+	if path, isLocal := localPath(folder); isLocal {
+		err = fs.WalkDir(os.DirFS(path), ".", func(name string, _ fs.DirEntry, err error) error { return cmp.Or(err, visit(name, 0)) })
+	} else {
+		err = s.objects.Walk(ctx, folder, visit)
+	}
+	if found != "" || errors.Is(err, fs.ErrNotExist) {
+		return found, nil
+	}
+	return "", s.failed(folder, err)
+}
+
 func listLocal(folder, after string) (files []Listed, err error) {
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/rowstore"
 )
@@ -130,7 +131,7 @@ func (t *table) latest(ctx context.Context) (*view, error) {
 	}
 	snapshot, err := t.log.Latest(ctx, known.Cursor)
 	if _, absent := errors.AsType[NoTable](err); absent && t.Dataset.HasJob {
-		return &view{index: newIndex()}, nil
+		return &view{index: newIndex()}, t.refuseLostLog(ctx, known)
 	}
 	if err != nil {
 		return nil, err
@@ -157,6 +158,20 @@ func (t *table) latest(ctx context.Context) (*view, error) {
 	}
 	v.index, err = l.follow(ctx, v.index, commits)
 	return v, err
+}
+
+// refuseLostLog tells an output that has been deleted, and is to be built again, from one that has lost its log.
+func (t *table) refuseLostLog(ctx context.Context, known *index) error {
+	if known.files.count == 0 || t.Dataset.Store.Connection != "" {
+		return nil
+	}
+	storage := NewStorage(t.Base.Base)
+	left, err := storage.anyFile(ctx, Root(t.Base.Base))
+	if left == "" || err != nil {
+		return err
+	}
+	return fault.Storagef("its log has gone, although %s is still there", left).
+		WithFix("restore the log; or delete all of the folder, and the table will be built again")
 }
 
 // listFiles gives a view its files, unless it has them. The caller holds mu.

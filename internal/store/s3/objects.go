@@ -72,3 +72,9 @@ func (o Objects) Copy(ctx context.Context, to io.Writer, url string, offset, siz
 	}
 	return err
 }
+
+// Walk visits every object below a folder, by the rest of its URL.
+func (o Objects) Walk(ctx context.Context, folder string, visit func(below string, size int64) error) error {
+	b, prefix := o.find(strings.TrimSuffix(folder, "/") + "/")
+	return b.list(ctx, prefix, func(found object) error { return visit(found.key[len(prefix):], found.size) })
+}
