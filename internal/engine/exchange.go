@@ -5,6 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/partita-dev/partita/internal/build"
 	"github.com/partita-dev/partita/internal/graph"
@@ -80,25 +83,45 @@ func (p *promotion) swap(ctx context.Context, d *graph.Dataset, claimed partitio
 	if o.set.Empty() {
 		return nil, nil
 	}
-	place := o.theirs.(store.Copier)
+	var returning []partitionOf
 	for tuple, ordinal := range claimed.Each() {
-		back, hasWayBack := p.wayBack[partitionOf{d.Index, tuple, ordinal}]
-		if !hasWayBack {
-			if err := o.theirs.(store.Remover).Remove(ctx, store.Single(d.Grid.Space.Tuple(tuple), ordinal)); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		written, err := place.Publish(ctx, back, p.book.Fence.Check)
-		if err != nil {
+		at := partitionOf{d.Index, tuple, ordinal}
+		if _, hasWayBack := p.wayBack[at]; hasWayBack {
+			returning = append(returning, at)
+		} else if err := o.theirs.(store.Remover).Remove(ctx, store.Single(d.Grid.Space.Tuple(tuple), ordinal)); err != nil {
 			return nil, err
 		}
-		old, w := o.oldContents.Find(tuple, ordinal), written[0]
-		signs := state.Signs{Signature: w.Signature, Digest: w.Digest, Rows: w.Rows}
-		c, _ := state.Content{Ordinal: ordinal}.Replace(state.Written{Signs: signs, Result: old.Version, Basis: old.Basis}, build.EvidenceOf(o.theirs), 0)
-		taken[tuple] = append(taken[tuple], c)
 	}
-	return taken, place.Sync(ctx)
+	contents := make([]state.Content, len(returning))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, at := range returning {
+		group.Go(func() (err error) {
+			contents[i], err = p.publishWayBack(ctx, at)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, at := range returning {
+		taken[at.tuple] = append(taken[at.tuple], contents[i])
+	}
+	return taken, o.theirs.(store.Copier).Sync(ctx)
+}
+
+// publishWayBack puts in the environment what production had, which keeps its version and its Basis.
+func (p *promotion) publishWayBack(ctx context.Context, at partitionOf) (state.Content, error) {
+	o := p.offers[at.dataset]
+	written, err := o.theirs.(store.Copier).Publish(ctx, p.wayBack[at], p.book.Fence.Check)
+	if err != nil {
+		return state.Content{}, err
+	}
+	old := o.oldContents.Find(at.tuple, at.ordinal)
+	signs := state.Signs{Signature: written[0].Signature, Digest: written[0].Digest, Rows: written[0].Rows}
+	returned := state.Written{Signs: signs, Result: old.Version, Basis: old.Basis}
+	content, _ := state.Content{Ordinal: at.ordinal}.Replace(returned, build.EvidenceOf(o.theirs), 0)
+	return content, nil
 }
 
 // discardRest removes what was staged for partitions that were not promoted after all.

@@ -21,7 +21,16 @@ func (f *folderStore) Export(ctx context.Context, keys []string, ordinal int64, 
 	if err != nil {
 		return f.confine(err)
 	}
-	return f.Failure("copy "+f.Set.Relative(places[0].path), f.confine(copyThroughLinks(ctx, places[0].path, to)))
+	return f.Failure("copy "+f.Set.Relative(places[0].path), f.confine(export(ctx, places[0].path, to)))
+}
+
+func export(ctx context.Context, from, to string) error {
+	if info, err := os.Stat(from); err == nil && !info.IsDir() {
+		if err := pathstore.MakeWayForFile(to); err != nil {
+			return err
+		}
+	}
+	return copyThroughLinks(ctx, from, to)
 }
 
 // copyThroughLinks copies what links lead to, since that may lie in an environment which is then removed.
@@ -38,7 +47,7 @@ func copyThroughLinks(ctx context.Context, from, to string) error {
 	}
 	entries, err := os.ReadDir(from)
 	if err == nil {
-		err = os.Mkdir(to, 0o777)
+		err = os.MkdirAll(to, 0o777)
 	}
 	for i := 0; i < len(entries) && err == nil; i++ {
 		err = copyThroughLinks(ctx, filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))

@@ -29,6 +29,11 @@ func (s *bucketStore) Export(ctx context.Context, keys []string, ordinal int64, 
 			if !filepath.IsLocal("." + inside) {
 				return fault.New(fault.Unmet, "%s cannot be the name of a file", s.url(o.key))
 			}
+			if inside == "" {
+				if err := pathstore.MakeWayForFile(to); err != nil {
+					return err
+				}
+			}
 			if err := os.MkdirAll(filepath.Dir(to+inside), 0o777); err != nil {
 				return err
 			}
