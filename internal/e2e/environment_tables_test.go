@@ -66,6 +66,7 @@ func TestTablesInEnvironments(t *testing.T) {
 			tryPromoteAndRollBack(p)
 			if !p.isWarehouse() && !strings.HasPrefix(name, "adbc") {
 				tryOtherColumns(p)
+				tryFilledColumns(p)
 			}
 		})
 	}
@@ -150,7 +151,7 @@ func tryPromoteAndRollBack(p *tableTrial) {
 	}
 }
 
-// tryOtherColumns has production's types round a result, and then drops and retypes columns.
+// tryOtherColumns has production's types round a result, and then drops and retypes columns, and undoes that.
 func tryOtherColumns(p *tableTrial) {
 	t := p.t
 	p.db.Exec("CREATE TABLE priced (day DATE, shop INTEGER, price NUMERIC(10, 2), code INTEGER, extra INTEGER)")
@@ -181,7 +182,40 @@ func tryOtherColumns(p *tableTrial) {
 	if expect(t, diff, `"extra"`, `"code"`); strings.Contains(diff, "abandoned") {
 		t.Errorf("a column of an earlier edit is still there: %s", diff)
 	}
+
+	declare("amount as price, 5 as code, 2 as extra")
+	p.run(0, "build", "priced", "2024-01-02", "--env", "dev")
+	p.shows("priced", "code + 1", "2 6 2") // it is a number again
 	p.run(0, "env", "remove", "dev")
+}
+
+// tryFilledColumns promotes one day at a time to a table that fills two columns itself, and is a member of a composite.
+func tryFilledColumns(p *tableTrial) {
+	p.db.Exec("CREATE TABLE filled (day DATE, n INTEGER, mark INTEGER DEFAULT 9, twice INTEGER GENERATED ALWAYS AS (n * 2) " +
+		map[bool]string{true: "VIRTUAL", false: "STORED"}[p.kind == "duckdb"] + ")")
+	declare := func(n string) {
+		p.declare(`datasets:
+  orders: {<<: *table, table: orders}
+  filled:
+    <<: *table
+    table: filled
+    updated_column: mark
+    checks: [{sql: "select 1 from filled, orders where n < amount"}]
+    sql: select ` + n + ` as n from orders
+  both: {grain: day, members: {orders: {end: 2024-01-01}, filled: {start: 2024-01-02}}}
+`)
+	}
+	declare("amount")
+	p.run(0, "build")
+	declare("amount + 1")
+	p.run(0, "build", "filled", "2024-01-01/2024-01-02", "--env", "dev")
+	expect(p.t, p.run(0, "query", `select sum(n) + sum(amount) from "both"`, "--env", "dev"), "112")
+	p.run(0, "promote", "dev", "filled", "2024-01-01")
+	p.run(0, "promote", "dev")
+	p.holds("SELECT n, mark, twice FROM filled", "100 9 200", "11 9 22", "2 9 4")
+	declare("amount")
+	p.run(0, "promote", "dev")
+	p.holds("SELECT n, mark, twice FROM filled", "1 9 2", "10 9 20", "100 9 200")
 }
 
 func TestAnEnvironmentsStatementsCannotWriteProductionsFile(t *testing.T) {

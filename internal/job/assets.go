@@ -59,6 +59,9 @@ func (a *attempt) assetMacros(window span.Range) map[string]string {
 	if a.dataset.Store.Kind.Form != store.Command {
 		destination = cmp.Or(a.dataset.Store.Location, destination)
 	}
+	if a.dataset.Store.Moved != nil && a.dataset.Store.Kind.IsTable() { // its name alone may be production's
+		destination = a.output.Locate(a.Keys, a.Periods.Lo)
+	}
 	return map[string]string{
 		"DSTART":          windowZone.Format(window.Lo),
 		"DEND":            windowZone.Format(window.Hi),

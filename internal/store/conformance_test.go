@@ -179,7 +179,7 @@ var backends = map[string]func(*storetest.Fixture) backend{
 		}
 		b.resume = func() { server.Exec("ALTER ROLE etl LOGIN") }
 		server.Exec(fmt.Sprintf("CREATE ROLE etl LOGIN PASSWORD '%s'", testserver.PostgresPassword))
-		server.Exec("GRANT CREATE ON SCHEMA public TO etl; ALTER TABLE sales OWNER TO etl")
+		server.Exec("GRANT CREATE ON SCHEMA public TO etl; ALTER TABLE sales OWNER TO etl; CREATE SCHEMA partita_conformance AUTHORIZATION etl")
 		b.url = strings.Replace(server.URL, "//partita:", "//etl:", 1)
 		return b
 	},
@@ -295,7 +295,9 @@ func TestConformance(t *testing.T) {
 			if b.leftovers != nil {
 				f.Declare(settings+", sql: select 1", b.url)
 				checkWriting(f, b, ids)
-				checkCopying(f, b)
+				if name != "adbc yours" { // whose role is not to make a schema
+					checkCopying(f, b)
+				}
 				checkKeeping(f, b, append(ids, "2024-03-22|"+awkward))
 			}
 		})

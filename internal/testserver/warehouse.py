@@ -177,7 +177,7 @@ def translate(duck: Any, statement: exp.Expr) -> str:
     for table in list(statement.find_all(exp.Table)):
         if table.name.startswith("INFORMATION_SCHEMA."):
             view = "fake_" + table.name.split(".")[1].lower()
-            duck.register(view, catalog(duck, view, table.db, re.search(r"table_name = '(.*?)'", text)))
+            duck.register(view, catalog(duck, view, table.db or "public", re.search(r"table_name = '(.*?)'", text)))
             table.replace(exp.table_(view, alias=table.alias or view))
     return statement.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 

@@ -115,25 +115,61 @@ func (t *tableStore) restage(ctx context.Context, conn *sql.Conn, target store.T
 	return t.db.sealStaged(ctx, conn, staged)
 }
 
-// dropUnused rids an environment's table of the columns that have no value, and that its latest result lacks.
-func (t *tableStore) dropUnused(ctx context.Context, conn *sql.Conn, filled []string) error {
-	return transact(ctx, conn, t.db.begin(t.quoteName(t.name)), func() error {
-		o, err := t.open(ctx, conn)
+// followResult rids an environment's table of what earlier versions of its job have left, as far as no value is lost.
+func (p *publishing) followResult(ctx context.Context, conn *sql.Conn) error {
+	return transact(ctx, conn, p.db.begin(p.quoteName(p.name)), func() error {
+		o, err := p.open(ctx, conn)
 		if err != nil {
 			return err
 		}
-		for _, c := range o.columns {
-			if _, isFilled := tabular.Find(filled, c.name); isFilled {
-				continue
-			}
-			isUsed, err := o.hasValues(ctx, c.name)
-			if err == nil && !isUsed {
-				err = execute(ctx, conn, "ALTER TABLE "+o.quoted+" DROP COLUMN "+t.quote(c.name))
-			}
-			if err != nil {
-				return err
-			}
+		if err := o.dropUnused(ctx, p.filled); err != nil || p.isWarehouse() {
+			return err
 		}
-		return nil
+		return o.narrow(ctx, p.converted)
 	})
+}
+
+// dropUnused drops the columns that have no value, but for some.
+func (o *openTable) dropUnused(ctx context.Context, kept []string) error {
+	for _, c := range o.columns {
+		if _, isKept := tabular.Find(kept, c.name); isKept {
+			continue
+		}
+		isUsed, err := o.hasValues(ctx, c.name)
+		if err == nil && !isUsed {
+			err = execute(ctx, o.conn, "ALTER TABLE "+o.quoted+" DROP COLUMN "+o.quote(c.name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrow gives some columns other types, where those hold all their values.
+func (o *openTable) narrow(ctx context.Context, wanted []typedColumn) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	f := &fitting{openTable: o, result: wanted}
+	if err := f.readTypes(ctx); err != nil {
+		return err
+	}
+	for _, to := range wanted {
+		c := f.column(to.name)
+		held := values{o.quote(c.name), o.quoted, c.columnType}
+		to.rounds = false
+		lost, err := o.db.misfit(ctx, o.conn, held, to.columnType)
+		if err == nil && lost == nil {
+			err = f.retype(ctx, c, to.columnType, o.db.convert(held.expression, c.columnType, to.columnType))
+		}
+		if err != nil {
+			return err
+		}
+		if lost != nil && c.family == texts && to.isOrdered() {
+			o.Warn("kept as text "+c.name, "the column %s stays text in the environment, where 9 sorts after 10, while it has the value %s",
+				c.name, describeValue(*lost))
+		}
+	}
+	return nil
 }

@@ -73,12 +73,42 @@ func (t *tableStore) selectCopy(ctx context.Context, conn *sql.Conn, s store.Sli
 	if err != nil {
 		return "", err
 	}
-	names := columnNames(o.columns)
-	exists, err := into.db.exists(ctx, conn, into.name)
-	if exists && t.isMoved() {
-		names, err = o.columnsIn(ctx, rows)
-	}
+	names, err := o.columnsToCopy(ctx, rows, into)
 	return fmt.Sprintf("SELECT %s FROM %s", duck.List(names, t.quote), rows), err
+}
+
+func (o *openTable) columnsToCopy(ctx context.Context, rows string, into *tableStore) ([]string, error) {
+	if !o.isMoved() {
+		return o.writableColumns(ctx)
+	}
+	exists, err := into.db.exists(ctx, o.conn, into.name)
+	if !exists {
+		return columnNames(o.columns), err
+	}
+	return o.columnsIn(ctx, rows)
+}
+
+// writableColumns leaves out those that the database always fills, since a rollback could not insert them.
+func (o *openTable) writableColumns(ctx context.Context) ([]string, error) {
+	names, query := columnNames(o.columns), ""
+	switch file, isDuck := o.db.(*duckFile); {
+	case isDuck:
+		query = "SELECT column_name FROM " + file.columnsOf(o.name) + " AND is_generated"
+	case o.isSQLite():
+		query = "SELECT name FROM pragma_table_xinfo(" + o.text(o.ownName()) + ", 'main') WHERE hidden > 1"
+	case o.dialect == postgresSQL:
+		query = "SELECT attname::text FROM pg_attribute WHERE attrelid = " + o.text(o.quoted) + "::regclass AND (attgenerated <> '' OR attidentity = 'a')"
+	default:
+		return names, nil
+	}
+	var generated string
+	err := duck.EachRow(ctx, o.conn, query, []any{&generated}, func() error {
+		if !o.places(slices.Index(columnNames(o.columns), generated)) {
+			names = slices.DeleteFunc(names, func(name string) bool { return name == generated })
+		}
+		return nil
+	})
+	return names, err
 }
 
 // columnsIn leaves out the columns that have values only in other rows than some. In an environment, those

@@ -18,6 +18,8 @@ type fitting struct {
 	staged []string // the staging table's name
 	result []typedColumn
 	own    []typedColumn
+	// converted has the result's columns whose values go into another family of type.
+	converted []typedColumn
 }
 
 func (t *tableStore) mayAlter() bool { return t.Dataset.Store.Own[onSchemaChange] == "add" }
@@ -127,6 +129,13 @@ func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bo
 		return "", err
 	}
 	now := f.column(name)
+	if now.family != v.family && !f.isPartitionColumn(name) {
+		f.converted = append(f.converted, typedColumn{name: name, columnType: v.columnType})
+		if f.isMoved() && f.isWarehouse() && (!now.isNumber() || !v.isNumber()) {
+			return "", fault.New(fault.Unmet, "the result's column %s is %s, but the table %s has it as %s, which a warehouse cannot alter",
+				name, v.spelling, f.Dataset.Store.Location, now.spelling).WithFix("remove the environment, and build it again")
+		}
+	}
 	if f.mayAlter() && now.family == texts && v.isOrdered() && !f.isPartitionColumn(name) {
 		f.Warn("kept as text "+name, "the result's column %s is %s, but the table %s keeps it as text, where 9 sorts after 10; "+
 			"alter the column back if a bad value once widened it, or else cast it to text in the query",

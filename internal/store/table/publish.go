@@ -47,9 +47,10 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 	if lost != nil {
 		return nil, lost
 	}
-	if err == nil && t.isMoved() && p.leavesColumns {
-		// The rows are published, and a column that has to stay is null.
-		_ = t.write(ctx, "write to", func(ctx context.Context, conn *sql.Conn) error { return t.dropUnused(ctx, conn, p.filled) })
+	if err == nil && t.isMoved() && (p.leavesColumns || len(p.converted) > 0) {
+		if err := t.write(ctx, "alter", p.followResult); err != nil { // the rows are published all the same
+			t.Warn("earlier columns", "the environment keeps the columns of an earlier result: %v", err)
+		}
 	}
 	return written, err
 }
@@ -60,8 +61,9 @@ type publishing struct {
 	target store.Target
 	// modelled has production's columns, for an environment's table.
 	modelled []typedColumn
-	// makeReady notes the columns that it fills, and whether the table has others.
+	// makeReady notes the columns that it fills, those of them that it converts, and whether the table has others.
 	filled        []string
+	converted     []typedColumn
 	leavesColumns bool
 }
 
@@ -106,7 +108,7 @@ func (p *publishing) makeReady(ctx context.Context, conn *sql.Conn) (r replaceme
 		filled[name] = start
 	}
 	r.names = slices.Sorted(maps.Keys(filled))
-	p.filled, p.leavesColumns = r.names, len(r.names) < len(r.columns)
+	p.filled, p.converted, p.leavesColumns = r.names, f.converted, len(r.names) < len(r.columns)
 	for _, name := range r.names {
 		r.values = append(r.values, filled[name])
 	}
