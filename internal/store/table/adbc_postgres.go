@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/partita-dev/partita/internal/adbc"
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/duck"
@@ -37,36 +39,41 @@ func (p *postgresADBC) describe(ctx context.Context, conn *sql.Conn, name []stri
 	return p.describeQuery(ctx, conn, "SELECT * FROM "+quoteName(name))
 }
 
-// arrowTypes has DuckDB's type for each of Arrow's formats that the driver uses.
-var arrowTypes = map[string]string{
-	"b": "BOOLEAN", "s": "INTEGER", "i": "INTEGER", "l": "BIGINT", "f": "FLOAT", "g": "DOUBLE", "z": "BLOB",
-	"tdD": "DATE", "ttu": "TIME", "tsu:": "TIMESTAMP", "tsu:UTC": "TIMESTAMPTZ", "tin": "INTERVAL",
-}
-
+// describeQuery asks the server for the types. Arrow's would not do: the driver gives money as a count of cents, and an oid with a sign.
 func (p *postgresADBC) describeQuery(ctx context.Context, conn *sql.Conn, query string) (columns []column, err error) {
-	fields, err := adbc.Fields(ctx, conn, fmt.Sprintf("SELECT * FROM (%s) AS partita_rows LIMIT 0", query))
+	empty := fmt.Sprintf("SELECT * FROM (%s) AS partita_rows LIMIT 0", query)
+	fields, err := adbc.Fields(ctx, conn, empty)
 	if refusal, ok := errors.AsType[*adbc.Error](err); ok && refusal.SQLState == undefinedTable {
 		return nil, noTableError{err}
 	}
-	for _, field := range fields {
-		columns = append(columns, columnOf(field.Name, duckTypeOfField(field)))
+	if err != nil || len(fields) == 0 {
+		return nil, err
 	}
+	var typeID uint32
+	err = duck.EachRow(ctx, conn, baseTypesQuery(empty, len(fields)), []any{&typeID}, func() error {
+		duckType := duckTypeOf(pgconn.FieldDescription{DataTypeOID: typeID, TypeModifier: -1})
+		columns = append(columns, columnOf(fields[len(columns)].Name, duckType))
+		return nil
+	})
 	return columns, err
 }
 
-func duckTypeOfField(field adbc.Field) string {
-	extension := field.Metadata["ARROW:extension:name"]
-	switch name := field.Metadata["ADBC:postgresql:typname"]; {
-	case name == "numeric":
-		return unscaled
-	case name == "uuid" || extension == "arrow.uuid":
-		return "UUID"
-	case name == "json" || name == "jsonb" || extension == "arrow.json":
-		return "JSON"
-	case name == "" && arrowTypes[field.Format] != "":
-		return arrowTypes[field.Format]
+// baseTypesQuery lists the type of each column of a query that has no rows. For a domain, it is the type under it.
+func baseTypesQuery(empty string, count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprint("c", i)
 	}
-	return "VARCHAR"
+	types := duck.List(names, func(name string) string { return "pg_typeof(" + name + ")::oid" })
+	return fmt.Sprintf(`
+		WITH RECURSIVE partita_layer (type_id, place) AS (
+			SELECT listed.* FROM (SELECT 1) AS one LEFT JOIN (%s) AS partita_empty (%s) ON true,
+				unnest(ARRAY[%s]) WITH ORDINALITY AS listed
+			UNION ALL
+			SELECT typbasetype, place FROM partita_layer JOIN pg_type ON oid = type_id AND typtype = 'd'
+		)
+		SELECT type_id::bigint FROM partita_layer JOIN pg_type ON oid = type_id AND typtype <> 'd' ORDER BY place`,
+		empty, strings.Join(names, ", "), types)
 }
 
 // fetch takes only plain numbers and ordinary times as they are. The driver has no way to say NaN or infinity of the other types.
@@ -85,7 +92,7 @@ func (p *postgresADBC) fetch(ctx context.Context, conn *sql.Conn, query string, 
 		names = append(names, name)
 		switch {
 		case slices.Contains([]string{"BOOLEAN", "INTEGER", "BIGINT", "FLOAT", "DOUBLE"}, c.duckType):
-			send(name, name, c.duckType)
+			send(fmt.Sprintf("CAST(%s AS %s)", name, postgresTypeOf(c.duckType)), name, c.duckType) // which sheds a domain
 		case c.kind != tabular.Text:
 			isOrdinary := name + " BETWEEN '1000-01-01' AND '9000-01-01'"
 			send(fmt.Sprintf("CASE WHEN %s THEN %s END", isOrdinary, name), name+"_time", c.duckType)

@@ -12,6 +12,39 @@ import (
 	"github.com/partita-dev/partita/internal/testserver"
 )
 
+func TestADriverAltersNoValueOfPostgres(t *testing.T) {
+	f, driver, server := storetest.New(t), testserver.Driver(t, "postgresql"), testserver.StartPostgres(t)
+	cases := []struct{ declared, value, want string }{
+		{"money", "12.34", "VARCHAR $12.34"},
+		{"price", "12.34", "VARCHAR $12.34"},
+		{"money[]", "'{12.34}'", "VARCHAR {$12.34}"},
+		{"oid", "4000000000", "VARCHAR 4000000000"},
+		{"oid[]", "'{4000000000}'", "VARCHAR {4000000000}"},
+		{"regproc", "'now'", "VARCHAR now"},
+		{"regclass", "'pg_class'", "VARCHAR pg_class"},
+		{"xid", "'4000000000'", "VARCHAR 4000000000"},
+		{"bit(3)", "'101'", "VARCHAR 101"},
+		{"timetz", "'12:00+02'", "VARCHAR 12:00:00+02"},
+		{"smallint", "-7", "INTEGER -7"},
+		{"tally", "5000000000", "BIGINT 5000000000"},
+		{"birthday", "'2000-02-29'", "DATE 2000-02-29"},
+	}
+	server.Exec(`CREATE DOMAIN price AS money; CREATE DOMAIN whole AS bigint; CREATE DOMAIN tally AS whole NOT NULL DEFAULT 0;
+		CREATE DOMAIN birthday AS date; CREATE TABLE odd AS SELECT DATE '2024-03-01' AS d`)
+	for i, c := range cases {
+		server.Exec(fmt.Sprintf("ALTER TABLE odd ADD v%d %s DEFAULT %s", i, c.declared, c.value))
+	}
+	for _, connection := range []string{server.URL, fmt.Sprintf("{adbc: %q, url: %q}", driver, server.URL)} {
+		f.Declare("grain: day, table: odd, connection: c, time_column: d", connection)
+		all := store.Selection{Slices: []store.Slice{{Periods: f.March(1, 1)}}}
+		for i, c := range cases {
+			if got := f.Query(all, fmt.Sprintf("typeof(v%d) || ' ' || v%[1]d", i)); got != c.want {
+				t.Errorf("%s on %s is %q, want %q", c.declared, connection, got, c.want)
+			}
+		}
+	}
+}
+
 func TestPostgresIsTheSameThroughADriver(t *testing.T) {
 	f, driver, server := storetest.New(t), testserver.Driver(t, "postgresql"), testserver.StartPostgres(t)
 	server.Exec(`CREATE TYPE mood AS ENUM ('calm');
