@@ -3,7 +3,6 @@ package optimus
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +38,9 @@ func convert(jobs []*job, connection string, report *Report) {
 	proven := map[claim]span.Set{}
 	for _, j := range jobs {
 		q, err := j.asQuery(proven)
+		if err == nil && q.timeColumn != "" {
+			err = j.checkSoleWriter(jobs)
+		}
 		if err != nil {
 			report.Unconverted = append(report.Unconverted, Remark{j.name, err.Where, err.Message, err.Fix})
 			continue
@@ -51,6 +53,16 @@ func convert(jobs []*job, connection string, report *Report) {
 		}
 		report.Queries = append(report.Queries, Remark{Job: j.name, Message: message})
 	}
+}
+
+// checkSoleWriter refuses a job whose query would replace another job's rows too.
+func (j *job) checkSoleWriter(jobs []*job) *fault.Error {
+	for _, other := range jobs {
+		if other != j && strings.EqualFold(other.destination, j.destination) {
+			return j.fail(j.get("task"), "%s writes its table too, and a query would replace that job's rows", other.name)
+		}
+	}
+	return nil
 }
 
 func (j *job) asQuery(proven map[claim]span.Set) (*query, *fault.Error) {
@@ -80,14 +92,12 @@ func (j *job) asQuery(proven map[claim]span.Set) (*query, *fault.Error) {
 	case !sqlscan.BigQuery.IsQuery(text):
 		return nil, j.fail(task, "its query is not one SELECT").WithFix("make it one, or make it statements under LOAD_METHOD MERGE")
 	}
-	if q.times, err = j.asPeriods(proven); err != nil {
+	var shape windowShape
+	if q.times, shape, err = j.asPeriods(proven); err != nil {
 		return nil, err
 	}
-	if q.timeColumn = findTimeColumn(text, j.config()["PARTITION_FILTER"]); q.timeColumn == "" {
-		return nil, j.fail(task, "nothing says which column of its result holds the window's time").
-			WithFix("name it in task.config, as PARTITION_FILTER: COLUMN >= '{{.DSTART}}' AND COLUMN < '{{.DEND}}', and import again")
-	}
-	return q, nil
+	q.timeColumn, err = j.findTimeColumn(text, method, shape)
+	return q, err
 }
 
 // withMacros turns each string that is one of Optimus's times into a value of that type.
@@ -129,11 +139,28 @@ func (j *job) withMacros(source string) (string, *fault.Error) {
 		return "", j.fail(j.get("task"), "its query has %s, for which sql has no macro", others[0]).
 			WithFix("a string must hold DSTART or DEND alone, or that piped to Date; work the rest out from those in SQL")
 	}
+	if usesTimeAsText(sqlscan.BigQuery.Rewrite(source, markTime)) {
+		return "", j.fail(j.get("task"), "its query may use one of its times as text, and sql's macros are timestamps").
+			WithFix("compare it with a column, or write it inside DATE() or TIMESTAMP(), and format that where text is meant")
+	}
 	return text, nil
 }
 
+// markTime puts a mark in place of a string that is one of Optimus's times.
+func markTime(written, typeName string) (string, bool) {
+	switch {
+	case !templateAction.MatchString(written):
+		return "''", true // so that no text passes for SQL
+	case typeName != "":
+		return typedMark, true
+	case strings.Contains(strings.ToLower(written), "date"):
+		return dateMark, true
+	}
+	return timeMark, true
+}
+
 // asPeriods returns the settings under which each run has a partition that is just its window.
-func (j *job) asPeriods(proven map[claim]span.Set) ([]setting, *fault.Error) {
+func (j *job) asPeriods(proven map[claim]span.Set) (times []setting, shape windowShape, _ *fault.Error) {
 	// All of these have been read before.
 	cron, _ := project.ParseSchedule(j.schedule)
 	d := &project.Dataset{Definition: &graph.Definition{Name: j.name}}
@@ -146,18 +173,21 @@ func (j *job) asPeriods(proven map[claim]span.Set) ([]setting, *fault.Error) {
 	c := newComparison(d, proven)
 	p, timing, kept := c.findEquivalent()
 	if kept != nil {
-		return nil, j.fail(window, "no period matches its window: %s", kept.Reason)
+		return nil, shape, j.fail(window, "no period matches its window: %s", kept.Reason)
 	}
 	if timing.ByRun() {
-		return nil, j.fail(j.get("schedule"), "its schedule is irregular, so no period of the table belongs to one run")
+		return nil, shape, j.fail(j.get("schedule"), "its schedule is irregular, so no period of the table belongs to one run")
 	}
+	shape = windowShape{isWholeDays: true, isOneDay: true}
 	for tick := c.runs.Lo; tick < c.runs.Lo+min(c.runs.Len(), 400); tick++ {
 		read, own := c.old.Window(tick), timing.Calendar.Instants(timing.Writes(tick))
 		if read != own {
-			return nil, j.fail(window, "its windows overlap or leave gaps: one is %s, where the run's own period is %s", c.interval(read), c.interval(own))
+			return nil, shape, j.fail(window, "its windows overlap or leave gaps: one is %s, where the run's own period is %s", c.interval(read), c.interval(own))
 		}
+		shape.isWholeDays = shape.isWholeDays && read.Lo%calendar.DaySeconds == 0 && read.Hi%calendar.DaySeconds == 0
+		shape.isOneDay = shape.isOneDay && shape.isWholeDays && read.Len() == calendar.DaySeconds
 		if j.eachDay && read.Len() > calendar.DaySeconds {
-			return nil, j.fail(window, "bq2bq runs its query once for each day of its window").WithFix("give it a daily schedule and window")
+			return nil, shape, j.fail(window, "bq2bq runs its query once for each day of its window").WithFix("give it a daily schedule and window")
 		}
 	}
 	first, last := timing.Writes(c.runs.Lo).Lo, ""
@@ -168,46 +198,33 @@ func (j *job) asPeriods(proven map[claim]span.Set) ([]setting, *fault.Error) {
 	for _, s := range windowSettings(p.window) {
 		parts = append(parts, s.key+": "+s.value)
 	}
-	times := []setting{{"start", timing.Calendar.ID(first)}, {"end", last}, {"data_window", "{" + strings.Join(parts, ", ") + "}"}}
+	times = []setting{{"start", timing.Calendar.ID(first)}, {"end", last}, {"data_window", "{" + strings.Join(parts, ", ") + "}"}}
 	isMark := func(s setting) bool { return s.key == "start" || s.key == "end" }
-	return append(times, slices.DeleteFunc(c.settings(p, timing), isMark)...), nil
+	return append(times, slices.DeleteFunc(c.settings(p, timing), isMark)...), shape, nil
 }
 
-// findTimeColumn returns the one column of a result that follows the window's start, or "". Optimus takes
-// it from the table, which an import cannot ask. A build fails if the column has a value outside the window.
-func findTimeColumn(text, filter string) string {
-	const (
-		name     = "(?:\\w+ \\. )?`?(\\w+)`?"
-		wrapped  = `(?:(?:date|timestamp|datetime|cast) \( )*`
-		unwraps  = `(?: as \w+)?(?: \))*`
-		start    = wrapped + `\{\{dstart\}\}` + unwraps + unwraps
-		compared = wrapped + name + unwraps + ` (?:> =|=|between) `
-	)
-	find := func(pattern, in string) [][]string {
-		return regexp.MustCompile("(?i)"+pattern).FindAllStringSubmatch(in, -1)
-	}
-	if found := find("^"+compared, sqlscan.BigQuery.Normalize(filter)); found != nil {
-		return found[0][1]
-	}
-	normal := sqlscan.BigQuery.Normalize(text)
-	follows := map[string]bool{}
-	for _, found := range slices.Concat(find(compared+start, normal), find("(?:select|,) "+start+" as "+name, normal)) {
-		follows[strings.ToLower(found[1])] = true
-	}
-	for _, found := range find("(?:select|,) "+wrapped+name+unwraps+" as "+name+" (?:,|from)", normal) {
-		follows[strings.ToLower(found[2])] = follows[strings.ToLower(found[2])] || follows[strings.ToLower(found[1])]
-	}
-	var columns []string
-	for _, expression := range sqlscan.BigQuery.Selected(text) {
-		last := strings.Trim(expression[strings.LastIndexByte(expression, ' ')+1:], "`")
-		for column, does := range follows {
-			if does && (last == "*" || strings.EqualFold(last, column)) && !slices.Contains(columns, column) {
-				columns = append(columns, column)
-			}
+// findTimeColumn returns the column by which replacing a window's rows does what the job did.
+// Optimus takes it from the table, which an import cannot ask.
+func (j *job) findTimeColumn(text, method string, shape windowShape) (string, *fault.Error) {
+	task, columns := j.get("task"), shape.columnsInWindow(text)
+	if written := j.config()["PARTITION_FILTER"]; written != "" {
+		filter, err := j.withMacros(written)
+		column := shape.columnOfFilter(filter)
+		switch {
+		case err != nil || column == "":
+			return "", j.fail(task, "its PARTITION_FILTER is not just its window, and a query would replace all the rows of that: %s", written).
+				WithFix("if the job owns all those rows, write COLUMN >= '{{.DSTART}}' AND COLUMN < '{{.DEND}}', and import again")
+		case method != "APPEND" || slices.Contains(columns, column): // which appends whatever the filter says
+			return column, nil
 		}
+		columns = nil
 	}
-	if len(columns) != 1 {
-		return ""
+	if len(columns) == 1 {
+		return columns[0], nil
 	}
-	return columns[0]
+	fix := "select one column that the outermost WHERE keeps to >= '{{.DSTART}}' AND < '{{.DEND}}'"
+	if method != "APPEND" {
+		fix += ", or say that of it in task.config's PARTITION_FILTER"
+	}
+	return "", j.fail(task, "nothing says which column of its result stays within its window").WithFix("%s, and import again", fix)
 }
