@@ -19,6 +19,9 @@ type location struct{ path, entry string }
 // IsPath reports whether a driver is named by a file.
 func IsPath(driver string) bool { return strings.ContainsAny(driver, "/.") }
 
+// usualNames has the drivers' own names for what their databases are also called.
+var usualNames = map[string]string{"postgres": "postgresql", "sqlite3": "sqlite"}
+
 // open loads a driver by its name, or by the path from root of its library or manifest.
 func open(driver, root string) (*library, error) {
 	at, isFound, err := find(driver, root)
@@ -32,6 +35,9 @@ func open(driver, root string) (*library, error) {
 	case isFound:
 		return nil, fault.Usagef("the ADBC driver %s does not load: %w", driver, err).
 			WithFix("adbc takes a driver's name, or the path of its library or manifest")
+	case usualNames[driver] != "":
+		return nil, fault.Usagef("there is no ADBC driver %s", driver).
+			WithFix("write adbc: %s, which `pip install adbc-driver-%[1]s` installs", usualNames[driver])
 	}
 	return nil, fault.Usagef("the ADBC driver %s is not installed", driver).
 		WithFix("run `pip install adbc-driver-%s` in an active virtual environment, or `dbc install %[1]s`; "+

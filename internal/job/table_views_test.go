@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -91,6 +93,29 @@ func TestAnInputThatIsNamedByItsTable(t *testing.T) {
 			{"connection: c, inputs: [orders]", "select sum(" + schema + ".sales.n) from " + schema + ".sales", "1"},
 			{"connection: c", "select sum(sales.n) from orders, sales", "21"},
 			{"connection: c, inputs: [orders]", "select sum(n) from /* @ignoreupstream */ sales", "21"},
+		}
+		names := []string{schema + ".sales"}
+		switch db.name {
+		case "sqlite":
+			names = append(names, "[main].[sales]", "`main`.sales")
+		case "duckdb":
+			names = append(names, "shop.main.sales")
+		case "postgres":
+			address, err := pgconn.ParseConfig(db.server.URL)
+			if err != nil {
+				t.Fatal(err)
+			}
+			names = append(names, address.Database+".public.sales", `"`+address.Database+`" . PUBLIC."sales"`)
+		}
+		for _, name := range names {
+			column := name + ".n"
+			if name[0] == '[' {
+				column = "sales.n"
+			}
+			queries = append(queries, []struct{ settings, query, want string }{
+				{"connection: c", "select sum(" + column + ") from " + name, "1"},
+				{"connection: c, inputs: [orders]", "select sum(" + schema + ".sales.n) from " + name, "1"},
+			}...)
 		}
 		for _, q := range queries {
 			f := db.project(t, fmt.Sprintf(`

@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -37,9 +38,10 @@ const (
 // postgres is a ledger that many machines share. A pooler may give each transaction another session, so every
 // statement runs in a transaction that brings its own settings, and none is prepared by name.
 type postgres struct {
-	db       *sql.DB
-	where    string
-	password string
+	db    *sql.DB
+	where string
+	// mask hides the password.
+	mask *secret.Mask
 	// schemas is the URL's search_path, or "".
 	schemas string
 	// timeout is the longest silence that a connection bears.
@@ -55,10 +57,12 @@ func openPostgres(ctx context.Context, url string) (*Ledger, error) {
 		return nil, fault.Usagef("cannot read the ledger's URL").
 			WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters as %%XX")
 	}
+	// Pieces of a password that was not encoded may pass for the host and the database.
+	pieces := secret.PasswordPieces(url)
 	p := &postgres{
-		where:    fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database),
-		password: config.Password,
-		schemas:  config.RuntimeParams["search_path"],
+		where:   secret.NewMask(pieces).Hide(fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database)),
+		mask:    secret.NewMask(append(pieces, config.Password)),
+		schemas: config.RuntimeParams["search_path"],
 	}
 	if p.timeout, err = store.Timeout(); err != nil {
 		return nil, err
@@ -176,10 +180,7 @@ func createTables(ctx context.Context, q querier) error {
 }
 
 func (p *postgres) explain(err error) error {
-	message := err.Error()
-	if p.password != "" {
-		message = strings.ReplaceAll(message, p.password, "***")
-	}
+	message := p.mask.Hide(err.Error())
 	failed := fault.Storagef("the ledger at %s failed: %s", p.where, message)
 	switch {
 	case errors.Is(err, errDamaged):

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store/table"
 )
 
@@ -17,10 +18,13 @@ var connectionKeys = []string{"url", "adbc", "dialect", "options"}
 type connection struct {
 	url, driver, dialect string
 	options              map[string]string
+	// at is its entry, and optionsAt that of its options. Each is nil once a finding has been made there.
+	at, optionsAt *yaml.Node
 }
 
 // readConnectionEntry reads a URL, or a mapping. With a driver, the options alone may say where the database is.
 func (r reader) readConnectionEntry(f field) (c connection) {
+	c.at = f.key
 	if !f.is(yaml.MappingNode) {
 		c.url, _ = r.expanded(f)
 		return c
@@ -29,6 +33,7 @@ func (r reader) readConnectionEntry(f field) (c connection) {
 	c.url, _ = r.expanded(entries.get("url"))
 	c.driver, _ = r.expanded(entries.get("adbc"))
 	c.options = r.readConnectionOptions(entries.get("options"))
+	c.optionsAt = entries.get("options").key
 	hasUnknownKey := slices.ContainsFunc(entries, func(f field) bool { return !slices.Contains(connectionKeys, f.name()) })
 	if entries.first([]string{"url", "adbc"}).absent() && !hasUnknownKey {
 		r.fail(f.node, f.name()+" has no URL", "write {url: URL}")
@@ -41,6 +46,39 @@ func (r reader) readConnectionEntry(f field) (c connection) {
 		r.fail(dialect.key, "dialect has a meaning only with adbc", "name a driver with adbc, or remove dialect")
 	}
 	return c
+}
+
+// encodingFix repeats nothing of a URL.
+const encodingFix = "percent-encode its password and parameters: write / as %2F, @ as %40, ? as %3F, # as %23 and % as %25"
+
+// vetConnection judges one that a dataset uses. Any other may be meant for another environment.
+func (e *entry) vetConnection(name string) {
+	c := e.connections[name]
+	if c.at != nil && c.isBroken() {
+		e.fail(c.at, "the URL of the connection "+name+" has a character that must be encoded", encodingFix)
+		c.at = nil
+	}
+	if c.optionsAt != nil && len(c.options) > 0 && c.driver == "" && !e.dataset.Store.Kind.TakesConnection {
+		e.warn(c.optionsAt, "options are ignored by "+e.dataset.Name+", since only ADBC drivers and Iceberg catalogs take them",
+			"put them in the URL, or name a driver with adbc")
+		c.optionsAt = nil
+	}
+	e.connections[name] = c
+}
+
+// isBroken reports whether a driver would misread the URL, and might then quote a piece of its password.
+func (c connection) isBroken() bool {
+	if c.dialect != "snowflake" {
+		return secret.BreaksURL(c.url)
+	}
+	user, _, parameters := table.SplitURL(c.url)
+	for name := range parameters {
+		if strings.Contains(name, "@") {
+			return true
+		}
+	}
+	_, err := url.PathUnescape(c.url)
+	return err != nil || strings.Contains(user, "/")
 }
 
 func (r reader) readDialect(entries fields, driver string) string {
@@ -91,8 +129,8 @@ func (r reader) readConnectionOptions(f field) (options map[string]string) {
 			continue
 		}
 		// A server may repeat the token of "Bearer ${TOKEN}" alone.
-		for _, secret := range append(parts, value) {
-			r.noteSecret(secret)
+		for _, part := range append(parts, value) {
+			r.noteSecret(part)
 		}
 	}
 	return options

@@ -23,6 +23,8 @@ type ingredients struct {
 	clipped []string          // the aliases of the inputs that are
 	dialect sqlscan.Dialect   // that of its connection
 	vars    Vars              // all that a command gets, or those that a query names
+	// qualified says that the query names an input by a table with its database, or with the schema of a search path.
+	qualified bool
 }
 
 var inputVariable = regexp.MustCompile(`\bPARTITA_INPUT_\w+`)
@@ -54,6 +56,9 @@ func (j *Job) hash(aliases map[string]string) uint64 {
 	}
 	if own := j.ingredients.dialect; own != sqlscan.Standard { // which has other ideas of what is a comment
 		text = append(text, "\x00"+own.Normalize(query)...)
+	}
+	if j.ingredients.qualified {
+		text = append(text, "\x00qualified"...)
 	}
 	if j.EachDay {
 		text = append(text, "\x00each_day"...)

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 var (
@@ -19,6 +21,8 @@ func (r reader) readLedger(f field) {
 	address, ok := r.readURL(f, urlKeys)
 	switch {
 	case !ok || address == "":
+	case secret.BreaksURL(address):
+		r.fail(f.node, "the ledger's URL has a character that must be encoded", encodingFix)
 	case strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://"):
 		r.project.Ledger = address
 	case urlScheme.MatchString(address) || strings.Contains(address, "://") || keywordAddress.MatchString(address):

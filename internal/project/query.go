@@ -12,17 +12,19 @@ import (
 
 // tableIndex finds the dataset that a name in a query stands for. SQL ignores letter case.
 type tableIndex struct {
-	exact   map[string]*entry
-	folded  map[string]*entry
-	inTable map[[2]string]*entry // by connection and table
+	exact  map[string]*entry
+	folded map[string]*entry
+	// These go by connection and table: as it is spelt, and with all the parts of its name.
+	inTable, inFull map[[2]string]*entry
 }
 
 func (l *loader) newTableIndex() *tableIndex {
-	index := &tableIndex{exact: l.byName, folded: map[string]*entry{}, inTable: map[[2]string]*entry{}}
+	index := &tableIndex{exact: l.byName, folded: map[string]*entry{}, inTable: map[[2]string]*entry{}, inFull: map[[2]string]*entry{}}
 	for _, e := range slices.Backward(l.entries) { // the first declared wins
 		index.folded[strings.ToLower(e.dataset.Name)] = e
 		if s := e.dataset.Store; s.Kind.IsTable() {
-			index.inTable[[2]string{s.Connection, table.NameInQueries(s, s.Location)}] = e
+			index.inTable[[2]string{s.Connection, strings.ToLower(s.Location)}] = e
+			index.inFull[[2]string{s.Connection, table.NameInQueries(s, s.Location)}] = e
 		}
 	}
 	return index
@@ -44,6 +46,7 @@ func (l *loader) findQueryInputs() {
 			e.addQueryInput(table, index)
 		}
 		e.findInputsByTable(tables, index)
+		e.warnOfLookalikes(tables, index)
 	}
 }
 
@@ -79,7 +82,7 @@ func (e *entry) addQueryInput(name string, index *tableIndex) {
 	}
 	if found == nil {
 		// On a connection, a query may read a dataset's table by the table's own name.
-		found = index.inTable[[2]string{d.Store.Connection, table.NameInQueries(d.Store, name)}]
+		found = e.ownerOfTable(name, index)
 		if found == nil {
 			e.unknownTables = append(e.unknownTables, name)
 			return
@@ -89,6 +92,24 @@ func (e *entry) addQueryInput(name string, index *tableIndex) {
 		}
 	}
 	d.Inputs = append(d.Inputs, graph.Input{Alias: found.dataset.Name, Dataset: found.dataset.Name})
+}
+
+// ownerOfTable returns the dataset on the query's connection whose table has some name, or nil.
+func (e *entry) ownerOfTable(name string, index *tableIndex) *entry {
+	s := e.dataset.Store
+	if found := index.inTable[[2]string{s.Connection, strings.ToLower(name)}]; found != nil || s.Connection == "" {
+		return found
+	}
+	for _, in := range e.dataset.Inputs { // datasets may share a table
+		if input := index.exact[in.Dataset]; input != nil && e.readsAs(input.dataset, name) {
+			return input
+		}
+	}
+	found := index.inFull[[2]string{s.Connection, table.NameInQueries(s, name)}]
+	if found == nil || !e.readsAs(found.dataset, name) {
+		return nil
+	}
+	return found
 }
 
 // findInputsByTable fills Job.Tables. The query's own connection goes before any other.
@@ -102,10 +123,11 @@ func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
 		for _, in := range d.Inputs {
 			input := index.exact[in.Dataset]
 			isNamed := slices.ContainsFunc(tables, func(name string) bool { return strings.EqualFold(name, in.Alias) })
-			if isNamed || input == nil || !isTableOf(input.dataset, table) {
+			if isNamed || input == nil || !e.readsAs(input.dataset, table) {
 				continue
 			}
 			if input.dataset.Store.Connection == d.Store.Connection {
+				e.noteQualified(input.dataset, table)
 				near = append(near, in.Alias)
 			} else {
 				far = append(far, in.Alias)
@@ -124,14 +146,64 @@ func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
 	}
 }
 
-// isTableOf reports whether a name in a query is that of a dataset's table, with or without the default schema.
-func isTableOf(d *Dataset, name string) bool {
+// readsAs reports whether a name in the query is that of a dataset's table, however it is qualified.
+func (e *entry) readsAs(d *Dataset, name string) bool {
+	if !d.Store.Kind.IsTable() {
+		return false
+	}
+	if isPlainly(d, name) {
+		return true
+	}
+	if strings.Count(name, ".") > 1 && sqlscan.Attached(e.dataset.Job.SQL) != nil {
+		return false // its catalog may be one that the job attaches
+	}
+	return table.NameInQueries(d.Store, d.Store.Location) == table.NameInQueries(d.Store, name)
+}
+
+// isPlainly reports whether a name is that of a dataset's table, but for the usual default schema.
+func isPlainly(d *Dataset, name string) bool {
 	plain := func(name string) string {
-		name = table.NameInQueries(d.Store, name)
-		name = strings.ToLower(strings.NewReplacer(`"`, "", "`", "").Replace(name))
+		name = strings.ToLower(unquoted(name))
+		if table.Tokens(d.Store) != sqlscan.Standard {
+			return name
+		}
 		return strings.TrimPrefix(strings.TrimPrefix(name, "public."), "main.")
 	}
-	return d.Store.Kind.IsTable() && plain(d.Store.Location) == plain(name)
+	return plain(d.Store.Location) == plain(name)
+}
+
+func unquoted(name string) string { return strings.NewReplacer(`"`, "", "`", "").Replace(name) }
+
+// noteQualified changes the job's hash if it reads part of a table by a name that only the connection explains.
+// Released ledgers hold partitions that such a query made from the whole table, and those must not pass for fresh.
+func (e *entry) noteQualified(input *Dataset, name string) {
+	isPartitioned := input.Store.TimeColumn != "" || len(input.Keys) > 0
+	if job := e.dataset.Job; isPartitioned && !isPlainly(input, name) && table.Tokens(input.Store) == sqlscan.Standard {
+		job.ingredients.qualified = true
+		job.Hash = job.hash(nil)
+	}
+}
+
+// warnOfLookalikes covers the names that only the server could tell for an input's, as by a role's own search path.
+func (e *entry) warnOfLookalikes(tables []string, index *tableIndex) {
+	d := e.dataset
+	lastPart := func(name string) string { return unquoted(name[strings.LastIndexByte(name, '.')+1:]) }
+	for _, in := range d.Inputs {
+		input := index.exact[in.Dataset]
+		if input == nil || !input.dataset.Store.Kind.IsTable() || input.dataset.Store.Connection != d.Store.Connection {
+			continue
+		}
+		isRead := func(name string) bool { return strings.EqualFold(name, in.Alias) || e.readsAs(input.dataset, name) }
+		if slices.ContainsFunc(tables, isRead) {
+			continue
+		}
+		for _, name := range e.unknownTables {
+			if d.Job.Tables[name] == nil && strings.EqualFold(lastPart(name), lastPart(input.dataset.Store.Location)) {
+				e.warn(e.query.node, fmt.Sprintf("the query reads all of %s, which is not known to be the table of its input %s", name, in.Alias),
+					fmt.Sprintf("if it is, write %s; if not, write /* @ignoreupstream */ before it", in.Alias))
+			}
+		}
+	}
 }
 
 // warnOfUnknownTables covers the embedded DuckDB, which has no tables but the inputs. A dotted name may be a file or a catalog.

@@ -151,6 +151,9 @@ func (e *entry) readConnection(place field) {
 		e.failf(f.key, "remove it, or name the table",
 			"connection has a meaning only with %s or a query", spellKeys(keys, ", "))
 	}
+	if known {
+		e.vetConnection(name)
+	}
 	s.Connection, s.ConnectionOptions = c.url, c.options
 	s.Driver, s.Dialect = c.driver, c.dialect
 }

@@ -28,12 +28,29 @@ func (d Dialect) Redirect(query string, views map[string]string) string {
 			i = r.end - 1
 			continue
 		}
-		// In schema.table.column, the schema must go.
-		if s.isQualifier(i) && s.at(i+3).isSymbol('.') && views[s.at(i).name()+"."+s.at(i+2).name()] != "" {
-			replace(i, i+2, "")
+		// In database.schema.table.column, all before the table must go.
+		if table := s.tableOfColumn(i, views); table > i {
+			replace(i, table, "")
 		}
 	}
 	return b.String() + query[copied:]
+}
+
+// tableOfColumn returns where the table's own name stands in a column's name that begins at first, if it is one with a view. Otherwise it is 0.
+func (s *scanner) tableOfColumn(first int, views map[string]string) int {
+	if !s.isQualifier(first) {
+		return 0
+	}
+	written := ""
+	for i := first; s.at(i).isSymbol('.') || s.at(i).isName() && s.at(i+1).isSymbol('.'); i++ {
+		written += strings.ToLower(s.at(i).name())
+		for table := range views {
+			if i > first && strings.HasSuffix("."+strings.ToLower(table), "."+written) {
+				return i
+			}
+		}
+	}
+	return 0
 }
 
 // aliasFor keeps a table's name for it, unless it has an alias or may have none.
@@ -45,6 +62,9 @@ func (s *scanner) aliasFor(r reference) string {
 	}
 	if s.dialect == BigQuery { // where one pair of backticks may hold the whole name
 		return " AS `" + r.name[strings.LastIndexByte(r.name, '.')+1:] + "`"
+	}
+	if s.isBracketed(r.end - 3) {
+		return ` AS "` + s.at(r.end-2).src + `"`
 	}
 	return " AS " + s.at(r.end-1).src
 }

@@ -71,6 +71,9 @@ func (s *scanner) step() {
 	wantTable, wantAlias := sc.wantTable, sc.wantAlias
 	sc.wantTable, sc.wantAlias = false, false
 	switch {
+	case wantTable && s.isBracketed(s.i):
+		s.table()
+		return
 	case t.kind == symbol:
 		s.symbol(t.src[0], wantTable)
 	case t.kind == word && !s.isPlainName() && s.keyword(wantTable, wantAlias):
@@ -261,7 +264,14 @@ func (s *scanner) skipColumns(i int) int {
 func (s *scanner) table() {
 	sc, first, start := s.scope, s.at(s.i), s.i
 	parts := []string{s.namePart()}
-	for s.at(s.i).isSymbol('.') && (s.at(s.i+1).isName() || s.at(s.i+1).kind == macro) {
+	for s.at(s.i).isSymbol('.') {
+		if s.at(s.i+1).isSymbol('.') && s.at(s.i+2).isName() { // Snowflake's database..table
+			s.i++
+			parts = append(parts, "")
+		}
+		if next := s.at(s.i + 1); !next.isName() && next.kind != macro && !s.isBracketed(s.i+1) {
+			break
+		}
 		s.i++
 		parts = append(parts, s.namePart())
 	}
@@ -299,6 +309,10 @@ func (s *scanner) table() {
 
 // namePart reads up to the next dot. BigQuery allows dashes in a bare name, and a template may supply part of one.
 func (s *scanner) namePart() string {
+	if s.isBracketed(s.i) {
+		s.i += 3
+		return s.at(s.i - 2).src
+	}
 	var part strings.Builder
 	for {
 		t := s.at(s.i)
@@ -310,6 +324,11 @@ func (s *scanner) namePart() string {
 			return part.String()
 		}
 	}
+}
+
+// isBracketed reports whether SQLite's [name] begins at i.
+func (s *scanner) isBracketed(i int) bool {
+	return s.dialect == Standard && s.at(i).isSymbol('[') && s.at(i+1).kind == word && s.at(i+2).isSymbol(']')
 }
 
 // isColumnPath reports whether a reference is BigQuery's `FROM orders o, o.items`, which reads an array

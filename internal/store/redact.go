@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/secret"
 )
 
 // Redact takes the project's secrets, the passwords of its connections and ledger, and AWS's keys, out of a text.
@@ -72,6 +74,7 @@ func passwords(connection string) (found []string) {
 		_, password, _ := strings.Cut(rest[:at], ":")
 		add(password)
 	}
+	found = append(found, secret.PasswordPieces(connection)...)
 	if _, password, ok := strings.Cut(connection, "password="); ok {
 		if end := strings.IndexAny(password, "& "); end >= 0 {
 			password = password[:end]

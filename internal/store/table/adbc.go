@@ -90,6 +90,11 @@ func findThroughADBC(set *store.Set, s store.Settings) (database, error) {
 		return nil, fault.Usagef("its connection's url does not suit the dialect %s", s.Dialect).
 			WithFix("write postgres://USER@HOST/DATABASE or sqlite:FILE")
 	}
+	if s.Dialect == "postgres" {
+		if _, err := serverAt(address.place); err != nil { // the driver would quote the piece at fault
+			return nil, invalidPostgresAddress()
+		}
+	}
 	key := adbcKey{s.Driver, s.Dialect, urlOf(s), fmt.Sprintf("%q", s.ConnectionOptions)}
 	return store.Shared(set, key, func() database {
 		l := &link{driver: s.Driver, root: root, options: s.ConnectionOptions}

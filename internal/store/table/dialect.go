@@ -80,6 +80,9 @@ func spellTime(kind tabular.Kind, at time.Time) string {
 	return at.Format(time.DateTime + "-07:00")
 }
 
+// snowflakeSchema is the one that DATABASE..TABLE leaves out.
+const snowflakeSchema = "PUBLIC"
+
 // splitName cuts schema.table at the dots that are not in quotes.
 func (d *dialect) splitName(name string) (parts []string) {
 	if d.tokens == sqlscan.BigQuery { // whose backticks may hold several parts
@@ -101,6 +104,9 @@ func (d *dialect) splitName(name string) (parts []string) {
 		default:
 			part.WriteByte(c)
 		}
+	}
+	if d.tokens == sqlscan.Snowflake && len(parts) == 2 && parts[1] == "" {
+		parts[1] = snowflakeSchema
 	}
 	return append(parts, fold(part.String()))
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -28,12 +30,34 @@ func identity(s store.Settings, getenv func(string) (string, bool)) string {
 }
 
 // NameInQueries gives the same text for the names by which queries on a connection may know one table.
-// In a warehouse, those have more or fewer of the parts that the connection supplies.
+// Those have more or fewer of the parts that the connection supplies.
 func NameInQueries(s store.Settings, name string) string {
-	if v := vendorOf(s); v != nil {
-		name = strings.Join(fullName(v, v.dialect().splitName(name)), ".")
+	d, home := homeOf(s)
+	parts := d.splitName(name)
+	for i := len(home) - len(parts); i >= 0 && home[i] != ""; i-- {
+		parts = slices.Insert(parts, 0, home[i])
 	}
-	return strings.ToLower(name)
+	return strings.ToLower(strings.Join(parts, "."))
+}
+
+// homeOf returns the database and the schema of a table that is named without them. One that the connection does not tell is "".
+func homeOf(s store.Settings) (*dialect, []string) {
+	if v := vendorOf(s); v != nil {
+		_, home := v.home()
+		if v.dialect() == snowflakeSQL {
+			home[1] = cmp.Or(home[1], snowflakeSchema)
+		}
+		return v.dialect(), home
+	}
+	switch key := parseAddress("", s.Connection); key.driver {
+	case "postgres":
+		server, _ := serverAt(key.place) // opening it says what is wrong
+		return postgresSQL, []string{server.name, server.schema}
+	case "duckdb":
+		catalog, _, _ := strings.Cut(filepath.Base(key.place), ".")
+		return standardSQL, []string{catalog, "main"}
+	}
+	return sqliteSQL, []string{"", "main"}
 }
 
 func placeInWarehouse(v vendor, s store.Settings) string {
@@ -51,7 +75,7 @@ func place(s store.Settings, root string) string {
 	case "":
 		return s.Identity
 	case "postgres":
-		server, err := servers.Get(key.place, func() (postgresServer, error) { return parseServer(key.place) })
+		server, err := serverAt(key.place)
 		if err != nil { // opening it says what is wrong
 			return s.Identity
 		}
@@ -88,6 +112,7 @@ func lowerASCII(name string) string {
 
 // postgresServer is what an address says of where its tables are.
 type postgresServer struct {
+	name     string // of the database
 	database string // with its host and port
 	schema   string // of a table that is named without one
 }
@@ -96,6 +121,10 @@ type postgresServer struct {
 var servers store.Cache[string, postgresServer]
 
 var searchPathOption = regexp.MustCompile(`search[_-]path=(\S+)`)
+
+func serverAt(address string) (postgresServer, error) {
+	return servers.Get(address, func() (postgresServer, error) { return parseServer(address) })
+}
 
 func parseServer(address string) (postgresServer, error) {
 	config, err := pgconn.ParseConfig(address)
@@ -110,8 +139,8 @@ func parseServer(address string) (postgresServer, error) {
 	if option := searchPathOption.FindStringSubmatch(config.RuntimeParams["options"]); option != nil {
 		searchPath = cmp.Or(searchPath, option[1])
 	}
-	database := fmt.Sprintf("%s:%d/%s", host, config.Port, cmp.Or(config.Database, config.User))
-	return postgresServer{database, firstSchema(searchPath)}, nil
+	name := cmp.Or(config.Database, config.User)
+	return postgresServer{name, fmt.Sprintf("%s:%d/%s", host, config.Port, name), firstSchema(searchPath)}, nil
 }
 
 // firstSchema passes over $user, since few roles have a schema of their own.

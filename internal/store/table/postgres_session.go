@@ -37,11 +37,15 @@ func (p *postgres) use(ctx context.Context, zone *calendar.Zone, _ bool, f func(
 	return withConn(ctx, pool, func(conn *sql.Conn) error { return whileAnswering(ctx, conn, f) })
 }
 
+func invalidPostgresAddress() error {
+	return fault.Usagef("its connection is not a valid PostgreSQL address").
+		WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with %%XX for special characters in the password")
+}
+
 func (p *postgres) openPool(zone *calendar.Zone) (*sql.DB, error) {
 	settings, err := pgx.ParseConfig(p.address)
 	if err != nil { // its message quotes the address
-		return nil, fault.Usagef("its connection is not a valid PostgreSQL address").
-			WithFix("write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with %%XX for special characters in the password")
+		return nil, invalidPostgresAddress()
 	}
 	for name := range settings.RuntimeParams {
 		if strings.EqualFold(name, "timezone") || strings.EqualFold(name, "datestyle") {
