@@ -60,9 +60,9 @@ func TestTableFormatsAreRefused(t *testing.T) {
 	f.Write("iceberg/metadata/v1.metadata.json", "")
 	f.Write("iceberg/data/dt=2024-03-01/a", "")
 	f.Declare(`grain: day, path: "delta/dt={date}"`, "")
-	f.Refusal("Delta", "probe:")
+	f.Refusal("Delta", "use delta:")
 	f.Declare(`grain: day, path: "iceberg/data/dt={date}"`, "")
-	f.Refusal("Iceberg", "probe:")
+	f.Refusal("Iceberg", "use iceberg:")
 }
 
 func TestAScanOpensOnlyTheFoldersAskedAbout(t *testing.T) {
