@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -70,23 +71,32 @@ func (s *servers) untilQueued(p *site, queue string, n int) {
 	scheduled := map[string]bool{}
 	p.until(fmt.Sprintf("%d tasks are queued", n), func() bool {
 		time.Sleep(200 * time.Millisecond)
-		runs, err := temporal.ListWorkflow(p.t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: query})
-		p.check(err)
-		count := 0
-		for _, run := range runs.GetExecutions() {
-			id := run.GetExecution().GetRunId()
-			if !scheduled[id] {
-				described, err := temporal.WorkflowService().DescribeWorkflowExecution(p.t.Context(),
-					&workflowservice.DescribeWorkflowExecutionRequest{Namespace: "default", Execution: run.GetExecution()})
-				p.check(err)
-				scheduled[id] = len(described.GetPendingActivities()) > 0
-			}
-			if scheduled[id] {
-				count++
-			}
+		count, err := countQueued(p.t.Context(), temporal, query, scheduled)
+		if err != nil { // a busy server may not answer in time
+			p.t.Log(err)
 		}
-		return count == n
+		return err == nil && count == n
 	})
+}
+
+// countQueued asks only about the runs that it has not yet found scheduled.
+func countQueued(ctx context.Context, temporal client.Client, query string, scheduled map[string]bool) (count int, err error) {
+	runs, err := temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query})
+	for _, run := range runs.GetExecutions() {
+		id := run.GetExecution().GetRunId()
+		if !scheduled[id] {
+			described, err := temporal.WorkflowService().DescribeWorkflowExecution(ctx,
+				&workflowservice.DescribeWorkflowExecutionRequest{Namespace: "default", Execution: run.GetExecution()})
+			if err != nil {
+				return 0, err
+			}
+			scheduled[id] = len(described.GetPendingActivities()) > 0
+		}
+		if scheduled[id] {
+			count++
+		}
+	}
+	return count, err
 }
 
 func (s *site) wantLines(name string, n int) {
