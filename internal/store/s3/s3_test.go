@@ -71,7 +71,7 @@ func TestS3MarkersAndRefusals(t *testing.T) {
 	f.Declare(`grain: day, path: "s3://lake/raw/{year}/{month}/{day}", marker: _SUCCESS`, "")
 	f.Expect("2024-03-01")
 	f.Declare(`grain: day, path: "s3://lake/delta/dt={date}"`, "")
-	f.Refusal("Delta", "probe:")
+	f.Refusal("Delta", "use delta:")
 	for format, sign := range map[string]string{
 		"Hudi":      ".hoodie/hoodie.properties",
 		"Iceberg":   "metadata/v1.metadata.json",
