@@ -20,6 +20,7 @@ import (
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/table"
 )
 
 // extent describes a whole task, or one of its partitions.
@@ -57,6 +58,13 @@ func (a *attempt) runShell(ctx context.Context, log io.Writer) error {
 	}
 	if err := a.describeOthers(c); err != nil {
 		return err
+	}
+	if a.dataset.Job.Exclusive {
+		done, err := table.Reserve(ctx, a.stores, a.Dataset)
+		if err != nil {
+			return err
+		}
+		defer done()
 	}
 	command := a.dataset.Job.Run
 	window := a.whole().Window

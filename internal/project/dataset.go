@@ -18,7 +18,7 @@ var datasetKeys = appendNew([]string{
 	"druid", "probe", "connection", "marker", "format", "time_column", "time_format", "updated_column", "columns", "empty",
 	"sql_file", "assets", "watch", "writes", "batch", "retries", "retry_delay", "retry_backoff", "timeout", "concurrency", "queue",
 	"each_day", "execution_time", "checks", "for_each", "vars", "env", "made_by", "open", "refresh", "auto_rebuild",
-	"in_environments",
+	"in_environments", "exclusive",
 }, slices.Concat(storeKeys, storeOptions))
 
 // entry is a dataset while it is being read.

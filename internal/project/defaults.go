@@ -128,7 +128,7 @@ func (h heir) canUse(f field) bool {
 		return !slices.Contains([]string{".csv", ".json", ".parquet"}, path.Ext(location)) || !h.states(storeKeys...)
 	case "header", "encoding":
 		return !hasQuery
-	case "assets", "each_day":
+	case "assets", "each_day", "exclusive":
 		return h.has("run")
 	case "writes":
 		return h.has("run") && kind.Commands != store.Direct

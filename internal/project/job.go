@@ -30,6 +30,7 @@ func (e *entry) readJob() {
 	job.Assets, _ = e.text(s.get("assets"))
 	job.InEnvironments = e.flag(s.get("in_environments"), false)
 	job.EachDay = e.flag(s.get("each_day"), false)
+	job.Exclusive = e.flag(s.get("exclusive"), false)
 	job.ExecutesOnSchedule = e.choice(s.get("execution_time"), "clock", "scheduled") == "scheduled"
 
 	work := e.oneOf(s, "a dataset has one job", jobKeys...)
@@ -76,6 +77,9 @@ func (e *entry) checkWrites(run field, job *Job) {
 func (e *entry) checkCommand(run field, job *Job) {
 	e.checkWrites(run, job)
 	e.refuseEach(run, job.Run)
+	if job.Exclusive && e.settings.get("connection").absent() {
+		e.fail(e.settings.get("exclusive").node, "exclusive needs a connection", "name the connection whose DuckDB file the command opens")
+	}
 	variables := map[string]string{}
 	claim := func(prefix, name string) {
 		variable := prefix + EnvironmentName(name)

@@ -88,6 +88,8 @@ type Job struct {
 	Assets string // a folder, relative to the root
 	// EachDay is `each_day`: the command runs once for each day of its window.
 	EachDay bool
+	// Exclusive is `exclusive`: the command has the DuckDB file of its connection to itself.
+	Exclusive bool
 	// ExecutesOnSchedule is `execution_time: scheduled`: that macro is the run's time, and not the clock's.
 	ExecutesOnSchedule bool
 	// Direct is `writes: direct`, stated or implied by a shell job's store.

@@ -133,6 +133,7 @@ func (e *entry) checkStoreOptions() {
 func (e *entry) readConnection(place field) {
 	s, f := &e.dataset.Store, e.settings.get("connection")
 	needed := s.Kind.NeedsConnection
+	jobUsesIt := !e.settings.get("sql").absent() || !e.settings.get("sql_file").absent() || !e.settings.get("exclusive").absent()
 	name, ok := e.text(f)
 	c, known := e.connections[name]
 	const declare = "declare it at the top level, as connections: {warehouse: {url: URL}}, and write connection: warehouse"
@@ -146,7 +147,7 @@ func (e *entry) readConnection(place field) {
 		e.failf(f.node, declare, "unknown connection %q", name)
 	case !known:
 		e.failf(f.node, fault.Suggest(name, slices.Sorted(maps.Keys(e.connections))), "unknown connection %q", name)
-	case !needed && !s.Kind.TakesConnection && e.settings.get("sql").absent() && e.settings.get("sql_file").absent():
+	case !needed && !s.Kind.TakesConnection && !jobUsesIt:
 		keys := kinds.Keys(func(k *store.Kind) bool { return k.NeedsConnection || k.TakesConnection })
 		e.failf(f.key, "remove it, or name the table",
 			"connection has a meaning only with %s or a query", spellKeys(keys, ", "))

@@ -52,6 +52,21 @@ func Alone(
 	return closing
 }
 
+// Reserve keeps the process out of the DuckDB file of a dataset's connection, so that a command can open it, until done is called.
+// Other databases need no such care.
+func Reserve(ctx context.Context, s *store.Set, dataset string) (done func(), err error) {
+	c, err := ConnectionOf(s, dataset)
+	if err != nil {
+		return nil, err
+	}
+	if c != nil {
+		if file, isDuck := c.db.(*duckFile); isDuck {
+			return takeTurns(ctx, file.path)
+		}
+	}
+	return func() {}, nil
+}
+
 // takeTurns waits until nothing else in the process has some DuckDB files open. Call done to let others in.
 func takeTurns(ctx context.Context, paths ...string) (done func(), err error) {
 	var files []string
