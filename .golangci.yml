@@ -32,6 +32,7 @@ linters:
           deny:
             - {pkg: github.com/partita-dev/partita/internal/build, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/cluster, desc: imports point down}
+            - {pkg: github.com/partita-dev/partita/internal/dbt, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/optimus, desc: imports point down}
             - {pkg: github.com/partita-dev/partita/internal/scaffold, desc: imports point down}
         below-project:

@@ -8,35 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/partita-dev/partita/internal/engine"
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/optimus"
 )
 
-func (a *app) importCommand() *cobra.Command {
-	var options optimus.Options
-	cmd := &cobra.Command{
-		Use: "import optimus DIR", Short: "Write a project from an Optimus project", Args: cobra.ExactArgs(2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if args[0] != "optimus" {
-				return fault.Usagef("cannot import from %q", args[0]).WithFix("use `partita import optimus DIR`")
-			}
-			report, err := optimus.Import(a.dir, a.resolve(args[1]), options)
-			if err != nil {
-				return err
-			}
-			err = a.show(report, func() {
-				a.printf("%s", printable(report.String()))
-				a.next("%s", a.command("check"))
-			})
-			if err == nil && len(report.Skipped) > 0 {
-				return errUnmet
-			}
-			return err
-		},
+func (a *app) importOptimus(from string, options optimus.Options) error {
+	report, err := optimus.Import(a.dir, from, options)
+	if err != nil {
+		return err
 	}
-	cmd.Flags().StringVar(&options.Connection, "connection", "", "make bq2bq jobs queries on a BigQuery connection of this `NAME`")
-	cmd.Flags().StringVar(&options.Run, "run", "", "give each dataset this shell `COMMAND` as its job")
-	return cmd
+	return a.showImport(report, len(report.Skipped) > 0)
 }
 
 func (a *app) migrateCommand() *cobra.Command {

@@ -104,6 +104,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.logCommand(),
 		a.serveCommand(),
 		a.importCommand(),
+		a.dbtJobCommand(),
 		a.migrateCommand(),
 		a.workerCommand(),
 		a.ledgerCommand(),

@@ -1,0 +1,257 @@
+package dbt
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/project"
+	"github.com/partita-dev/partita/internal/scaffold"
+)
+
+// Options are the choices of whoever imports.
+type Options struct {
+	// Connection is the name to give the connection.
+	Connection string
+	// Target is the profile's target, if not its default.
+	Target string
+}
+
+type importer struct {
+	*manifest
+	settings settings
+	// root is the new project's folder, and folder leads from there to dbt's.
+	root, folder   string
+	target         string
+	connection     connection
+	connectionName string
+
+	// nodes are those that become datasets, in order.
+	nodes   []*node
+	readsOf map[*node][]read
+	// periods has the microbatch models, and the sources that they read in step.
+	periods map[*node]periods
+	names   map[*node]string
+	// wholeNames has the sources that are read whole, which take a dataset without time.
+	// For a microbatch model, it has the alias of an input that is all of it.
+	wholeNames map[*node]string
+	// projectName is that of the dataset which stands for the project's settings.
+	projectName string
+
+	report *Report
+	said   map[string]int
+}
+
+// Import writes into dir a project that runs the dbt project in from. After an error, nothing has been written.
+func Import(dir, from string, options Options) (*Report, error) {
+	if err := scaffold.RefuseExisting(dir); err != nil {
+		return nil, err
+	}
+	im, err := newImporter(dir, from)
+	if err != nil {
+		return nil, err
+	}
+	im.connectionName = cmp.Or(options.Connection, "warehouse")
+	im.connect(options.Target)
+	if err := im.survey(); err != nil {
+		return nil, err
+	}
+	im.chooseNames()
+	text, err := im.projectFile()
+	if err != nil {
+		return nil, err
+	}
+	im.reportLeftOut()
+	if _, err := scaffold.Write(dir, map[string][]byte{project.FileName: []byte(text)}); err != nil {
+		return nil, err
+	}
+	return im.report, nil
+}
+
+func newImporter(dir, from string) (*importer, error) {
+	s, err := readSettings(from)
+	if err != nil {
+		return nil, err
+	}
+	m, err := readManifest(filepath.Join(s.targetFolder(), manifestFile))
+	if err != nil {
+		return nil, err
+	}
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := filepath.Abs(from)
+	if err == nil {
+		folder, err = filepath.Rel(root, folder)
+	}
+	return &importer{
+		manifest: m, settings: s, root: root, folder: folder,
+		readsOf: map[*node][]read{}, periods: map[*node]periods{}, names: map[*node]string{}, wholeNames: map[*node]string{},
+		report: &Report{Datasets: []string{}, Notes: []Remark{}, LeftOut: []Remark{}}, said: map[string]int{},
+	}, err
+}
+
+// batchSize is a grain, with the layout of its ids and its unit in a duration.
+type batchSize struct{ name, layout, unit string }
+
+// grains begins with the finest.
+var grains = []batchSize{
+	{"hour", "2006-01-02-15", "h"}, {"day", "2006-01-02", "d"}, {"month", "2006-01", "mo"}, {"year", "2006", "y"},
+}
+
+// periods is a place in grains, and the start of the first period.
+type periods struct {
+	grain int
+	start time.Time
+}
+
+func periodsOf(n *node) (periods, error) {
+	grain := slices.IndexFunc(grains, func(g batchSize) bool { return g.name == text(n.Config.BatchSize) })
+	if grain < 0 || n.eventTime() == "" {
+		return periods{}, fault.Usagef("the microbatch model %s lacks an event_time or a known batch_size", n.Name).At(n.File).WithFix(parseFix)
+	}
+	// Like dbt, this keeps the fields that the grain has, and takes them for UTC whatever their offset.
+	layout := grains[grain].layout
+	begin := strings.NewReplacer("T", "-", " ", "-").Replace(text(n.Config.Begin)) + "-00"
+	start, err := time.Parse(layout, begin[:min(len(begin), len(layout))])
+	if err != nil {
+		return periods{}, fault.Usagef("the begin of the microbatch model %s is not a time", n.Name).At(n.File).WithFix(parseFix)
+	}
+	return periods{grain, start}, nil
+}
+
+// survey finds what each node reads, and parts each source as finely and as early as its readers need.
+func (im *importer) survey() error {
+	isRead := map[*node]bool{}
+	for _, n := range im.sortedNodes() {
+		k := im.kindOf(n)
+		if k == leftOut || k == source {
+			continue
+		}
+		if k == microbatch {
+			own, err := periodsOf(n)
+			if err != nil {
+				return err
+			}
+			im.periods[n], im.wholeNames[n] = own, ""
+		}
+		im.nodes, im.readsOf[n] = append(im.nodes, n), im.reads(n)
+		for _, r := range im.readsOf[n] {
+			if im.kindOf(r.node) != source {
+				continue
+			}
+			isRead[r.node] = true
+			if r.inStep {
+				im.cover(r.node, im.periods[n])
+			} else if k.holdsRows() {
+				im.wholeNames[r.node] = ""
+			}
+		}
+	}
+	if len(im.nodes) == 0 {
+		return fault.Usagef("the dbt project has no enabled model, seed or snapshot, so nothing was written")
+	}
+	for n := range isRead {
+		if _, parted := im.periods[n]; !parted {
+			im.wholeNames[n] = ""
+		}
+	}
+	sources := slices.SortedFunc(maps.Keys(isRead), func(a, b *node) int { return strings.Compare(a.ID, b.ID) })
+	im.nodes = append(sources, im.nodes...)
+	return nil
+}
+
+func (im *importer) cover(source *node, reader periods) {
+	own, parted := im.periods[source]
+	if !parted {
+		own = reader
+	}
+	own.grain = min(own.grain, reader.grain)
+	if reader.start.Before(own.start) {
+		own.start = reader.start
+	}
+	im.periods[source] = own
+}
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_.-]|^[.-]|^$`)
+
+// chooseNames gives the project's own nodes the first pick. Names must differ even as variables of a command.
+func (im *importer) chooseNames() {
+	taken := map[string]bool{}
+	choose := func(name, pkg string) string {
+		name, pkg = notInName.ReplaceAllString(name, "_"), notInName.ReplaceAllString(pkg, "_")
+		chosen := name
+		if taken[project.EnvironmentName(chosen)] {
+			chosen = pkg + "." + name
+		}
+		for n := 2; taken[project.EnvironmentName(chosen)]; n++ {
+			chosen = fmt.Sprintf("%s.%s_%d", pkg, name, n)
+		}
+		taken[project.EnvironmentName(chosen)] = true
+		return chosen
+	}
+	for _, own := range []bool{true, false} {
+		for _, n := range im.nodes {
+			if own == (n.Package == im.Metadata.Project) {
+				im.names[n] = choose(n.fullName(), n.Package)
+			}
+		}
+	}
+	for _, n := range im.nodes {
+		_, parted := im.periods[n]
+		if _, readWhole := im.wholeNames[n]; readWhole && parted {
+			im.wholeNames[n] = choose(im.names[n]+".whole", n.Package)
+		} else if readWhole {
+			im.wholeNames[n] = im.names[n]
+		}
+	}
+	im.projectName = choose("dbt_project", im.Metadata.Project)
+}
+
+func (n *node) fullName() string {
+	switch {
+	case n.SourceName != "":
+		return n.SourceName + "." + n.Name
+	case n.Version != nil:
+		return fmt.Sprint(n.Name, ".v", n.Version)
+	}
+	return n.Name
+}
+
+func (im *importer) reportLeftOut() {
+	leave := func(fix, format string, args ...any) {
+		im.report.LeftOut = append(im.report.LeftOut, Remark{Message: fmt.Sprintf(format, args...), Fix: fix})
+	}
+	byType := map[string][]string{}
+	for _, n := range im.sortedNodes() {
+		if im.names[n] == "" {
+			byType[n.Type] = append(byType[n.Type], n.fullName())
+		}
+	}
+	if tests := byType["test"]; len(tests) > 0 {
+		leave("run `dbt test` after a build", "data tests: %d", len(tests))
+	}
+	if hooks := byType["operation"]; len(hooks) > 0 {
+		im.note("", "on-run-start and on-run-end hooks run at each start of dbt, so at least once for each model", "")
+	}
+	for _, left := range []struct {
+		title, fix string
+		names      []string
+	}{
+		{"functions", "create them with dbt before a build", byType["function"]},
+		{"analyses", "", byType["analysis"]},
+		{"sources that nothing reads", "", byType["source"]},
+		{"disabled", "", slices.Sorted(maps.Keys(im.Disabled))},
+	} {
+		if len(left.names) > 0 {
+			leave(left.fix, "%s: %s", left.title, strings.Join(left.names, ", "))
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package dbt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/yamldoc"
+)
+
+const (
+	settingsFile = "dbt_project.yml"
+	manifestFile = "manifest.json"
+	// urlVariable holds an address that the profile does not give, or that has a secret in it.
+	urlVariable = "WAREHOUSE_URL"
+)
+
+// settings is the part of dbt_project.yml that says where things are.
+type settings struct {
+	dir      string
+	Profile  string
+	Target   string `yaml:"target-path"`
+	Packages string `yaml:"packages-install-path"`
+}
+
+func readSettings(dir string) (settings, error) {
+	s := settings{dir: dir}
+	path := filepath.Join(dir, settingsFile)
+	if err := readYAML(path, &s); err != nil {
+		return s, fault.Usagef("cannot read the dbt project: %w", err).WithFix("name the folder that holds %s", settingsFile)
+	}
+	return s, nil
+}
+
+func readYAML(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return yaml.Unmarshal(data, into)
+}
+
+func (s settings) targetFolder() string {
+	return under(s.dir, cmp.Or(os.Getenv("DBT_TARGET_PATH"), s.Target, "target"))
+}
+
+func under(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// output is one target of a profile. It has no field for a secret, so none can be copied.
+type output struct {
+	Path, Host, Port, User, DBName, Database, SSLMode, Location string
+}
+
+// readOutput finds a target where dbt would. Its errors quote nothing from the file.
+func (s settings) readOutput(target string) (name string, out output, err error) {
+	home, _ := os.UserHomeDir()
+	folders := []string{s.dir, filepath.Join(home, ".dbt")}
+	if folder := os.Getenv("DBT_PROFILES_DIR"); folder != "" {
+		folders = []string{under(s.dir, folder)}
+	}
+	for _, folder := range folders {
+		var profiles map[string]struct {
+			Target  string
+			Outputs map[string]output
+		}
+		path := filepath.Join(folder, "profiles.yml")
+		err := readYAML(path, &profiles)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return target, out, fmt.Errorf("%s cannot be read", path)
+		}
+		profile := profiles[cmp.Or(os.Getenv("DBT_PROFILE"), resolved(s.Profile))]
+		name = cmp.Or(target, os.Getenv("DBT_TARGET"), resolved(profile.Target), "default")
+		out, found := profile.Outputs[name]
+		if !found {
+			return target, out, fmt.Errorf("the project's profile in %s has no target %q", path, name)
+		}
+		return name, out, nil
+	}
+	return target, out, errors.New("there is no profiles.yml")
+}
+
+var envVar = regexp.MustCompile(`\{\{\s*env_var\(\s*['"](\w+)['"]\s*(?:,\s*['"]?([^'"{}()]*)['"]?\s*)?\)\s*(?:\|\s*\w+\s*)?\}\}`)
+
+// resolved gives each env_var() its present value.
+func resolved(value string) string {
+	return envVar.ReplaceAllStringFunc(value, func(call string) string {
+		match := envVar.FindStringSubmatch(call)
+		return cmp.Or(os.Getenv(match[1]), match[2])
+	})
+}
+
+// deferred spells each env_var() as Partita does, so that its value stays out of the project. A plain value is escaped.
+func deferred(value string, escape func(string) string) string {
+	if !strings.Contains(value, "{{") {
+		return escape(value)
+	}
+	return envVar.ReplaceAllStringFunc(value, func(call string) string {
+		match := envVar.FindStringSubmatch(call)
+		if strings.Contains(call, ",") {
+			return "${" + match[1] + ":-" + match[2] + "}"
+		}
+		return "${" + match[1] + "}"
+	})
+}
+
+// literal keeps a project's loader from replacing anything in some text.
+func literal(value string) string { return strings.ReplaceAll(value, "${", "$${") }
+
+// connection is how Partita reaches dbt's database.
+type connection struct {
+	// driver and url are both "" if it cannot.
+	driver, url string
+	// database, unless "", is the only one whose tables it can see.
+	database string
+}
+
+func (c connection) exists() bool { return c.url != "" }
+
+func (c connection) String() string {
+	if c.driver == "" {
+		return "{url: " + yamldoc.Quote(c.url) + "}"
+	}
+	return "{adbc: " + c.driver + ", url: " + yamldoc.Quote(c.url) + "}"
+}
+
+// connect settles the connection and dbt's target.
+func (im *importer) connect(target string) {
+	target, out, unread := im.settings.readOutput(target)
+	im.target = target
+	c := &im.connection
+	switch adapter := im.Metadata.Adapter; adapter {
+	case "duckdb":
+		c.database = im.commonDatabase()
+		if unread == nil && (out.Path == "" || strings.Contains(resolved(out.Path), ":")) {
+			im.note("", "the DuckDB database is not a local file, so Partita sees none of its tables", "")
+			return
+		}
+		c.url = "duckdb:" + im.duckPath(out.Path)
+	case "postgres":
+		c.database, c.url = im.commonDatabase(), postgresURL(out)
+		im.note("", "no password was copied", "if the server wants one, set PGPASSWORD or use ~/.pgpass")
+	case "snowflake":
+		c.driver, unread = adapter, errors.New("one for Snowflake holds a secret, and none is copied")
+	case "bigquery":
+		c.driver, c.url, unread = adapter, "bigquery://"+url.PathEscape(im.commonDatabase()), nil
+		if out.Location != "" {
+			c.url += "?location=" + url.QueryEscape(resolved(out.Location))
+		}
+	default:
+		im.note("", fmt.Sprintf("Partita has no connection for dbt's adapter %q, so it sees none of the tables", adapter), "")
+		return
+	}
+	if unread == nil && strings.Contains(c.url, "{{") {
+		unread = errors.New("the profile has Jinja other than env_var()")
+	}
+	if unread != nil {
+		c.url = "${" + urlVariable + "}"
+		im.note("", "the connection has no address: "+unread.Error(), "set "+urlVariable+", or write the url in partita.yaml")
+	}
+}
+
+// duckPath respells a path from the dbt project's folder as one from Partita's.
+func (im *importer) duckPath(path string) string {
+	spelt := deferred(path, literal)
+	if filepath.IsAbs(resolved(path)) || im.folder == "." {
+		return spelt
+	}
+	return literal(im.folder) + "/" + spelt
+}
+
+func postgresURL(out output) string {
+	part := func(value string) string { return deferred(value, url.PathEscape) }
+	user := deferred(out.User, func(name string) string { return url.User(name).String() })
+	address := fmt.Sprintf("postgres://%s@%s:%s/%s", user, part(out.Host), part(cmp.Or(out.Port, "5432")), part(cmp.Or(out.DBName, out.Database)))
+	if out.SSLMode != "" {
+		address += "?sslmode=" + part(out.SSLMode)
+	}
+	return address
+}
+
+// commonDatabase returns the database that most models are in, which is taken for the profile's.
+func (m *manifest) commonDatabase() (common string) {
+	counts := map[string]int{}
+	for _, n := range m.sortedNodes() {
+		if k := m.kindOf(n); k == source || k == leftOut {
+			continue
+		}
+		counts[n.Database]++
+		if counts[n.Database] > counts[common] {
+			common = n.Database
+		}
+	}
+	return common
+}
+
+const namePart = "(?:\"(?:[^\"{]|\"\")+\"|`[^`{]+`|[\\pL\\d_$-]+)"
+
+var relationName = regexp.MustCompile(`^(?:` + namePart + `\.)?(` + namePart + `\.` + namePart + `)$`)
+
+// tableOf returns a node's table as the connection knows it, or "" if the connection cannot see it.
+func (c connection) tableOf(n *node) string {
+	match := relationName.FindStringSubmatch(n.Relation)
+	switch {
+	case !c.exists() || match == nil:
+		return ""
+	case c.database == "":
+		return n.Relation
+	case n.Database != c.database:
+		return ""
+	}
+	return match[1]
+}

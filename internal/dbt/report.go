@@ -1,0 +1,61 @@
+package dbt
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Report is what an import did, and all that it left out or was unsure of.
+type Report struct {
+	Datasets []string `json:"datasets"`
+	// Notes say where a build does more than dbt would, or where Partita cannot see a change.
+	Notes   []Remark `json:"notes"`
+	LeftOut []Remark `json:"left_out"`
+}
+
+// Remark is something to know about some datasets, or about the project.
+type Remark struct {
+	Datasets []string `json:"datasets,omitempty"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix,omitempty"`
+}
+
+// note says a thing once, however many datasets it holds for.
+func (im *importer) note(dataset, message, fix string) {
+	notes := &im.report.Notes
+	at, said := im.said[message]
+	if !said {
+		at = len(*notes)
+		im.said[message] = at
+		*notes = append(*notes, Remark{Message: message, Fix: fix})
+	}
+	named := &(*notes)[at].Datasets
+	if dataset != "" && (len(*named) == 0 || (*named)[len(*named)-1] != dataset) {
+		*named = append(*named, dataset)
+	}
+}
+
+// String words the report for people.
+func (r *Report) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Imported %d datasets into partita.yaml. The first build runs every model, from its beginning.\n", len(r.Datasets))
+	writeRemarks(&b, "To know", r.Notes)
+	writeRemarks(&b, "Left out", r.LeftOut)
+	return b.String()
+}
+
+func writeRemarks(b *strings.Builder, title string, remarks []Remark) {
+	if len(remarks) > 0 {
+		fmt.Fprintf(b, "\n%s:\n", title)
+	}
+	for _, remark := range remarks {
+		b.WriteString("  ")
+		if len(remark.Datasets) > 0 {
+			b.WriteString(strings.Join(remark.Datasets, ", ") + ": ")
+		}
+		b.WriteString(remark.Message + "\n")
+		if remark.Fix != "" {
+			b.WriteString("      " + remark.Fix + "\n")
+		}
+	}
+}

@@ -1,0 +1,1 @@
+{% macro dollars(cents) %}({{ cents }} * 0.01){% endmacro %}
