@@ -40,7 +40,7 @@ func (g Grid) Select(spec string, frame calendar.Frame, now int64) (Selection, e
 		case isEverything(timePart):
 			anyTime.AddSet(tuples)
 		default:
-			instants, err := ReadTime(timePart, frame, now)
+			instants, err := ReadTimeIn(g.Calendar, timePart, frame, now)
 			if err != nil {
 				return Selection{}, err
 			}
@@ -143,7 +143,7 @@ func Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int
 	for whole := range strings.SplitSeq(spec, ",") {
 		parts, periods := strings.Split(whole, "|"), span.All
 		if cal != nil {
-			if instants, err := ReadTime(parts[0], frame, now); err == nil {
+			if instants, err := ReadTimeIn(cal, parts[0], frame, now); err == nil {
 				periods = cal.Overlapping(instants)
 			}
 			parts = parts[1:]
@@ -157,6 +157,21 @@ func Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int
 		}
 	}
 	return mentions
+}
+
+// ReadTimeIn is ReadTime for the partitions of a calendar. Where the clock skips a label but not its whole period, as
+// it skips 02:00 of a period of two hours, the id covers no time of its own, and yet names that period.
+func ReadTimeIn(cal *calendar.Calendar, part string, frame calendar.Frame, now int64) (span.Range, error) {
+	instants, err := ReadTime(part, frame, now)
+	if err != nil {
+		return instants, err
+	}
+	last := strings.TrimSpace(part[strings.LastIndex(part, "/")+1:])
+	next := cal.At(instants.Hi)
+	if cal.Start(next) == instants.Hi && cal.ID(next) == last {
+		instants.Hi++
+	}
+	return instants, nil
 }
 
 // ReadTime reads a spec's time part, one time or FIRST/LAST, as a range of instants.
