@@ -100,6 +100,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.envCommand(),
 		a.runsCommand(),
 		a.waitCommand(),
+		a.periodsCommand(),
 		a.historyCommand(),
 		a.logCommand(),
 		a.serveCommand(),

@@ -94,6 +94,8 @@ type Deps struct {
 	Inputs map[string]Set `json:"inputs"`
 	// Partitions is what was asked about, or the sample.
 	Partitions Set `json:"partitions"`
+	// Aliases gives the dataset of each input that goes by another name.
+	Aliases map[string]string `json:"aliases,omitempty"`
 }
 
 // Deps says which partitions some partitions read directly.
@@ -119,9 +121,12 @@ func (e *Engine) Deps(ctx context.Context, req Request) (answer *Deps, err error
 	if err := s.observeWhatRulesSee(ctx, d.Edges); err != nil {
 		return nil, err
 	}
-	answer = &Deps{Inputs: map[string]Set{}, Partitions: Set{d, outputs}}
+	answer = &Deps{Inputs: map[string]Set{}, Partitions: Set{d, outputs}, Aliases: map[string]string{}}
 	for _, edge := range d.Edges {
 		answer.Inputs[edge.Alias] = Set{edge.In, s.world.Needs(edge, outputs).Before(edge.In.BegunBefore)}
+		if edge.Alias != edge.In.Name {
+			answer.Aliases[edge.Alias] = edge.In.Name
+		}
 	}
 	return answer, nil
 }

@@ -95,6 +95,7 @@ func routes(s *scheduler.Scheduler) http.Handler {
 
 	a := &api{API: humago.New(mux, config), scheduler: s, queries: newQueries()}
 	a.addQuestions()
+	a.addClientQuestions()
 	a.addChanges()
 	a.addViews()
 	mux.Handle("GET /metrics", metricsHandler(s))
