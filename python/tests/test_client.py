@@ -140,6 +140,15 @@ class Calls:
             self.client.build("slow")
         eventually((self.root / "stopped").exists, "the job stops")
 
+    def test_another_thread_stops_a_build(self):
+        with ThreadPoolExecutor() as pool:
+            building = pool.submit(self.client.build, "slow")
+            eventually((self.root / "started").exists, "the job starts")
+            self.client._stop()
+            self.assertIsInstance(building.exception(), partita.UnmetError)
+        self.assertRegex(str(building.exception()), "interrupted|cancelled")
+        self.assertTrue((self.root / "stopped").exists())
+
     def await_following(self):
         """Wait until the main thread follows its build, and is past starting it."""
 

@@ -59,7 +59,7 @@ class Ids(Case):
 
     def test_an_id_whose_label_the_clock_skips_names_its_partition(self):
         root = self.folder("datasets:\n  raw: {grain: 2h, timezone: America/New_York, start: 2024-03-10}\n")
-        project = partita.Project(root, now="2024-03-10 04:00")
+        project = partita.Project(root, now="2024-03-10T04:00:00-04:00")
         missing = project.status()["raw"].missing
         self.assertEqual(list(missing), ["2024-03-10-00", "2024-03-10-02"])
         self.assertEqual(project.status("raw", missing.spec)["raw"].missing, missing)
