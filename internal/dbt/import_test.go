@@ -82,7 +82,9 @@ func TestMixedBatchSizes(t *testing.T) {
 	f.model("monthly", fromOrders, with(batches("month"), object{"lookback": 2}), orders)
 	f.model("daily", "select * from {{ ref('monthly') }}, {{ this }}", batches("day"), "model.shop.monthly")
 	f.model("yearly", "select * from {{ ref('hourly').render() }}", batches("year"), "model.shop.hourly")
+	f.useAdapter("postgres", "{host: db, user: etl, dbname: shop}")
 	f.load()
+	f.has(f.report, "dbt merges its batches on PostgreSQL", "daily: a batch waits until the month of monthly")
 	f.is("raw.orders", "grain", "hour")
 	f.is("raw.orders", "start", "2024-03-01-00")
 	f.is("hourly", "start", "2024-03-05-07")
@@ -99,7 +101,7 @@ func TestMixedBatchSizes(t *testing.T) {
 func TestModelsThatAreBuiltWhole(t *testing.T) {
 	f := newFixture(t)
 	f.orders()
-	f.model("m", fromOrders, batches("day"), orders)
+	f.model("m", fromOrders, with(batches("day"), object{"full_refresh": false}), orders)
 	f.model("v", "select * from {{ ref('m') }}", as("view"), "model.shop.m")
 	f.model("table", "select * from {{ ref('v') }}", as("table"), "model.shop.v")
 	f.model("merged", fromOrders, as("incremental"), orders)
@@ -111,13 +113,14 @@ func TestModelsThatAreBuiltWhole(t *testing.T) {
 	f.manifest["disabled"] = object{"model.shop.old": []any{}}
 	f.load()
 	f.is("table", "inputs", "{dbt_project: {}, v: {}, m: {time: {from: start, to: 1d}}, m.whole: {dataset: m, time: all}}")
+	f.is("v", "inputs", "{dbt_project: {}, m: {time: latest, on_change: ignore}}")
 	f.is("merged", "inputs", "{dbt_project: {}, raw.orders.whole: {}}")
 	f.is("raw.orders.whole", "grain", "null")
 	f.is("after", "inputs", "{dbt_project: {}, merged: {}}")
 	f.is("always", "grain", "null")
 	f.has(f.text, "file:merged.sql --target dev --full-refresh", "dbt snapshot --select package:shop,file:history.sql,fqn:history")
 	f.has(f.report, "merged: it runs with --full-refresh", "kept: with full_refresh: false", "after: any change of merged reruns every batch",
-		"data tests: 1", "disabled: model.shop.old")
+		"m: despite full_refresh: false", "data tests: 1", "disabled: model.shop.old")
 }
 
 func TestNamesStayText(t *testing.T) {
@@ -155,7 +158,10 @@ func TestConnections(t *testing.T) {
 		{"trino", "{password: hunter2}", `no connection for dbt's adapter "trino"`, "null"},
 	} {
 		t.Run(c.adapter, func(t *testing.T) {
-			t.Setenv(urlVariable, map[bool]string{true: "etl@account/shop/main", false: "postgres://db/shop"}[c.adapter == "snowflake"])
+			t.Setenv(urlVariable, "postgres://db/shop")
+			if c.adapter == "snowflake" {
+				t.Setenv(urlVariable, "etl@account/shop/main")
+			}
 			f := newFixture(t)
 			f.useAdapter(c.adapter, c.output)
 			f.orders()
@@ -186,16 +192,16 @@ func TestASourceThatCannotBeSeen(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, spoil := range map[string]func(f *fixture){
-		"already exists":           func(f *fixture) { f.write("../partita.yaml", "mine") },
-		"holds dbt_project.yml":    func(f *fixture) { f.must(os.Remove(f.path(settingsFile))) },
-		"run `dbt parse`":          func(f *fixture) { f.write("target/manifest.json", `{"nodes": `) },
-		"not version 12":           func(f *fixture) { f.write("target/manifest.json", "null") },
-		"over the limit of 512":    func(f *fixture) { f.must(os.Truncate(f.path("target/manifest.json"), maxManifestBytes+1)) },
-		"cannot be found":          func(f *fixture) { f.must(os.Remove(f.path("models/m.sql"))) },
-		"depends on itself":        func(f *fixture) { f.model("m", "", as("view"), "model.shop.m"); f.save() },
-		"a known batch_size":       func(f *fixture) { f.model("m", "", batches("week")); f.save() },
-		"is not a time":            func(f *fixture) { f.model("m", "", with(batches("day"), object{"begin": 5})); f.save() },
-		"no enabled model, seed o": func(f *fixture) { f.manifest["nodes"] = object{"a": nil}; f.save() },
+		"already exists":        func(f *fixture) { f.write("../partita.yaml", "mine") },
+		"holds dbt_project.yml": func(f *fixture) { f.must(os.Remove(f.path(settingsFile))) },
+		"run `dbt parse`":       func(f *fixture) { f.write("target/manifest.json", `{"nodes": `) },
+		"not version 12":        func(f *fixture) { f.write("target/manifest.json", "null") },
+		"over the limit of 512": func(f *fixture) { f.must(os.Truncate(f.path("target/manifest.json"), maxManifestBytes+1)) },
+		"cannot be found":       func(f *fixture) { f.must(os.Remove(f.path("models/m.sql"))) },
+		"depends on itself":     func(f *fixture) { f.model("m", "", as("view"), "model.shop.m"); f.save() },
+		"a known batch_size":    func(f *fixture) { f.model("m", "", batches("week")); f.save() },
+		"is not a time":         func(f *fixture) { f.model("m", "", with(batches("day"), object{"begin": 5})); f.save() },
+		"no enabled model":      func(f *fixture) { f.manifest["nodes"] = object{"a": nil}; f.save() },
 	} {
 		f := newFixture(t)
 		f.model("m", "", as("table"))
@@ -219,6 +225,9 @@ func TestAJobFailsUnlessDbtBuiltWhatWasImported(t *testing.T) {
 	const script = `test -z "$DBT_FULL_REFRESH" && cp target/*.json "$4"`
 	t.Setenv("DBT_FULL_REFRESH", "true")
 	job := Job{Dir: f.path(""), Node: "model.shop.m", Shape: strings.Fields(f.datasets["m"]["run"].(string))[4], Command: []string{"sh", "-c", script, "dbt"}}
+	if job.Shape != "86f4b9cbf1c2" {
+		t.Errorf("the shape is now %s, so projects that were imported before would fail", job.Shape)
+	}
 	run := func() error {
 		f.save()
 		return job.Run(io.Discard)

@@ -38,7 +38,8 @@ func (im *importer) note(dataset, message, fix string) {
 // String words the report for people.
 func (r *Report) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Imported %d datasets into partita.yaml. The first build runs every model, from its beginning.\n", len(r.Datasets))
+	fmt.Fprintf(&b, "Imported %d datasets into partita.yaml.\n", len(r.Datasets))
+	b.WriteString("The first build runs every model from its beginning, and replaces its rows with what its inputs now give.\n")
 	writeRemarks(&b, "To know", r.Notes)
 	writeRemarks(&b, "Left out", r.LeftOut)
 	return b.String()

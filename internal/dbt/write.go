@@ -244,9 +244,11 @@ func (im *importer) inputLines(n *node, r read) []string {
 		return []string{line(name, "clip: false")}
 	case !parted || r.inStep:
 		return []string{line(name)}
-	case parent == source && reader.holdsRows():
+	case isIgnored: // with a rule that reached further back, a purge of old rows would keep it from being made again
+		return []string{line(name, "time: latest")}
+	case parent == source:
 		return []string{line(im.wholeNames[r.node])}
-	case parent == source || reader == microbatch:
+	case reader == microbatch:
 		return []string{line(name, "time: all")}
 	}
 	// The first has every ended period built. The second sees the one in progress too, if it is there.
@@ -278,10 +280,17 @@ func (im *importer) noteLimits(e entry, n *node) {
 	case k == incremental:
 		im.note(e.name, "it runs with --full-refresh, which REPLACES its table, since an incremental run may miss late rows",
 			"if it holds rows that its inputs no longer have, give it full_refresh: false before you build")
+	case k == microbatch && im.Metadata.Adapter == "postgres":
+		im.note(e.name, "dbt merges its batches on PostgreSQL, so a row that its query no longer gives stays in the table",
+			"if rows can go, delete the batch's rows in a pre_hook")
 	case n.Type == "snapshot":
 		im.note(e.name, "a snapshot is taken at each build in which its input has changed", "")
 	case n.Config.Strategy == "microbatch" && k == whole:
 		im.note(e.name, "with full_refresh: true, each run builds all of its batches", "")
+	}
+	if im.kindOf(n) == microbatch && isFixed {
+		im.note(e.name, "despite full_refresh: false, the first build REPLACES each of its batches, and so does one after an edit",
+			"if its inputs no longer have its oldest rows, move its start in partita.yaml past them before you build")
 	}
 	if im.hasOwnMicrobatch && n.Config.Strategy == "microbatch" {
 		im.note(e.name, "the project has its own microbatch strategy, so this is built whole", "")

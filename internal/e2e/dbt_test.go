@@ -121,6 +121,11 @@ func TestALateRowRerunsOneBatchOfDbt(t *testing.T) {
 
 	s.shell("echo '{# edited #}' >> macros/dollars.sql")
 	s.expectCounts("plan", "build", map[string]int{"priced_orders": 1, "daily_sales": 23, "daily_totals": 23, "region_totals": 1})
+
+	// A purge of the oldest orders must not keep an edited view from being made again.
+	s.sql(fmt.Sprintf("delete from raw.orders where placed_at < '%s'", late))
+	s.shell("echo '-- edited' >> models/stg_orders.sql")
+	s.expectCounts("plan stg_orders", "build", map[string]int{"stg_orders": 1})
 }
 
 func TestExclusiveCommandsTakeTurnsAtADuckDBFile(t *testing.T) {
