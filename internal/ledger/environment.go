@@ -224,7 +224,7 @@ func (b *Book) versions(ctx context.Context, d *graph.Dataset, of partition.Set)
 func (b *Book) keepOverlaid(ctx context.Context, d *graph.Dataset) error {
 	p := &b.pages[d.Index]
 	lacking := b.World.Record(d).Overlaid.Subtract(p.saved.Overlaid)
-	if lacking.Empty() {
+	if lacking.Empty() || b.production == nil {
 		return nil
 	}
 	lacking = lacking.Subtract(p.unsavedContents.Where(func(state.Content) bool { return true }))
