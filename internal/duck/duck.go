@@ -21,9 +21,10 @@ import (
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	root    string
-	scratch *scratch.Dir
-	tables  atomic.Int64
+	root      string
+	scratch   *scratch.Dir
+	tables    atomic.Int64
+	attaching chan struct{}
 
 	mu   sync.Mutex
 	db   *sql.DB
@@ -31,7 +32,27 @@ type Engine struct {
 }
 
 // New returns an engine whose queries spill into dir. They look for files in the working directory, and then in root.
-func New(root string, dir *scratch.Dir) *Engine { return &Engine{root: root, scratch: dir} }
+func New(root string, dir *scratch.Dir) *Engine {
+	return &Engine{root: root, scratch: dir, attaching: make(chan struct{}, 1)}
+}
+
+// AttachingSession is Session for one that will attach files, and detach them. There is one such at a time, since
+// a look at the catalog would keep another session's file open past its DETACH.
+func (e *Engine) AttachingSession(ctx context.Context, zone string) (*Session, error) {
+	select {
+	case e.attaching <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	done := func() { <-e.attaching }
+	s, err := e.Session(ctx, zone)
+	if err != nil {
+		done()
+		return nil, err
+	}
+	s.Defer(done)
+	return s, nil
+}
 
 // Session is one connection, for one goroutine at a time.
 type Session struct {

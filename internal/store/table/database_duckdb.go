@@ -48,7 +48,7 @@ func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f f
 		return err
 	}
 	defer done()
-	s, err := d.engine.Session(ctx, zone.Name())
+	s, err := d.engine.AttachingSession(ctx, zone.Name())
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (d *duckFile) attach(ctx context.Context, s *duck.Session, write bool) erro
 	err := store.WithTimeout(ctx, 1, func(ctx context.Context) error {
 		for ctx.Err() == nil {
 			last = s.Exec(context.WithoutCancel(ctx), statement) // an interrupted ATTACH might yet have worked
-			if last == nil || !strings.Contains(last.Error(), "Could not set lock") {
+			if last == nil || !isHeld(last) {
 				return last
 			}
 			time.Sleep(lockPause)
@@ -84,6 +84,11 @@ func (d *duckFile) attach(ctx context.Context, s *duck.Session, write bool) erro
 		return ctx.Err()
 	})
 	return cmp.Or(last, err)
+}
+
+// isHeld reports whether a file is open in another process, or still in a query of this one that has listed the catalog.
+func isHeld(err error) bool {
+	return strings.Contains(err.Error(), "Could not set lock") || strings.Contains(err.Error(), "Unique file handle conflict")
 }
 
 func (d *duckFile) dialect() *dialect { return standardSQL }

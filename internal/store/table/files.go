@@ -76,7 +76,7 @@ func (d *duckFile) useWith(ctx context.Context, zone *calendar.Zone, other fileD
 		return err
 	}
 	defer done()
-	s, err := d.engine.Session(ctx, zone.Name())
+	s, err := d.engine.AttachingSession(ctx, zone.Name())
 	if err != nil {
 		return err
 	}
