@@ -17,6 +17,9 @@ import (
 // A dataset's difference keeps this many rows as examples.
 const keptExamples = 6
 
+// noType is that of a text file's column which has no value.
+const noType = `"NULL"`
+
 // Diff is the answer to `diff`.
 type Diff struct {
 	Datasets map[string]*Difference `json:"datasets"`
@@ -156,7 +159,8 @@ func (d *Difference) add(id string, c job.Comparison) {
 		isKnown := slices.ContainsFunc(d.Columns, func(known ColumnChange) bool {
 			return tabular.Fold(known.Name) == tabular.Fold(change.Name) && known.Before == change.Before && known.After == change.After
 		})
-		if change.Before != change.After && !isKnown {
+		hasNoType := change.Before != "" && change.After != "" && (change.Before == noType || change.After == noType)
+		if change.Before != change.After && !isKnown && !hasNoType {
 			d.Columns = append(d.Columns, change)
 		}
 	}

@@ -129,7 +129,7 @@ type pairing struct {
 
 func position(i int) string { return fmt.Sprint("c", i) }
 
-// match finds the shared columns. Where one's type has changed, it is compared as text, unless both are numbers.
+// match finds the shared columns.
 func (p *pairing) match(before, after []duck.Column) {
 	var old, new []string
 	for _, now := range after {
@@ -137,16 +137,27 @@ func (p *pairing) match(before, after []duck.Column) {
 		if !found {
 			continue
 		}
-		cast := ""
-		if was := before[i]; was.Type != now.Type && (!isNumber(was.Type) || !isNumber(now.Type)) {
-			cast = "::VARCHAR"
-		}
-		old = append(old, duck.Name(before[i].Name)+cast+" AS "+position(len(p.names)))
-		new = append(new, duck.Name(now.Name)+cast+" AS "+position(len(p.names)))
+		format := comparedAs(before[i].Type, now.Type) + " AS " + position(len(p.names))
+		old = append(old, fmt.Sprintf(format, duck.Name(before[i].Name)))
+		new = append(new, fmt.Sprintf(format, duck.Name(now.Name)))
 		p.names = append(p.names, now.Name)
 	}
 	p.old = fmt.Sprintf("(SELECT %s FROM %s)", strings.Join(old, ", "), p.before)
 	p.new = fmt.Sprintf("(SELECT %s FROM %s)", strings.Join(new, ", "), p.after)
+}
+
+// comparedAs returns the format of an expression by which values of two types can be compared.
+func comparedAs(a, b string) string {
+	isFloat := func(duckType string) bool { return duckType == "FLOAT" || duckType == "DOUBLE" }
+	switch {
+	case a == b:
+		return "%s"
+	case !isNumber(a) || !isNumber(b):
+		return "%s::VARCHAR"
+	case isFloat(a) != isFloat(b): // DuckDB would round the exact one. This drops the zeros that end a fraction.
+		return `regexp_replace(%s::VARCHAR, '\.0+$|(\.\d*[1-9])0+$', '\1')`
+	}
+	return "%s"
 }
 
 func isNumber(duckType string) bool {
