@@ -68,6 +68,9 @@ func TestTablesInEnvironments(t *testing.T) {
 				tryOtherColumns(p)
 				tryFilledColumns(p)
 			}
+			if !strings.HasPrefix(name, "adbc") {
+				tryDefaults(p)
+			}
 		})
 	}
 	through := func(t *testing.T, driver, url string) string {
@@ -216,6 +219,82 @@ func tryFilledColumns(p *tableTrial) {
 	declare("amount")
 	p.run(0, "promote", "dev")
 	p.holds("SELECT n, mark, twice FROM filled", "1 9 2", "10 9 20", "100 9 200")
+	p.run(0, "env", "remove", "dev")
+}
+
+// tryDefaults tells a null that a job gave from a column that it left to the table, which its readers did not see.
+func tryDefaults(p *tableTrial) {
+	p.db.Exec("CREATE TABLE fees (day DATE, n INTEGER, fee INTEGER DEFAULT 5, mark INTEGER DEFAULT 9)")
+	declare := func(n, sum string) {
+		p.declare(`datasets:
+  orders: {<<: *table, table: orders}
+  fees: {<<: *table, table: fees, sql: "select ` + n + ` as n, case when amount = 1 then 2 end as fee from orders"}
+  summed: {grain: day, path: "summed/{date}.csv", sql: "select ` + sum + ` from fees"}
+`)
+	}
+	const fees = "SELECT n, coalesce(fee, 0) AS fee, mark FROM fees"
+	declare("amount", "*")
+	p.run(0, "build")
+	declare("amount + 1", "sum(mark) as s")
+	expect(p.t, strings.ToLower(p.run(1, "build", "--env", "dev")), "the query names mark, which production's table fees fills")
+	declare("amount + 1", "*")
+	p.run(0, "build", "--env", "dev")
+	if summed := p.Read(".partita/envs/dev/summed/2024-01-01.csv"); strings.Contains(strings.ToLower(summed), "partita") {
+		p.t.Errorf("a reader sees the hidden column: %s", summed)
+	}
+	p.run(0, "promote", "dev", "fees", "2024-01-01") // so that the environment holds rows of both kinds
+	expect(p.t, p.run(0, "promote", "dev"), "to build summed 2024-01-01/2024-01-03")
+	p.holds(fees, "101 0 9", "11 0 9", "2 2 9")
+	declare("amount", "*")
+	p.run(0, "promote", "dev")
+	p.holds(fees, "1 2 9", "10 0 9", "100 0 9")
+	p.run(0, "env", "remove", "dev")
+}
+
+func TestWhatATriggerAltersIsNotPromotedToItsReaders(t *testing.T) {
+	t.Parallel()
+	for kind, trigger := range map[string]string{
+		"sqlite": "CREATE TRIGGER bump AFTER INSERT ON bumped BEGIN UPDATE bumped SET n = n + 100 WHERE rowid = new.rowid; END",
+		"postgres": `CREATE FUNCTION bump() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.n = new.n + 100; RETURN new; END';
+			CREATE TRIGGER bump BEFORE INSERT ON bumped FOR EACH ROW EXECUTE FUNCTION bump()`,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			connection := "sqlite:shop.db"
+			if kind == "postgres" {
+				connection = fmt.Sprintf("%q", testserver.StartPostgres(t).URL)
+			}
+			p := newTableTrial(t, kind, connection)
+			p.db.Exec("CREATE TABLE bumped (n INTEGER); " + trigger)
+			declare := func(n string) {
+				p.declare(`datasets:
+  bumped: {connection: c, table: bumped, sql: select ` + n + ` as n}
+  seen: {connection: c, table: seen, sql: select n from bumped}
+`)
+			}
+			declare("1")
+			p.run(0, "build")
+			for _, n := range []string{"2", "1"} { // the second is a rollback
+				declare(n)
+				if n == "2" {
+					p.run(0, "build", "--env", "dev")
+				}
+				p.run(0, "promote", "dev")
+				p.run(0, "build")
+				p.holds("SELECT bumped.n, seen.n AS seen FROM bumped, seen", "10"+n+" 10"+n)
+			}
+		})
+	}
+}
+
+func TestTwoDuckDBFilesAreBuiltSideBySide(t *testing.T) {
+	t.Parallel()
+	dir := projectWith(t, `start: 2024-01-01
+connections: {a: "duckdb:a.duckdb", b: "duckdb:b.duckdb"}
+datasets:
+  a: {grain: day, connection: a, table: t, time_column: day, sql: select 1 as n}
+  b: {grain: day, connection: b, table: t, time_column: day, sql: select 2 as n}
+`)
+	expect(t, commandIn(t, dir, nil, "--now", "2024-01-21")(0, "build", "-j", "4"), "built 40 partitions")
 }
 
 func TestAnEnvironmentsStatementsCannotWriteProductionsFile(t *testing.T) {

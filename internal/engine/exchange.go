@@ -117,11 +117,12 @@ func (p *promotion) publishWayBack(ctx context.Context, at partitionOf) (state.C
 	if err != nil {
 		return state.Content{}, err
 	}
+	amendment, err := store.AmendmentOf(ctx, o.theirs, p.wayBack[at].Slice)
 	old := o.oldContents.Find(at.tuple, at.ordinal)
 	signs := state.Signs{Signature: written[0].Signature, Digest: written[0].Digest, Rows: written[0].Rows}
-	returned := state.Written{Signs: signs, Result: old.Version, Basis: old.Basis}
+	returned := state.Written{Signs: signs, Result: amendment.Version(old.Version), Basis: old.Basis}
 	content, _ := state.Content{Ordinal: at.ordinal}.Replace(returned, build.EvidenceOf(o.theirs), 0)
-	return content, nil
+	return content, err
 }
 
 // discardRest removes what was staged for partitions that were not promoted after all.

@@ -26,7 +26,7 @@ func (s *session) forecast(ctx context.Context) (*Forecast, error) {
 	for _, c := range s.graph.Components {
 		seeds := make(graph.Sets, len(c.Datasets))
 		for i, d := range c.Datasets {
-			fit, err := s.fitToPromote(d, wanted.Steps[d.Index].Build)
+			fit, err := s.fitToPromote(ctx, d, wanted.Steps[d.Index].Build)
 			if err != nil {
 				return nil, err
 			}
@@ -55,9 +55,11 @@ func (s *session) forecast(ctx context.Context) (*Forecast, error) {
 }
 
 // fitToPromote returns those of some partitions that the environment holds fresh, with all else that their job writes.
-func (s *session) fitToPromote(d *graph.Dataset, among partition.Set) (partition.Set, error) {
+func (s *session) fitToPromote(ctx context.Context, d *graph.Dataset, among partition.Set) (_ partition.Set, err error) {
 	for _, out := range d.AllOutputs() {
-		among = among.Intersect(s.world.Promotable(out))
+		if among, err = s.promotable(ctx, out, among); err != nil {
+			return nil, err
+		}
 		among = among.Subtract(s.world.Lent(out, among))
 		if among.Empty() {
 			return nil, nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -109,6 +110,7 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 	flags.Done = result.Built
 	left := plan.New(production.world, s.targets, s.reach, flags)
 	answer.Build = setsOf(s.graph, func(i int) partition.Set { return left.Steps[i].Build })
+	p.warnOfProtected(result.Built)
 	for _, failure := range result.Failures {
 		tellsWhy := func(f Finding) bool { return f.Stops() && f.Summary() == failure.Error }
 		if !slices.ContainsFunc(result.Findings, tellsWhy) {
@@ -116,6 +118,19 @@ func (e *Engine) promote(ctx context.Context, req Request, options build.Options
 		}
 	}
 	return answer, err
+}
+
+// warnOfProtected tells of the stale partitions that no plan has, although the environment offers them.
+func (p *promotion) warnOfProtected(promoted []partition.Set) {
+	world := p.production.world
+	for _, t := range p.targets {
+		d := t.Dataset
+		left := p.offers[d.Index].set.Intersect(t.Selected).Subtract(promoted[d.Index])
+		protected, _ := world.Guarded(d, world.Dirty(d, world.Exists(d, left)))
+		if !protected.Empty() {
+			p.warn(fmt.Sprintf("%s keeps %d of its partitions, which are protected; to promote those too, name the dataset and a spec", d.Name, protected.Count()))
+		}
+	}
 }
 
 // promotion is a build.Runner.
@@ -158,7 +173,10 @@ func (p *promotion) offerOf(ctx context.Context, d *graph.Dataset) (o offer, err
 	if o.ours, err = p.production.backend.Store(d.Name); err != nil {
 		return o, err
 	}
-	set := p.world.Promotable(d).Intersect(p.reach[d.Index])
+	set, err := p.promotable(ctx, d, p.reach[d.Index])
+	if err != nil {
+		return o, err
+	}
 	copier, copies := o.theirs.(store.Copier)
 	if !copies && !set.Empty() {
 		p.warn(d.Name + " cannot be promoted, since Partita does not write its kind of store; a build will run its job")
@@ -175,6 +193,20 @@ func (p *promotion) offerOf(ctx context.Context, d *graph.Dataset) (o offer, err
 	}
 	o.oldContents, err = p.oldContents(ctx, d, set.Intersect(o.before.Present))
 	return o, err
+}
+
+// promotable is World.Promotable among some partitions, less those that production has restated since the environment got them.
+func (s *session) promotable(ctx context.Context, d *graph.Dataset, among partition.Set) (partition.Set, error) {
+	set := s.world.Promotable(d).Intersect(among)
+	if set.Empty() {
+		return nil, nil
+	}
+	theirs, err := s.production.book.Changes(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	own, err := s.book.Changes(ctx, d)
+	return set.Subtract(state.RestatedSince(own, theirs)), err
 }
 
 // oldContents returns those of production's partitions, with the Basis by which an environment would know them.
@@ -289,6 +321,10 @@ func (p *promotion) stage(ctx context.Context, d *graph.Dataset, task job.Task) 
 	if !steady {
 		return fault.New(fault.Unmet, "it changed in the environment while it was being copied")
 	}
+	amendment, err := store.AmendmentOf(ctx, o.theirs, task.Slice)
+	if amendment == store.Triggered || err != nil { // a rollback would run the triggers on their own work
+		return err
+	}
 	for ordinal := range task.Periods.Set().Intersect(o.before.Present.TimeOf(tuple)).Values() {
 		attempt := store.Attempt{Owner: promoter, Serial: p.serials.Add(1)}
 		back := store.Target{Slice: store.Single(task.Keys, ordinal), Attempt: attempt}
@@ -328,14 +364,18 @@ func holds(ctx context.Context, place store.Store, slice store.Slice, tuple int6
 	return true, err
 }
 
-// Publish implements build.Runner. A partition keeps its version, by which its readers' Basis knows it.
+// Publish implements build.Runner. Unless it is amended, a partition keeps its version, by which its readers' Basis knows it.
 func (p *promotion) Publish(ctx context.Context, task job.Task, _ job.Staged, stillHeld func() error) (all []store.Written, err error) {
 	err = p.eachOutput(task, func(d *graph.Dataset, own job.Task) error {
 		o := p.offers[d.Index]
 		tuple, _ := d.Grid.Space.Index(task.Keys)
+		amendment, err := store.AmendmentOf(ctx, o.theirs, task.Slice)
+		if err != nil {
+			return err
+		}
 		written, err := o.ours.(store.Copier).Publish(ctx, targetOf(own), stillHeld)
 		for i := range written {
-			written[i].Content = o.contents.Find(tuple, task.Periods.Lo+int64(i)).Version
+			written[i].Content = amendment.Version(o.contents.Find(tuple, task.Periods.Lo+int64(i)).Version)
 		}
 		all = append(all, written...)
 		return err

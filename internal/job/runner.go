@@ -122,6 +122,9 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 	if err != nil {
 		return staged, err
 	}
+	if err := a.refuseBypass(); err != nil {
+		return staged, err
+	}
 	for _, out := range a.outputs() {
 		if err := out.checkKeys(); err != nil {
 			return staged, err
@@ -143,6 +146,24 @@ func (r *Runner) Run(ctx context.Context, task Task, log io.Writer) (staged Stag
 		return Staged{}, r.masked(explain(ctx, err))
 	}
 	return staged, nil
+}
+
+// refuseBypass fails if the job is to read partitions that an environment has built, and would read production's.
+func (a *attempt) refuseBypass() error {
+	if a.project.Environment == nil {
+		return nil
+	}
+	for _, input := range a.Inputs {
+		for _, read := range input.Reads {
+			if read.Borrowed || len(read.Slices) == 0 {
+				continue
+			}
+			if err := a.project.RefuseBypass(a.Dataset, input.Alias, read.Dataset); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // stage runs the job, and then the checks.
@@ -226,10 +247,11 @@ func (r *Runner) Publish(ctx context.Context, task Task, staged Staged, stillHel
 		}
 		written = append(written, own...)
 	}
+	amendment, err := store.AmendmentOf(ctx, a.output, a.Slice)
 	for i, content := range staged.Content {
-		written[i].Content = content
+		written[i].Content = amendment.Version(content)
 	}
-	return written, nil
+	return written, err
 }
 
 func (a *attempt) publish(ctx context.Context, stillHeld func() error) ([]store.Written, error) {

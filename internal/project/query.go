@@ -101,12 +101,12 @@ func (e *entry) ownerOfTable(name string, index *tableIndex) *entry {
 		return found
 	}
 	for _, in := range e.dataset.Inputs { // datasets may share a table
-		if input := index.exact[in.Dataset]; input != nil && e.readsAs(input.dataset, name) {
+		if input := index.exact[in.Dataset]; input != nil && readsAs(e.dataset, input.dataset, name) {
 			return input
 		}
 	}
 	found := index.inFull[[2]string{s.Connection, table.NameInQueries(s, name)}]
-	if found == nil || !e.readsAs(found.dataset, name) {
+	if found == nil || !readsAs(e.dataset, found.dataset, name) {
 		return nil
 	}
 	return found
@@ -123,7 +123,7 @@ func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
 		for _, in := range d.Inputs {
 			input := index.exact[in.Dataset]
 			isNamed := slices.ContainsFunc(tables, func(name string) bool { return strings.EqualFold(name, in.Alias) })
-			if isNamed || input == nil || !e.readsAs(input.dataset, table) {
+			if isNamed || input == nil || !readsAs(e.dataset, input.dataset, table) {
 				continue
 			}
 			if input.dataset.Store.Connection == d.Store.Connection {
@@ -146,15 +146,15 @@ func (e *entry) findInputsByTable(tables []string, index *tableIndex) {
 	}
 }
 
-// readsAs reports whether a name in the query is that of a dataset's table, however it is qualified.
-func (e *entry) readsAs(d *Dataset, name string) bool {
+// readsAs reports whether a name in the query of r is that of a dataset's table, however it is qualified.
+func readsAs(r, d *Dataset, name string) bool {
 	if !d.Store.Kind.IsTable() {
 		return false
 	}
 	if isPlainly(d, name) {
 		return true
 	}
-	if strings.Count(name, ".") > 1 && sqlscan.Attached(e.dataset.Job.SQL) != nil {
+	if strings.Count(name, ".") > 1 && sqlscan.Attached(r.Job.SQL) != nil {
 		return false // its catalog may be one that the job attaches
 	}
 	return table.NameInQueries(d.Store, d.Store.Location) == table.NameInQueries(d.Store, name)
@@ -193,7 +193,9 @@ func (e *entry) warnOfLookalikes(tables []string, index *tableIndex) {
 		if input == nil || !input.dataset.Store.Kind.IsTable() || input.dataset.Store.Connection != d.Store.Connection {
 			continue
 		}
-		isRead := func(name string) bool { return strings.EqualFold(name, in.Alias) || e.readsAs(input.dataset, name) }
+		isRead := func(name string) bool {
+			return strings.EqualFold(name, in.Alias) || readsAs(e.dataset, input.dataset, name)
+		}
 		if slices.ContainsFunc(tables, isRead) {
 			continue
 		}

@@ -19,6 +19,9 @@ func Tables(query string, dialect Dialect) []string {
 	return names
 }
 
+// IgnoredTables returns the names that Tables leaves out for their comment.
+func IgnoredTables(query string, dialect Dialect) []string { return scan(query, dialect).ignored }
+
 func scan(query string, dialect Dialect) *scanner {
 	s := &scanner{tokens: tokenize(query, dialect), dialect: dialect}
 	s.scope, s.given, s.literalTables = &scope{query: true}, map[string]bool{}, map[int]bool{}
@@ -61,6 +64,7 @@ type scanner struct {
 	i          int
 	scope      *scope
 	references []reference
+	ignored    []string
 	given      map[string]bool // the aliases and CTEs, in lower case
 	// literalTables holds the index of each string that stands where a table may.
 	literalTables map[int]bool
@@ -289,7 +293,10 @@ func (s *scanner) table() {
 	sc.wantAlias = true
 	name := strings.Join(parts, ".")
 	index := -1
-	if !first.ignored && (len(parts) > 1 || !sc.isCTE(name)) {
+	isTable := len(parts) > 1 || !sc.isCTE(name)
+	if isTable && first.ignored {
+		s.ignored = append(s.ignored, name)
+	} else if isTable {
 		r := reference{name: name, scope: sc, first: start, end: s.i}
 		if len(parts) > 1 {
 			r.head = strings.ToLower(parts[0])

@@ -58,7 +58,7 @@ func (w *World) Restate(d *graph.Dataset, s partition.Set, allowLoss bool) Resta
 		return done
 	}
 	r.Restated = r.Restated.Union(s.Intersect(r.Present))
-	w.log(d, Recalled, s.Intersect(r.Claimed("")))
+	w.log(d, Recalled, s.Intersect(r.Present.Union(r.Claimed(""))))
 	w.Fold(d)
 	r.Failures = w.relayer(d, r.Failures, s)
 	return done

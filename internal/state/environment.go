@@ -272,6 +272,24 @@ func (w *World) Promotable(d *graph.Dataset) partition.Set {
 	return made.Intersect(w.Held(d)).Subtract(outdated).Subtract(spoiled)
 }
 
+// RestatedSince returns the partitions that production's log shows restated, unless an environment's shows them written later.
+// Something that no ledger knows has changed for those.
+func RestatedSince(own, production []Change) (restated partition.Set) {
+	for _, restatement := range production {
+		if restatement.Kind != Recalled {
+			continue
+		}
+		var later partition.Pile
+		for _, c := range own {
+			if c.At > restatement.At && (c.Kind == Rebuilt || c.Kind == Rewritten) {
+				later.Add(c.Set)
+			}
+		}
+		restated = restated.Union(restatement.Set.Subtract(later.Set()))
+	}
+	return restated
+}
+
 // Steady returns those of some partitions that were made from their inputs as these stand.
 func (w *World) Steady(d *graph.Dataset, among partition.Set) partition.Set {
 	r := w.record(d)

@@ -133,7 +133,7 @@ func (w *World) logBuilt(d *graph.Dataset, o Outcome) {
 	w.log(d, Rebuilt, o.Built.Subtract(o.Same))
 	w.log(d, Diminished, o.Diminished.Subtract(o.Same))
 	w.log(d, Returned, o.Same.Intersect(w.record(d).Gone))
-	if o.InPlace {
+	if o.InPlace || w.IsEnvironment() {
 		w.log(d, Rewritten, o.Same)
 	}
 }

@@ -193,6 +193,40 @@ type Copier interface {
 	StageCopy(ctx context.Context, t Target, from Store) error
 }
 
+// Amendment is what production's place would do to rows that an environment holds, were it given them.
+type Amendment int8
+
+// The amendments.
+const (
+	AsGiven Amendment = iota
+	// Filled: it would fill columns that they lack.
+	Filled
+	// Triggered: it would run code of its own on them, even on those that it had once.
+	Triggered
+)
+
+// Version turns the version of some rows into that of the same rows on the other side of the amendment, either way.
+// So what was made from an environment's rows does not pass for made from production's.
+func (a Amendment) Version(version uint64) uint64 {
+	if a == AsGiven || version == 0 {
+		return version
+	}
+	return ^version
+}
+
+// Amender is an environment's store whose rows may not stay as they are in production.
+type Amender interface {
+	Amendment(ctx context.Context, s Slice) (Amendment, error)
+}
+
+// AmendmentOf is Amender.Amendment for any store.
+func AmendmentOf(ctx context.Context, place Store, s Slice) (Amendment, error) {
+	if amender, ok := place.(Amender); ok {
+		return amender.Amendment(ctx, s)
+	}
+	return AsGiven, nil
+}
+
 // Preparer is a store whose place in an environment must be made before a job writes there.
 type Preparer interface {
 	// Prepare fails if the place is not the environment's own.

@@ -196,7 +196,7 @@ def catalog(duck: Any, view: str, dataset: str, named: re.Match[str] | None) -> 
         return duck.execute(select, [dataset]).to_arrow_table()
     if view == "fake_columns":
         select = """
-            SELECT table_name, column_name, column_index ordinal_position, 'NO' is_hidden,
+            SELECT table_name, column_name, column_index ordinal_position, 'NO' is_hidden, column_default,
                 coalesce(map($1, $2)[data_type], replace(replace(data_type, 'DECIMAL', 'NUMERIC'), ',', ', ')) data_type,
                 if(column_name = $3, 'YES', 'NO') is_partitioning_column
             FROM duckdb_columns() WHERE table_name = $4 AND schema_name ILIKE $5"""

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/store"
@@ -13,41 +12,59 @@ import (
 
 // This file keeps the columns of an environment's table to what a build of production would make of its results.
 
-// productionTypes returns the columns of production's table, for an environment's. It takes a turn at production's file.
-func (t *tableStore) productionTypes(ctx context.Context) ([]typedColumn, error) {
+// model is production's table, as an environment's needs to know it.
+type model struct {
+	columns []typedColumn
+	habits
+}
+
+// productionModel returns an empty one but for an environment's table. It takes a turn at production's file.
+func (t *tableStore) productionModel(ctx context.Context) (model, error) {
 	if !t.isMoved() {
-		return nil, nil
+		return model{}, nil
 	}
 	from := t.Dataset.Store.Moved.From
-	return t.inProduction.Get(struct{}{}, func() (columns []typedColumn, err error) {
-		name := t.splitName(from)
+	return t.inProduction.Get(struct{}{}, func() (m model, err error) {
 		err = t.home.use(ctx, t.Dataset.Zone, false, func(conn *sql.Conn) error {
-			return store.WithTimeout(ctx, 1, func(ctx context.Context) error {
-				exists, err := t.home.exists(ctx, conn, name)
-				if exists {
-					columns, err = t.home.columnTypes(ctx, conn, name)
-				}
+			return store.WithTimeout(ctx, 1, func(ctx context.Context) (err error) {
+				m, err = readModel(ctx, conn, t.home, t.splitName(from))
 				return err
 			})
 		})
 		if isNoTable(err) || isNoSchema(err) {
-			return nil, nil
+			return model{}, nil
 		}
-		for i, c := range columns {
-			if columns[i].strict = false; c.spelling == anyValue(true).spelling { // an environment's table is never STRICT
-				columns[i].columnType = anyValue(false)
-			}
+		return m, t.Failure("read the table "+from, err)
+	})
+}
+
+func readModel(ctx context.Context, conn *sql.Conn, db database, name []string) (m model, err error) {
+	exists, err := db.exists(ctx, conn, name)
+	if !exists {
+		return m, err
+	}
+	columns, err := db.columnTypes(ctx, conn, name)
+	if err != nil {
+		return m, err
+	}
+	for _, c := range columns {
+		c.strict = false // an environment's table is never STRICT
+		if c.spelling == anyValue(true).spelling {
+			c.columnType = anyValue(false)
 		}
 		// A type that was only guessed, for want of a value, gives way to a result's.
-		columns = slices.DeleteFunc(columns, func(c typedColumn) bool { return c.isChosen() && c.family != decimals })
-		return columns, t.Failure("read the table "+from, err)
-	})
+		if !c.isChosen() || c.family == decimals {
+			m.columns = append(m.columns, c)
+		}
+	}
+	m.habits, err = habitsOf(ctx, conn, db, name)
+	return m, err
 }
 
 // conform gives an environment's staged columns production's types, where their values fit those.
 func (t *tableStore) conform(ctx context.Context, target store.Target) error {
-	wanted, err := t.productionTypes(ctx)
-	if len(wanted) == 0 || err != nil {
+	production, err := t.productionModel(ctx)
+	if len(production.columns) == 0 || err != nil {
 		return err
 	}
 	staged := t.staging(target.Attempt)
@@ -61,7 +78,7 @@ func (t *tableStore) conform(ctx context.Context, target store.Target) error {
 			differs := false
 			for i, c := range result {
 				v := values{t.quote(c.name), staged, c.columnType}
-				if to, found := findColumn(wanted, c.name); found && to.spelling != c.spelling {
+				if to, found := findColumn(production.columns, c.name); found && to.spelling != c.spelling {
 					if v, err = t.converted(ctx, conn, v, to.columnType); err != nil {
 						return t.refusal("the result's column "+c.name, err)
 					}
@@ -161,7 +178,11 @@ func (o *openTable) narrow(ctx context.Context, wanted []typedColumn) error {
 		to.rounds = false
 		lost, err := o.db.misfit(ctx, o.conn, held, to.columnType)
 		if err == nil && lost == nil {
-			err = f.retype(ctx, c, to.columnType, o.db.convert(held.expression, c.columnType, to.columnType))
+			value := o.db.convert(held.expression, c.columnType, to.columnType)
+			if _, isDuck := o.db.(*duckFile); isDuck { // which converts deleted rows too
+				value = "TRY(" + value + ")"
+			}
+			err = f.retype(ctx, c, to.columnType, value)
 		}
 		if err != nil {
 			return err

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // StageCopy implements store.Copier. The database itself copies the rows, and Publish fits them as it does a result.
@@ -85,7 +87,11 @@ func (o *openTable) columnsToCopy(ctx context.Context, rows string, into *tableS
 	if !exists {
 		return columnNames(o.columns), err
 	}
-	return o.columnsIn(ctx, rows)
+	theirs, err := into.db.describe(ctx, o.conn, into.name)
+	if err != nil {
+		return nil, err
+	}
+	return o.columnsIn(ctx, rows, columnNames(theirs))
 }
 
 // writableColumns leaves out those that the database always fills, since a rollback could not insert them.
@@ -111,33 +117,40 @@ func (o *openTable) writableColumns(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// columnsIn leaves out the columns that have values only in other rows than some. In an environment, those
-// came with another version of the job, or from production, and a build would leave them to their defaults.
-func (o *openTable) columnsIn(ctx context.Context, rows string) (names []string, err error) {
-	counts := make([]int64, len(o.columns))
-	targets := make([]any, len(counts))
-	for i := range targets {
-		targets[i] = &counts[i]
-	}
-	counting := duck.List(o.columns, func(c column) string { return "count(" + o.quote(c.name) + ")" })
-	if err := o.conn.QueryRowContext(ctx, "SELECT "+counting+" FROM "+rows).Scan(targets...); err != nil {
+// columnsIn returns the columns that some of an environment's rows give to production's table, which has some already.
+// Left out are those that it is to fill, and new ones that came with other rows, from another version of the job.
+func (o *openTable) columnsIn(ctx context.Context, rows string, theirs []string) (names []string, err error) {
+	unfilled, isUniform, err := o.unfilledIn(ctx, rows)
+	if err != nil {
 		return nil, err
 	}
-	for i, c := range o.columns {
-		isOthers := false
-		if counts[i] == 0 && !o.places(i) {
-			if isOthers, err = o.hasValues(ctx, c.name); err != nil {
+	if !isUniform {
+		return nil, fault.New(fault.Unmet, "its partitions have different columns").WithFix("promote them one by one")
+	}
+	for _, name := range columnNames(o.columns) {
+		_, isLeftOut := tabular.Find(unfilled, name)
+		if _, isKnown := tabular.Find(theirs, name); !isKnown {
+			if isLeftOut, err = o.hasValuesOnlyOutside(ctx, rows, name); err != nil {
 				return nil, err
 			}
 		}
-		if !isOthers {
-			names = append(names, c.name)
+		if !isLeftOut {
+			names = append(names, name)
 		}
 	}
 	if len(names) == 0 {
 		return columnNames(o.columns), nil
 	}
 	return names, nil
+}
+
+func (o *openTable) hasValuesOnlyOutside(ctx context.Context, rows, column string) (bool, error) {
+	var inside int64
+	err := o.conn.QueryRowContext(ctx, "SELECT count("+o.quote(column)+") FROM "+rows).Scan(&inside)
+	if inside > 0 || err != nil {
+		return false, err
+	}
+	return o.hasValues(ctx, column)
 }
 
 // places reports whether a column is one of those that say which partition a row is in.

@@ -170,7 +170,7 @@ func (f *fitting) makeRoom(ctx context.Context, v values, c typedColumn) error {
 		if err != nil {
 			return f.refusal("the result's column "+c.name, err)
 		}
-		if found && wider.family == texts && c.isOrdered() {
+		if found && f.mayAlter() && wider.family == texts && c.isOrdered() {
 			f.Warn("widened "+c.name, "the value %s turns the column %s of the table %s from %s into text, for every partition and for good, "+
 				"so that 9 sorts after 10; if the value is a mistake, correct it and alter the column back",
 				describeValue(*lost), c.name, f.Dataset.Store.Location, c.spelling)

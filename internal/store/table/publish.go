@@ -26,7 +26,7 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 	}
 	ctx = Labelled(ctx, t.Dataset, target.Slice)
 	p := &publishing{tableStore: t, target: target}
-	if p.modelled, err = t.productionTypes(ctx); err != nil {
+	if p.production, err = t.productionModel(ctx); err != nil {
 		return nil, err
 	}
 	err = t.write(ctx, "write to", func(ctx context.Context, conn *sql.Conn) (err error) {
@@ -59,8 +59,8 @@ func (t *tableStore) Publish(ctx context.Context, target store.Target, stillHeld
 type publishing struct {
 	*tableStore
 	target store.Target
-	// modelled has production's columns, for an environment's table.
-	modelled []typedColumn
+	// production is empty but for an environment's table.
+	production model
 	// makeReady notes the columns that it fills, those of them that it converts, and whether the table has others.
 	filled        []string
 	converted     []typedColumn
@@ -84,7 +84,7 @@ func (p *publishing) makeReady(ctx context.Context, conn *sql.Conn) (r replaceme
 	if r.count, err = t.db.countStaged(ctx, conn, r.staged); err != nil {
 		return r, err
 	}
-	isNew, err := t.create(ctx, conn, t.stagingName(target.Attempt), p.modelled)
+	isNew, err := t.create(ctx, conn, t.stagingName(target.Attempt), p.production.columns)
 	if err != nil {
 		return r, err
 	}
@@ -112,7 +112,8 @@ func (p *publishing) makeReady(ctx context.Context, conn *sql.Conn) (r replaceme
 	for _, name := range r.names {
 		r.values = append(r.values, filled[name])
 	}
-	return r, nil
+	err = r.noteUnfilled(ctx, p.production.unfilledBy(r.names))
+	return r, err
 }
 
 func (r replacement) insert() string {

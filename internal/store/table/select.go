@@ -108,11 +108,19 @@ func (o *openTable) selectRows(
 		}
 		o.WarnOfOtherTimes(columns, sel)
 	}
+	where := " WHERE " + o.condition(sel.Slices, sel.Clip, spellings)
+	if err := o.refuseUnfilled(ctx, o.quoted+where, sel); err != nil {
+		return "", err
+	}
+	all := "*"
+	if o.notesUnfilled {
+		all = duck.List(columnNames(o.columns), o.quote)
+	}
 	name, err := o.quoted, error(nil)
 	if !o.isAttached {
 		name, err = o.db.qualify(ctx, o.conn, o.name)
 	}
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", cmp.Or(o.selected, "*"), name, o.condition(sel.Slices, sel.Clip, spellings)), err
+	return "SELECT " + cmp.Or(o.selected, all) + " FROM " + name + where, err
 }
 
 func periodsOf(sel []store.Slice) span.Set {

@@ -32,7 +32,7 @@ type tableStore struct {
 	isAttached bool
 	// These are for an environment's table.
 	prepared     store.Cache[struct{}, struct{}]
-	inProduction store.Cache[struct{}, []typedColumn]
+	inProduction store.Cache[struct{}, model]
 }
 
 func newTableStore(b store.Base) (store.Store, error) {
@@ -68,6 +68,8 @@ type openTable struct {
 	columns []column
 	// selected, unless "", stands for * where its rows are read.
 	selected string
+	// notesUnfilled is set where it has the hidden column of amend.go, which columns leaves out.
+	notesUnfilled bool
 	rowstore.PartitionColumns
 }
 
@@ -78,6 +80,7 @@ func (t *tableStore) open(ctx context.Context, conn *sql.Conn) (*openTable, erro
 		return err
 	})
 	if err == nil {
+		o.hideUnfilled()
 		o.PartitionColumns, err = t.FindColumns("it", columnNames(o.columns))
 	}
 	return o, err

@@ -58,7 +58,7 @@ type vendor interface {
 // warehouseColumn is one of a table's columns, as its catalog has it.
 type warehouseColumn struct {
 	name, spelling, comment string
-	partitions              bool
+	partitions, hasDefault  bool
 }
 
 // tooWide stands for a type of number that DuckDB cannot take, and so gets as text.

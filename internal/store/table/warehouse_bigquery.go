@@ -68,10 +68,10 @@ func (b bigQuery) listColumns(ctx context.Context, conn *sql.Conn, name []string
 	if len(fullName(b, name)) == 1 {
 		return nil, fault.Usagef("it is in no dataset").WithFix("write table: DATASET.TABLE, or end the connection's url with /DATASET")
 	}
-	query := fmt.Sprintf("SELECT column_name, data_type, is_partitioning_column = 'YES' FROM %s WHERE table_name = %s "+
-		"AND is_hidden = 'NO' ORDER BY ordinal_position", b.catalog(name, "COLUMNS"), bigQueryText(name[len(name)-1]))
+	query := fmt.Sprintf("SELECT column_name, data_type, is_partitioning_column = 'YES', COALESCE(column_default, 'NULL') <> 'NULL' "+
+		"FROM %s WHERE table_name = %s AND is_hidden = 'NO' ORDER BY ordinal_position", b.catalog(name, "COLUMNS"), bigQueryText(name[len(name)-1]))
 	var c warehouseColumn
-	err = duck.EachRow(ctx, conn, query, []any{&c.name, &c.spelling, &c.partitions}, func() error {
+	err = duck.EachRow(ctx, conn, query, []any{&c.name, &c.spelling, &c.partitions, &c.hasDefault}, func() error {
 		columns = append(columns, c)
 		return nil
 	})

@@ -121,7 +121,9 @@ func eachNamed(ctx context.Context, conn *sql.Conn, command string, visit func(t
 
 func (snowflake) listColumns(ctx context.Context, conn *sql.Conn, name []string) (columns []warehouseColumn, err error) {
 	err = eachNamed(ctx, conn, "DESCRIBE TABLE "+quoteName(name), func(row map[string]string) {
-		columns = append(columns, warehouseColumn{name: row["name"], spelling: row["type"], comment: row["comment"]})
+		c := warehouseColumn{name: row["name"], spelling: row["type"], comment: row["comment"]}
+		c.hasDefault = row["default"] != "" || row["expression"] != ""
+		columns = append(columns, c)
 	})
 	// Of a schema that is not there, or not granted, it says Schema.
 	if err != nil && regexp.MustCompile(`(Table|Object) .* does not exist`).MatchString(err.Error()) {
