@@ -18,7 +18,7 @@ func (l *Ledger) LoadOver(ctx context.Context, production *Book, identities []st
 	}
 	b := l.newBook(production.World.Graph, entries, identities)
 	b.production = production
-	b.World.BecomeEnvironment()
+	b.World.BecomeEnvironment(production.seq)
 	return b, b.load(ctx)
 }
 

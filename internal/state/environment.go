@@ -22,7 +22,9 @@ type blend struct {
 }
 
 // BecomeEnvironment says that the records are an environment's own.
-func (w *World) BecomeEnvironment() { w.blends = make([]*blend, len(w.records)) }
+func (w *World) BecomeEnvironment(productionSeq int64) {
+	w.blends, w.productionSeq = make([]*blend, len(w.records)), productionSeq
+}
 
 // IsEnvironment reports whether the world is an environment's.
 func (w *World) IsEnvironment() bool { return w.blends != nil }
@@ -272,6 +274,14 @@ func (w *World) Promotable(d *graph.Dataset) partition.Set {
 	return made.Intersect(w.Held(d)).Subtract(outdated).Subtract(spoiled)
 }
 
+// logHeld notes, in an environment, which of production's restatements some new partitions have heeded.
+func (w *World) logHeld(d *graph.Dataset, s partition.Set) {
+	if w.IsEnvironment() && !s.Empty() {
+		w.Seq++
+		w.logs[d.Index] = append(w.logs[d.Index], Change{w.Seq, w.productionSeq, WasHeld, s})
+	}
+}
+
 // RestatedSince returns the partitions that production's log shows restated, unless an environment's shows them written later.
 // Something that no ledger knows has changed for those.
 func RestatedSince(own, production []Change) (restated partition.Set) {
@@ -281,7 +291,7 @@ func RestatedSince(own, production []Change) (restated partition.Set) {
 		}
 		var later partition.Pile
 		for _, c := range own {
-			if c.At > restatement.At && (c.Kind == Rebuilt || c.Kind == Rewritten) {
+			if c.Kind == WasHeld && c.At >= restatement.Seq {
 				later.Add(c.Set)
 			}
 		}
@@ -308,6 +318,7 @@ func (w *World) Exchange(d *graph.Dataset, before Record, s partition.Set) {
 	old.Disturbed, old.Altered = old.Disturbed.Union(old.Altered), nil
 	w.records[d.Index] = w.outside(d, w.Record(d), s).with(old)
 	w.log(d, Rebuilt, s)
+	w.logHeld(d, s)
 }
 
 // Release ends a claim, and records nothing else.

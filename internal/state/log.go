@@ -29,11 +29,12 @@ const (
 	Returned Kind = "came back"
 	// Diminished partitions lost data that their readers had, and that cannot be had again.
 	Diminished Kind = "lost data"
-	// Rewritten partitions were written again as they were: in place, where a task that was reading them can have noticed,
-	// or in an environment.
+	// Rewritten partitions were written again in place. Only a task that was reading them can have noticed.
 	Rewritten Kind = "was rewritten"
 	// Recalled partitions are a job's, and were restated. That outdates a task that is building them, and an environment's copies.
 	Recalled Kind = "was recalled"
+	// WasHeld partitions were written in an environment. In place of a time, At is how far production's log had come.
+	WasHeld Kind = "was held"
 )
 
 var contentKinds = []Kind{Modified, Rebuilt, Declared, WasMarked, Appeared}

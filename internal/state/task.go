@@ -133,9 +133,10 @@ func (w *World) logBuilt(d *graph.Dataset, o Outcome) {
 	w.log(d, Rebuilt, o.Built.Subtract(o.Same))
 	w.log(d, Diminished, o.Diminished.Subtract(o.Same))
 	w.log(d, Returned, o.Same.Intersect(w.record(d).Gone))
-	if o.InPlace || w.IsEnvironment() {
+	if o.InPlace {
 		w.log(d, Rewritten, o.Same)
 	}
+	w.logHeld(d, o.Built)
 }
 
 // catchUp records what has happened since a new layer's tasks were claimed. They may have read any state of an input

@@ -25,6 +25,8 @@ type World struct {
 	unavailable []partition.Set
 	// blends is nil in production. It has nil for a dataset that has only the environment's own record.
 	blends []*blend
+	// productionSeq is how far production's log had come when an environment's command began.
+	productionSeq int64
 }
 
 // Identity is how records know a dataset, whatever it is called today.
