@@ -44,6 +44,9 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 	}
 	if s.introduces && name == s.request.Target {
 		seen.Named = partition.Mentions(s.request.Spec, d.Calendar, d.Frame, s.request.Now, len(d.Keys))
+		for _, filter := range s.introducing {
+			seen.Named = append(seen.Named, filter.Mentions(s.request.Spec, d.Calendar, d.Frame, s.request.Now, d.KeyNames())...)
+		}
 	}
 	if !d.Stored {
 		seen.Held = during(past.Present, within)

@@ -70,7 +70,8 @@ func (s *session) newProductionSession() *session {
 func (s *session) beneath() *session {
 	p := s.production
 	p.graph, p.reach, p.unreadable, p.awaited = s.graph, s.reach, s.unreadable, s.awaited
-	p.introduces, p.strays, p.existenceOnly, p.looksBack = s.introduces, s.strays, s.existenceOnly, s.looksBack
+	p.introduces, p.introducing = s.introduces, s.introducing
+	p.strays, p.existenceOnly, p.looksBack = s.strays, s.existenceOnly, s.looksBack
 	return p
 }
 

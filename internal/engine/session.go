@@ -42,6 +42,8 @@ type session struct {
 
 	// introduces is set when a spec's key values may be new to a dataset that discovers them.
 	introduces bool
+	// introducing has the filters of which that holds too.
+	introducing []partition.Filter
 	// strays has, for some datasets, key values to number although no one expects them.
 	strays map[string][][]string
 	// existenceOnly is set when reach leaves out what its partitions read, so that nothing can be taken on trust.

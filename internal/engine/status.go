@@ -130,15 +130,15 @@ func (e *Engine) Arrived(ctx context.Context, req Request, now int64, tell func(
 	if err := e.one(req.Target); err != nil {
 		return "", err
 	}
-	s.introduces = true // a key value that is to be discovered may be the very thing awaited
-	if err := s.bind(ctx, []string{req.Target}); err != nil {
-		return "", err
-	}
-	d := s.graph.Dataset(req.Target)
 	filters, err := parseFilters(req.Where)
 	if err != nil {
 		return "", err
 	}
+	s.introduces, s.introducing = true, filters // a key value that is to be discovered may be the very thing awaited
+	if err := s.bind(ctx, []string{req.Target}); err != nil {
+		return "", err
+	}
+	d := s.graph.Dataset(req.Target)
 	selected, _, err := d.SelectAhead(req.Spec, filters, asked)
 	if err == nil && selected.Empty() {
 		err = nothingLeft(d, req.Spec, req.Now)

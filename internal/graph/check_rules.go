@@ -52,7 +52,7 @@ func (m *Model) checkEdges(n *node, r *report, faulty map[*Input]bool) {
 func (n *node) checkValues(name string, values []string, r *report, path []string) {
 	key := n.keyIndex(name)
 	if key < 0 {
-		r.add(path, fault.Suggest(name, n.keyNames()), "%s has no key %q", n.Name, name)
+		r.add(path, fault.Suggest(name, n.KeyNames()), "%s has no key %q", n.Name, name)
 		return
 	}
 	for _, value := range values {

@@ -96,7 +96,7 @@ func (d *Dataset) Dimensions() string {
 
 // Shape is a canonical form of the dataset's dimensions. The ledger holds it, so it must not change.
 func (d *Definition) Shape(cal *calendar.Calendar) string {
-	shape := strings.Join(d.keyNames(), "|")
+	shape := strings.Join(d.KeyNames(), "|")
 	if cal != nil {
 		shape += "@" + cal.Fingerprint()
 	}

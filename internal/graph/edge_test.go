@@ -12,7 +12,7 @@ import (
 
 func describeEdge(e *Edge) string {
 	side := func(d *Dataset) string {
-		return fmt.Sprintf("%s %+v %+v %v", d.Calendar.Fingerprint(), d.TimeSpec.Window, d.Legacy, d.keyNames())
+		return fmt.Sprintf("%s %+v %+v %v", d.Calendar.Fingerprint(), d.TimeSpec.Window, d.Legacy, d.KeyNames())
 	}
 	return fmt.Sprintf("%s reads %s with %s", side(e.Out), side(e.In), e.Rule())
 }

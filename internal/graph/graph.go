@@ -148,7 +148,7 @@ func (g *Graph) number(d *Dataset, b Binding, spaces map[string][]*partition.Spa
 	if err != nil {
 		return err
 	}
-	d.Grid = partition.Grid{Calendar: d.Calendar, Space: sharedSpace(spaces, d.keyNames(), values)}
+	d.Grid = partition.Grid{Calendar: d.Calendar, Space: sharedSpace(spaces, d.KeyNames(), values)}
 	d.Expected = d.withinMarks()
 	d.released = d.setOf(seen.Released)
 	if d.inheritsMarks {

@@ -92,7 +92,8 @@ func (d *Definition) keyIndex(name string) int {
 	return slices.IndexFunc(d.Keys, func(k Key) bool { return k.Name == name })
 }
 
-func (d *Definition) keyNames() []string {
+// KeyNames returns the keys' names, in declared order.
+func (d *Definition) KeyNames() []string {
 	names := make([]string, len(d.Keys))
 	for i, key := range d.Keys {
 		names[i] = key.Name

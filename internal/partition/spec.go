@@ -141,13 +141,7 @@ type Mention struct {
 // Mentions returns the values that a spec names, whether or not the keys have them. It passes over what Select would refuse.
 func Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int64, keys int) (mentions []Mention) {
 	for whole := range strings.SplitSeq(spec, ",") {
-		parts, periods := strings.Split(whole, "|"), span.All
-		if cal != nil {
-			if instants, err := ReadTimeIn(cal, parts[0], frame, now); err == nil {
-				periods = cal.Overlapping(instants)
-			}
-			parts = parts[1:]
-		}
+		periods, parts := splitMention(whole, cal, frame, now)
 		for key, part := range parts[:min(keys, len(parts))] {
 			for text := range strings.SplitSeq(part, "/") {
 				if text != "*" && text != "" {
@@ -157,6 +151,37 @@ func Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int
 		}
 	}
 	return mentions
+}
+
+// Mentions returns the values that the filter lets through by name, for the periods of a spec. keys has the keys' names.
+func (f Filter) Mentions(spec string, cal *calendar.Calendar, frame calendar.Frame, now int64, keys []string) (mentions []Mention) {
+	key := slices.Index(keys, f.Key)
+	if key < 0 || f.negated {
+		return nil
+	}
+	for whole := range strings.SplitSeq(spec, ",") {
+		periods, parts := splitMention(whole, cal, frame, now)
+		if key < len(parts) && !isEverything(parts[key]) { // the spec has its own say
+			continue
+		}
+		for _, text := range f.values {
+			mentions = append(mentions, Mention{key, Unescape(text), periods})
+		}
+	}
+	return mentions
+}
+
+// splitMention returns the periods of one of a spec's items, and its parts for the keys.
+func splitMention(whole string, cal *calendar.Calendar, frame calendar.Frame, now int64) (periods span.Range, keyParts []string) {
+	parts := strings.Split(whole, "|")
+	if cal == nil {
+		return span.All, parts
+	}
+	instants, err := ReadTimeIn(cal, parts[0], frame, now)
+	if err != nil {
+		return span.All, parts[1:]
+	}
+	return cal.Overlapping(instants), parts[1:]
 }
 
 // ReadTimeIn is ReadTime for the partitions of a calendar. Where the clock skips a label but not its whole period, as

@@ -32,13 +32,7 @@ func (b Base) Failure(doing string, err error) error {
 }
 
 // KeyNames returns the keys' names, in declared order.
-func (b Base) KeyNames() []string {
-	names := make([]string, len(b.Dataset.Keys))
-	for i, k := range b.Dataset.Keys {
-		names[i] = k.Name
-	}
-	return names
-}
+func (b Base) KeyNames() []string { return b.Dataset.KeyNames() }
 
 // DeclaredValues returns each key's values, sorted.
 func (b Base) DeclaredValues() [][]string {

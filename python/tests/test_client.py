@@ -83,6 +83,8 @@ class Calls:
                 self.client.build(*arguments)
         with self.assertRaises(partita.UsageError):
             self.client.mark("shops", "2024-03-01", where={"shop": []})
+        with self.assertRaisesRegex(partita.UsageError, "None for the key shop"):
+            self.client.mark("shops", "2024-03-01", where={"shop": None})
         self.assertFalse((self.root / "daily").exists())
 
     def test_a_blocked_build_says_what_it_built(self):

@@ -169,7 +169,9 @@ def filters(where: Where) -> list[str]:
         return list(where)
     written = []
     for key, values in where.items():
-        listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        if any(value is None for value in listed):
+            raise UsageError(f"where has None for the key {key}\n    leave the key out to mean all its values")
         written.append(key + "=" + ",".join(escape(str(value)) for value in listed))
     return written
 
