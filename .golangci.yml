@@ -26,7 +26,7 @@ linters:
             - {pkg: database, desc: the core does no I/O}
         below-build:
           files:
-            - "**/internal/{gate,check,environment,project,fingerprint,store,ledger,job,layout,reader,tabular,duck,adbc,sqlscan,yamldoc,proc,scratch,secret}/*.go"
+            - "**/internal/{gate,check,environment,project,fingerprint,store,ledger,job,layout,reader,tabular,duck,adbc,sqlscan,yamldoc,proc,scratch,secret,lazy}/*.go"
             - "**/internal/store/**"
             - "!$test"
           deny:

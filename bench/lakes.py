@@ -27,16 +27,18 @@ def commits(action: str) -> Iterator[Files]:
 
 def delta(action: str) -> None:
     from deltalake import DeltaTable, Field, Schema
-    from deltalake.transaction import AddAction
+    from deltalake.schema import PrimitiveType
+    from deltalake.transaction import AddAction, RemoveAction
 
     if action == "list":
         print(len(DeltaTable("delta").file_uris()))
     if action not in ("make", "append"):
         return
-    schema = Schema([Field("day", "date"), Field("at", "timestamp"), Field("amount", "long")])
+    types = {"day": "date", "at": "timestamp", "amount": "long"}
+    schema = Schema([Field(name, PrimitiveType(kind)) for name, kind in types.items()])
     table = DeltaTable.create("delta", schema, partition_by=["day"], mode="ignore")
     for files in commits(action):
-        adds = []
+        adds: list[AddAction | RemoveAction] = []
         for name, start in files:
             end = start + datetime.timedelta(seconds=59)
             stats = {

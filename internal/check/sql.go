@@ -2,11 +2,11 @@ package check
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -52,8 +52,8 @@ func (c Check) key() string {
 }
 
 var (
-	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,18})(\.\d{1,18})?$`)
-	clock       = regexp.MustCompile(`^\d\d:\d\d$`)
+	plainNumber = lazy.Regexp(`^-?(0|[1-9]\d{0,18})(\.\d{1,18})?$`)
+	clock       = lazy.Regexp(`^\d\d:\d\d$`)
 )
 
 // Offends is the condition of a partita_row that fails NotNull or Values. Text must match to the letter, but 1.0 is 1.
@@ -64,13 +64,13 @@ func (c Check) Offends() string {
 	}
 	var numbers, truths, clocks []string
 	for _, allowed := range c.Allowed {
-		if plainNumber.MatchString(allowed) {
+		if plainNumber().MatchString(allowed) {
 			numbers = append(numbers, allowed)
 		}
 		if lower := strings.ToLower(allowed); lower == "true" || lower == "false" {
 			truths = append(truths, lower)
 		}
-		if clock.MatchString(allowed) {
+		if clock().MatchString(allowed) {
 			clocks = append(clocks, allowed+":00")
 		}
 	}

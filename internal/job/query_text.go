@@ -179,7 +179,7 @@ func guessColumns(views []view, query string, err error) (changed bool) {
 
 func missedColumns(query string, err error) (names []string) {
 	message, _, _ := strings.Cut(err.Error(), "\n")
-	if m := unknownColumn.FindStringSubmatch(message); m != nil {
+	if m := unknownColumn().FindStringSubmatch(message); m != nil {
 		return m[1:]
 	}
 	// In a subquery, DuckDB blames t for the missing t.total.

@@ -10,20 +10,21 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
 // This file puts DuckDB's errors at their places in the user's files.
 
 var (
-	lineOfError   = regexp.MustCompile(`(?m)^LINE (\d+):`)
-	quotedWord    = regexp.MustCompile(`"([^"]+)"`)
-	unknownColumn = regexp.MustCompile(`(?:Referenced column|a column named|Error: Column) "(.+?)"`)
-	unknownThing  = regexp.MustCompile(`with name "?([^\s"]+)"? does not exist`)
+	lineOfError   = lazy.Regexp(`(?m)^LINE (\d+):`)
+	quotedWord    = lazy.Regexp(`"([^"]+)"`)
+	unknownColumn = lazy.Regexp(`(?:Referenced column|a column named|Error: Column) "(.+?)"`)
+	unknownThing  = lazy.Regexp(`with name "?([^\s"]+)"? does not exist`)
 )
 
 func firstQuoted(message string) string {
-	if m := quotedWord.FindStringSubmatch(message); m != nil {
+	if m := quotedWord().FindStringSubmatch(message); m != nil {
 		return m[1]
 	}
 	return ""
@@ -33,13 +34,13 @@ func firstQuoted(message string) string {
 func (v *reviewer) blame(ctx context.Context, m mock, views []view, failure error, isExact bool) error {
 	message, _, _ := strings.Cut(failure.Error(), "\n")
 	line := 0
-	if found := lineOfError.FindStringSubmatch(failure.Error()); found != nil {
+	if found := lineOfError().FindStringSubmatch(failure.Error()); found != nil {
 		line, _ = strconv.Atoi(found[1])
 	}
-	missed := unknownColumn.FindStringSubmatch(message)
+	missed := unknownColumn().FindStringSubmatch(message)
 	if missed == nil {
 		word := firstQuoted(message)
-		if thing := unknownThing.FindStringSubmatch(message); thing != nil {
+		if thing := unknownThing().FindStringSubmatch(message); thing != nil {
 			word = thing[1]
 		}
 		if isExact {

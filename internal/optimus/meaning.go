@@ -1,10 +1,10 @@
 package optimus
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
@@ -18,7 +18,7 @@ const (
 	dateMark, timeMark, typedMark = "{{date}}", "{{time}}", "{{typed}}"
 )
 
-func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?i)" + text) }
+func pattern(text string) lazy.Pattern { return lazy.Regexp("(?i)" + text) }
 
 // asTime is a pattern for something, bare or converted to a type of time.
 func asTime(inner string) string {
@@ -28,7 +28,7 @@ func asTime(inner string) string {
 // timeUse is what stands before and after a string where BigQuery reads it as a time. mark is "" if it may be of either kind.
 type timeUse struct {
 	mark          string
-	before, after *regexp.Regexp
+	before, after lazy.Pattern
 }
 
 var (
@@ -50,10 +50,10 @@ var (
 // usesTimeAsText reports whether a query with marks has one where it may have to be a string.
 func usesTimeAsText(marked string) bool {
 	text := sqlscan.BigQuery.Normalize(marked)
-	for _, at := range anyMark.FindAllStringIndex(text, -1) {
+	for _, at := range anyMark().FindAllStringIndex(text, -1) {
 		fits := func(use timeUse) bool {
 			isOfKind := use.mark == "" || use.mark == text[at[0]:at[1]]
-			return isOfKind && use.before.MatchString(text[:at[0]]) && use.after.MatchString(text[at[1]:])
+			return isOfKind && use.before().MatchString(text[:at[0]]) && use.after().MatchString(text[at[1]:])
 		}
 		if !slices.ContainsFunc(timeUses, fits) {
 			return true
@@ -77,9 +77,9 @@ var (
 type windowShape struct{ isWholeDays, isOneDay bool }
 
 // columnsIn returns the columns that a pattern captures, in lower case. There are none if it takes dates that would cut a window.
-func (w windowShape) columnsIn(text string, p *regexp.Regexp) (columns []string) {
-	found := p.FindStringSubmatch(text)
-	if found == nil || !w.isWholeDays && takesDate.MatchString(text) {
+func (w windowShape) columnsIn(text string, p lazy.Pattern) (columns []string) {
+	found := p().FindStringSubmatch(text)
+	if found == nil || !w.isWholeDays && takesDate().MatchString(text) {
 		return nil
 	}
 	for _, column := range found[1:] {
@@ -126,7 +126,7 @@ func (w windowShape) columnsInWindow(query string) (columns []string) {
 	bounded, _ := w.bounded(sqlscan.BigQuery.Conditions(query))
 	for _, expression := range sqlscan.BigQuery.Selected(query) {
 		columns = append(columns, w.columnsIn(expression, namesStart)...)
-		named, all := w.columnsIn(expression, namesColumn), namesAll.FindStringSubmatch(expression)
+		named, all := w.columnsIn(expression, namesColumn), namesAll().FindStringSubmatch(expression)
 		hasName := len(named) == 2 || !strings.Contains(expression, "(")
 		for _, column := range bounded {
 			switch {

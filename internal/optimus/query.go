@@ -117,7 +117,7 @@ func (j *job) withMacros(source string) (string, *fault.Error) {
 	var others []string
 	text := sqlscan.BigQuery.Rewrite(source, func(written, typeName string) (string, bool) {
 		inside := strings.Trim(written, `'"`)
-		action := templateAction.FindString(written)
+		action := templateAction().FindString(written)
 		value := values[strings.Join(strings.Fields(strings.Trim(action, "{}")), "")]
 		switch {
 		case action == "":
@@ -149,7 +149,7 @@ func (j *job) withMacros(source string) (string, *fault.Error) {
 // markTime puts a mark in place of a string that is one of Optimus's times.
 func markTime(written, typeName string) (string, bool) {
 	switch {
-	case !templateAction.MatchString(written):
+	case !templateAction().MatchString(written):
 		return "''", true // so that no text passes for SQL
 	case typeName != "":
 		return typedMark, true

@@ -1,18 +1,19 @@
 package optimus
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 var (
-	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	templateAction = lazy.Regexp(`(?s)\{\{.*?\}\}`)
 	// actionWord is a quoted text, a comment, a variable, a field, a function or a number.
-	actionWord = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|/\*.*?\*/|\$?[\w.]+`)
+	actionWord = lazy.Regexp(`(?s)"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|/\*.*?\*/|\$?[\w.]+`)
 	// actionName matches the words that are fields or functions.
-	actionName = regexp.MustCompile(`^(?:\.?[A-Za-z_])`)
+	actionName = lazy.Regexp(`^(?:\.?[A-Za-z_])`)
 )
 
 // fillConstants replaces each field that has a constant: by its text where it stands alone, and quoted where it is
@@ -29,12 +30,12 @@ func fillConstants(text string, constants map[string]string) string {
 		}
 		return word
 	}
-	return templateAction.ReplaceAllStringFunc(text, func(action string) string {
+	return templateAction().ReplaceAllStringFunc(text, func(action string) string {
 		inside := strings.TrimSpace(action[len("{{") : len(action)-len("}}")])
 		if constant, known := lookUp(inside); known {
 			return constant
 		}
-		return actionWord.ReplaceAllStringFunc(action, quote)
+		return actionWord().ReplaceAllStringFunc(action, quote)
 	})
 }
 
@@ -46,9 +47,9 @@ var runNames = strings.Fields(`
 
 // foreignActions returns the template actions that use any other field or function.
 func foreignActions(text string) (found []string) {
-	isForeign := func(word string) bool { return actionName.MatchString(word) && !slices.Contains(runNames, word) }
-	for _, action := range templateAction.FindAllString(text, -1) {
-		if slices.ContainsFunc(actionWord.FindAllString(action, -1), isForeign) && !slices.Contains(found, action) {
+	isForeign := func(word string) bool { return actionName().MatchString(word) && !slices.Contains(runNames, word) }
+	for _, action := range templateAction().FindAllString(text, -1) {
+		if slices.ContainsFunc(actionWord().FindAllString(action, -1), isForeign) && !slices.Contains(found, action) {
 			found = append(found, action)
 		}
 	}

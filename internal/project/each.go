@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -16,8 +17,8 @@ var (
 	// codeKeys hold users' code, into which nothing is pasted.
 	codeKeys = []string{"run", "sql", "checks"}
 	// The $ before each of these is matched so that $${each} and ${dataset} can be left alone.
-	eachPattern    = regexp.MustCompile(`\$?\$\{each\}`)
-	datasetPattern = regexp.MustCompile(`[$%]?\{dataset\}`)
+	eachPattern    = lazy.Regexp(`\$?\$\{each\}`)
+	datasetPattern = lazy.Regexp(`[$%]?\{dataset\}`)
 )
 
 // instance is one dataset of an entry. each is its value of for_each, or "" without that.
@@ -60,7 +61,7 @@ func (r reader) instances(entry field) (list []instance) {
 
 // withEach puts a value in place of ${each} in an entry's name and its settings.
 func withEach(entry field, value string) field {
-	edit := replacing(eachPattern, eachMark, value)
+	edit := replacing(eachPattern(), eachMark, value)
 	isText := func(setting string) bool { return !slices.Contains(codeKeys, setting) }
 	return field{rewrite(entry.key, edit), rewriteSettings(entry.node, isText, edit)}
 }
@@ -80,7 +81,7 @@ func withOwnName(dataset field) field {
 		return dataset
 	}
 	isLocation := func(setting string) bool { return slices.Contains(storeKeys, setting) && setting != "probe" }
-	return field{dataset.key, rewriteSettings(dataset.node, isLocation, replacing(datasetPattern, "{dataset}", dataset.name()))}
+	return field{dataset.key, rewriteSettings(dataset.node, isLocation, replacing(datasetPattern(), "{dataset}", dataset.name()))}
 }
 
 // replacing returns an edit that puts a value in place of the matches that are exactly a mark.

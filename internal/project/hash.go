@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
@@ -27,7 +27,7 @@ type ingredients struct {
 	qualified bool
 }
 
-var inputVariable = regexp.MustCompile(`\bPARTITA_INPUT_\w+`)
+var inputVariable = lazy.Regexp(`\bPARTITA_INPUT_\w+`)
 
 // HashWith returns the Hash that the job would have if each input that is now
 // called by a key of aliases were called by its value.
@@ -94,7 +94,7 @@ func (v Vars) appendTo(recipe []byte) []byte {
 
 func renameVariables(command string, aliases map[string]string) string {
 	const prefix = "PARTITA_INPUT_"
-	return inputVariable.ReplaceAllStringFunc(command, func(variable string) string {
+	return inputVariable().ReplaceAllStringFunc(command, func(variable string) string {
 		for alias, other := range aliases {
 			if variable == prefix+EnvironmentName(alias) {
 				return prefix + EnvironmentName(other)

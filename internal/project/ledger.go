@@ -2,17 +2,17 @@ package project
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/secret"
 )
 
 var (
-	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:`)
+	urlScheme = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]+:`)
 	// keywordAddress is PostgreSQL's other way to spell an address.
-	keywordAddress = regexp.MustCompile(`(^|\s)(host|hostaddr|port|dbname|user|password|service)\s*=`)
+	keywordAddress = lazy.Regexp(`(^|\s)(host|hostaddr|port|dbname|user|password|service)\s*=`)
 )
 
 // readLedger repeats no value in its messages, since one may hold a secret.
@@ -25,7 +25,7 @@ func (r reader) readLedger(f field) {
 		r.fail(f.node, "the ledger's URL has a character that must be encoded", encodingFix)
 	case strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://"):
 		r.project.Ledger = address
-	case urlScheme.MatchString(address) || strings.Contains(address, "://") || keywordAddress.MatchString(address):
+	case urlScheme().MatchString(address) || strings.Contains(address, "://") || keywordAddress().MatchString(address):
 		r.fail(f.node, "ledger is not a PostgreSQL URL, nor a file's path", fix)
 	case strings.HasSuffix(address, "/") || r.isFolder(address):
 		r.fail(f.node, "ledger names a folder", "name a file in it, such as ledger.db")

@@ -4,19 +4,19 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 var (
 	scriptEndings = strings.Fields(".sh .bash .zsh .py .r .jl .js .mjs .cjs .ts .rb .pl .php .lua .awk .sed .jq " +
 		".sql .hql .ipynb .rmd .qmd .go .scala .java .jar")
-	interpreter = regexp.MustCompile(`^(\.|source|(ba|da|z|k)?sh|python[0-9.]*|Rscript|julia|node|ruby|perl|php|lua)$`)
+	interpreter = lazy.Regexp(`^(\.|source|(ba|da|z|k)?sh|python[0-9.]*|Rscript|julia|node|ruby|perl|php|lua)$`)
 	// leadIn is a word that may stand before a command's program.
-	leadIn = regexp.MustCompile(`^(\w+=.*|[!{]|if|then|elif|else|while|until|do|exec|env|time|nice|nohup|command)$`)
+	leadIn = lazy.Regexp(`^(\w+=.*|[!{]|if|then|elif|else|while|until|do|exec|env|time|nice|nohup|command)$`)
 	// namers are the programs that do not read the files among their arguments.
 	namers        = strings.Fields("mkdir chmod echo printf test [")
 	writers       = strings.Fields("touch tee rm")
@@ -47,7 +47,7 @@ func (f *scriptFinder) read(text string) {
 		for _, word := range c.reads {
 			f.consider(word, false)
 		}
-		start := slices.IndexFunc(c.words, func(word string) bool { return !leadIn.MatchString(word) })
+		start := slices.IndexFunc(c.words, func(word string) bool { return !leadIn().MatchString(word) })
 		if start >= 0 {
 			f.readProgram(c.words[start], c.words[start+1:])
 		}
@@ -84,7 +84,7 @@ func (f *scriptFinder) readArguments(program string, args []string) {
 			before, arg = option, value
 		}
 		switch {
-		case slices.Contains(outputOptions, before) && !interpreter.MatchString(path.Base(program)):
+		case slices.Contains(outputOptions, before) && !interpreter().MatchString(path.Base(program)):
 			f.written = append(f.written, f.names(arg)...)
 		case before == "-m":
 			module := strings.ReplaceAll(arg, ".", "/")
@@ -93,7 +93,7 @@ func (f *scriptFinder) readArguments(program string, args []string) {
 		case strings.HasSuffix(program, "sh") && strings.HasPrefix(before, "-") && strings.HasSuffix(before, "c"):
 			f.read(arg)
 		default:
-			f.consider(arg, interpreter.MatchString(path.Base(before)))
+			f.consider(arg, interpreter().MatchString(path.Base(before)))
 		}
 		before = arg
 	}

@@ -2,12 +2,12 @@ package project
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store/table"
@@ -34,7 +34,7 @@ func (v Vars) with(more Vars) Vars {
 
 var (
 	timeMacros   = []string{"dstart", "dend", "start", "end"}
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
 // readVars reads one `vars`.
@@ -43,7 +43,7 @@ func (r reader) readVars(f field) Vars {
 	for _, entry := range r.entriesOf(f) {
 		name := strings.ToLower(entry.name())
 		switch _, twice := vars[name]; {
-		case !variableName.MatchString(name):
+		case !variableName().MatchString(name):
 			r.failf(entry.key, "use letters, digits and _", "%q cannot be a var's name", entry.name())
 		case slices.Contains(timeMacros, name):
 			r.failf(entry.key, "give the var another name", "{{%s}} is a time of the partition", name)
@@ -126,7 +126,7 @@ const shortestSecret = 4
 func (e *entry) readEnv() {
 	d := e.dataset
 	for _, f := range e.entriesOf(e.settings.get("env")) {
-		if !variableName.MatchString(f.name()) {
+		if !variableName().MatchString(f.name()) {
 			e.failf(f.key, "use letters, digits and _, with no digit first", "%q cannot be a variable's name", f.name())
 		}
 		// A command may print the token of "Bearer ${TOKEN}" alone, or a key of several lines on one.

@@ -3,12 +3,12 @@ package tabular
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -121,12 +121,12 @@ func (r *reading) readDirective(c *cursor, directive byte) (ok bool) {
 	return ok
 }
 
-var literalZone = regexp.MustCompile(`(%-?[HMSfTp][:.0]* ?)(Z|UTC|GMT|\+\d\d:?\d\d|-\d\d:\d\d)($|[^A-Za-z0-9])`)
+var literalZone = lazy.Regexp(`(%-?[HMSfTp][:.0]* ?)(Z|UTC|GMT|\+\d\d:?\d\d|-\d\d:\d\d)($|[^A-Za-z0-9])`)
 
 // WithZoneDirective puts %z for a zone that a format spells out, as in %H:%M:%SZ, so that it is heeded.
 // One that is always the dataset's own says nothing new, and stays.
 func WithZoneDirective(format string, own *calendar.Zone) string {
-	found := literalZone.FindStringSubmatch(format)
+	found := literalZone().FindStringSubmatch(format)
 	var r reading
 	if found == nil || !r.readZone(&cursor{strings.ToLower(found[2])}) {
 		return format
@@ -135,5 +135,5 @@ func WithZoneDirective(format string, own *calendar.Zone) string {
 	if int(own.Wall(0)) == r.offset && len(own.Transitions(sinceEpoch)) == 0 {
 		return format
 	}
-	return literalZone.ReplaceAllString(format, "${1}%z${3}")
+	return literalZone().ReplaceAllString(format, "${1}%z${3}")
 }

@@ -2,8 +2,9 @@ package tabular
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 // mostSpare is how many spare fields are told apart.
@@ -43,7 +44,7 @@ func (o *oddities) merge(other *oddities) {
 	}
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt(summe)?|итого|合計|合计)\s*(\(.*\))?:?$`)
+var totalLabel = lazy.Regexp(`(?i)^(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt(summe)?|итого|合計|合计)\s*(\(.*\))?:?$`)
 
 func (o *oddities) report(f *File) {
 	if o.short.count > 0 {
@@ -60,7 +61,7 @@ func (o *oddities) report(f *File) {
 		f.warn(o.joined.Line, `a quote opens here and closes on a later line, so lines that look like rows are read as one value; `+
 			`if the quote is text, put the value in quotes, and write it as ""`)
 	}
-	label := slices.IndexFunc(o.last.Fields, totalLabel.MatchString)
+	label := slices.IndexFunc(o.last.Fields, totalLabel().MatchString)
 	if label >= 0 && f.Rows > 1 && holdsValues(o.last.Fields) {
 		f.warn(o.last.Line, "this last row says %q, and is read like any other; if it is a total, remove it, or leave it out in the query",
 			o.last.Fields[label])
@@ -83,17 +84,17 @@ func (o *oddities) overlongLine() int {
 }
 
 var (
-	webPage  = regexp.MustCompile(`(?i)^\s*<(!doctype|\?xml|html|head|body)[\s>]`)
-	jsonData = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)
+	webPage  = lazy.Regexp(`(?i)^\s*<(!doctype|\?xml|html|head|body)[\s>]`)
+	jsonData = lazy.Regexp(`^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)
 )
 
 // noteOtherFormat finds what a failed download leaves under the name of a delimited file.
 func (o *Options) noteOtherFormat(f *File, start string) {
 	const fix = "and no delimited text; if it stands for a download that failed, fetch it again"
 	switch {
-	case webPage.MatchString(start):
+	case webPage().MatchString(start):
 		f.refuse(1, fmt.Errorf("this is HTML or XML, %s", fix))
-	case jsonData.MatchString(start) && o.Header != NoHeader:
+	case jsonData().MatchString(start) && o.Header != NoHeader:
 		f.refuse(1, fmt.Errorf("this is JSON, %s, and otherwise set format: json", fix))
 	}
 }

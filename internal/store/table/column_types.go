@@ -5,12 +5,12 @@ import (
 	"database/sql"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/tabular"
 )
 
@@ -64,7 +64,7 @@ func typeNamed(spelling string) columnType {
 	switch {
 	case isNested(spelling):
 		t.family = nested
-	case integerName.MatchString(name):
+	case integerName().MatchString(name):
 		t.family = integers
 	case name == "DECIMAL" || name == "NUMERIC":
 		t.family = decimals
@@ -83,11 +83,11 @@ func typeNamed(spelling string) columnType {
 }
 
 var (
-	integerName = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM)$`)
-	scaleSuffix = regexp.MustCompile(`, ?(\d+)\)$`)
+	integerName = lazy.Regexp(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM)$`)
+	scaleSuffix = lazy.Regexp(`, ?(\d+)\)$`)
 	// plainNumber is text that means nothing more than a number does, unlike 007, +1 or 1e5.
-	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
-	anyNumber   = regexp.MustCompile(`-?\d+(\.\d+)?([eE][-+]?\d+)?`)
+	plainNumber = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+	anyNumber   = lazy.Regexp(`-?\d+(\.\d+)?([eE][-+]?\d+)?`)
 )
 
 func typesNamed(spellings ...string) (types []columnType) {
@@ -122,7 +122,7 @@ func (t columnType) statesPrecision() bool {
 
 // scale returns how many digits of a fraction a decimal keeps, if its type says.
 func (t columnType) scale() (digits int, stated bool) {
-	match := scaleSuffix.FindStringSubmatch(t.spelling)
+	match := scaleSuffix().FindStringSubmatch(t.spelling)
 	if t.family != decimals || match == nil {
 		return 0, false
 	}
@@ -222,7 +222,7 @@ func survives(before, after string, from, to columnType) bool {
 	case !from.isText() || to.family == texts || to.cuts():
 		return false
 	case to.isNumber():
-		return plainNumber.MatchString(before) && (to.rounds || sameNumber(before, after, from))
+		return plainNumber().MatchString(before) && (to.rounds || sameNumber(before, after, from))
 	case to.family == times:
 		return sameTime(before, after)
 	case to.family == clocks:
@@ -250,7 +250,7 @@ func sameNumber(before, after string, from columnType) bool {
 
 // sameNumbers compares the numbers in two spellings of a list.
 func sameNumbers(before, after string) bool {
-	return slices.EqualFunc(anyNumber.FindAllString(before, -1), anyNumber.FindAllString(after, -1),
+	return slices.EqualFunc(anyNumber().FindAllString(before, -1), anyNumber().FindAllString(after, -1),
 		func(a, b string) bool {
 			padded := len(a) > 1 && a[0] == '0' && a[1] != '.'
 			return a == b || !padded && sameNumber(a, b, textType)

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -85,13 +85,13 @@ func (d *dialect) joinNames(schema, table string) string {
 	return strings.ToValidUTF8(name[:min(len(name), longest-hashLength)], "") + hash
 }
 
-var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+var plainName = lazy.Regexp(`^[a-z_][a-z0-9_]*$`)
 
 // spellName is the reverse of splitName, with quotes only where SQL needs them.
 func (d *dialect) spellName(parts []string) string {
 	spelt := slices.Clone(parts)
 	for i, part := range parts {
-		isPlain := plainName.MatchString(lowerASCII(part)) && part == d.fold(lowerASCII(part))
+		isPlain := plainName().MatchString(lowerASCII(part)) && part == d.fold(lowerASCII(part))
 		if !isPlain && d != bigQuerySQL {
 			spelt[i] = d.quote(part)
 		}

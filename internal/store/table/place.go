@@ -6,13 +6,13 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/localfs"
 )
@@ -120,7 +120,7 @@ type postgresServer struct {
 // servers goes by address. Parsing one reads files, and many datasets share it.
 var servers store.Cache[string, postgresServer]
 
-var searchPathOption = regexp.MustCompile(`search[_-]path=(\S+)`)
+var searchPathOption = lazy.Regexp(`search[_-]path=(\S+)`)
 
 func serverAt(address string) (postgresServer, error) {
 	return servers.Get(address, func() (postgresServer, error) { return parseServer(address) })
@@ -136,7 +136,7 @@ func parseServer(address string) (postgresServer, error) {
 		host = "localhost"
 	}
 	searchPath := config.RuntimeParams["search_path"]
-	if option := searchPathOption.FindStringSubmatch(config.RuntimeParams["options"]); option != nil {
+	if option := searchPathOption().FindStringSubmatch(config.RuntimeParams["options"]); option != nil {
 		searchPath = cmp.Or(searchPath, option[1])
 	}
 	name := cmp.Or(config.Database, config.User)

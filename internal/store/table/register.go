@@ -6,13 +6,13 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/store"
 )
 
@@ -27,10 +27,10 @@ var registering sync.Mutex
 
 func (t *tableStore) isMoved() bool { return t.Dataset.Store.Moved != nil }
 
-var noSchema = regexp.MustCompile(`Schema .* does not exist|Not found: Dataset`)
+var noSchema = lazy.Regexp(`Schema .* does not exist|Not found: Dataset`)
 
 // isNoSchema knows the warehouses' errors. The other databases say that the table is not there.
-func isNoSchema(err error) bool { return err != nil && noSchema.MatchString(err.Error()) }
+func isNoSchema(err error) bool { return err != nil && noSchema().MatchString(err.Error()) }
 
 // isMissing is isNoTable, but allows that an environment is yet to make its schema.
 func (t *tableStore) isMissing(err error) bool {
