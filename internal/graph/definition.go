@@ -42,6 +42,8 @@ type Definition struct {
 	HasMarker bool
 	// HoldsRows is true when partitions are groups of rows, so that one that goes has been corrected away.
 	HoldsRows bool
+	// NeverExpires is `retention: forever`: even the oldest partition that goes has been withdrawn.
+	NeverExpires bool
 	// AcceptsAltered is `on_altered: accept`.
 	AcceptsAltered bool
 	// SkipsMissedRuns is `catch_up: false`.

@@ -111,7 +111,11 @@ func (e *entry) readPolicies() {
 // readOwnPolicies reads those that each output of a job may have for itself, in place of its maker's.
 func (e *entry) readOwnPolicies() {
 	d := e.dataset
-	d.Retention = cmp.Or(e.duration(e.settings.get("retention")), d.Retention)
+	if retention := e.settings.get("retention"); retention.word() == "forever" {
+		d.Retention, d.NeverExpires = nil, true
+	} else if age := e.duration(retention); age != nil {
+		d.Retention, d.NeverExpires = age, false
+	}
 
 	protect := e.settings.get("protect")
 	if all, isFlag := protect.truth(); !isFlag {

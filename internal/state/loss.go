@@ -12,6 +12,9 @@ import (
 // expiredBefore returns the first period in which a partition that has gone has not expired:
 // it is within retention, and the dataset holds something that it expects in it or before it.
 func expiredBefore(d *graph.Dataset, holding partition.Set) int64 {
+	if d.NeverExpires {
+		return span.Min
+	}
 	holding = holding.Intersect(d.Expected)
 	if holding.Empty() {
 		return span.Max
