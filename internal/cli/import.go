@@ -66,3 +66,18 @@ func (a *app) dbtJobCommand() *cobra.Command {
 		},
 	}
 }
+
+// dbtOverridesCommand is the probe of an imported project.
+func (a *app) dbtOverridesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "dbt-overrides DIR TAGS...", Short: "Print a version of the list of a dbt project's macros that override others",
+		Args: cobra.MinimumNArgs(1), Hidden: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			version, err := dbt.Overrides(a.resolve(args[0]), args[1:])
+			if err == nil {
+				a.printf("NP\t%s\n", version)
+			}
+			return err
+		},
+	}
+}

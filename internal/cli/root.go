@@ -105,7 +105,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.logCommand(),
 		a.serveCommand(),
 		a.importCommand(),
-		a.dbtJobCommand(),
+		a.dbtJobCommand(), a.dbtOverridesCommand(),
 		a.migrateCommand(),
 		a.workerCommand(),
 		a.ledgerCommand(),

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/scaffold"
@@ -41,8 +42,14 @@ type importer struct {
 	// wholeNames has the sources that are read whole, which take a dataset without time.
 	// For a microbatch model, it has the alias of an input that is all of it.
 	wholeNames map[*node]string
-	// projectName is that of the dataset which stands for the project's settings.
-	projectName string
+	// tableNames has, for a microbatch model, the alias of an input that only waits for its table to exist.
+	tableNames map[*node]string
+	// projectName is that of the dataset which stands for the project's settings, and overridesName that of its input.
+	projectName, overridesName string
+
+	retentions  map[*node]retention
+	guardStarts map[guard]time.Time
+	guardNames  map[guard]string
 
 	report *Report
 	said   map[string]int
@@ -67,6 +74,7 @@ func Import(dir, from string, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	im.notePurges()
 	im.reportLeftOut()
 	if _, err := scaffold.Write(dir, map[string][]byte{project.FileName: []byte(text)}); err != nil {
 		return nil, err
@@ -94,17 +102,24 @@ func newImporter(dir, from string) (*importer, error) {
 	return &importer{
 		manifest: m, settings: s, root: root, folder: folder,
 		readsOf: map[*node][]read{}, periods: map[*node]periods{}, names: map[*node]string{}, wholeNames: map[*node]string{},
+		tableNames: map[*node]string{}, retentions: map[*node]retention{}, guardStarts: map[guard]time.Time{}, guardNames: map[guard]string{},
 		report: &Report{Datasets: []string{}, Notes: []Remark{}, LeftOut: []Remark{}}, said: map[string]int{},
 	}, err
 }
 
 // batchSize is a grain, with the layout of its ids and its unit in a duration.
-type batchSize struct{ name, layout, unit string }
+type batchSize struct {
+	name, layout, unit string
+	mostHours          int64
+}
 
 // grains begins with the finest.
 var grains = []batchSize{
-	{"hour", "2006-01-02-15", "h"}, {"day", "2006-01-02", "d"}, {"month", "2006-01", "mo"}, {"year", "2006", "y"},
+	{"hour", "2006-01-02-15", "h", 1}, {"day", "2006-01-02", "d", 24}, {"month", "2006-01", "mo", 31 * 24}, {"year", "2006", "y", 366 * 24},
 }
+
+// dayGrain is a place in grains.
+const dayGrain = 1
 
 // periods is a place in grains, and the start of the first period.
 type periods struct {
@@ -132,7 +147,7 @@ func (im *importer) survey() error {
 	isRead := map[*node]bool{}
 	for _, n := range im.sortedNodes() {
 		k := im.kindOf(n)
-		if k == leftOut || k == source {
+		if k == leftOut || k == source || n.isAlias && !im.isNamed(n) {
 			continue
 		}
 		if k == microbatch {
@@ -141,6 +156,11 @@ func (im *importer) survey() error {
 				return err
 			}
 			im.periods[n], im.wholeNames[n] = own, ""
+			for _, g := range im.guardsOf(n) {
+				if start, known := im.guardStarts[g]; !known || own.start.Before(start) {
+					im.guardStarts[g] = own.start
+				}
+			}
 		}
 		im.nodes, im.readsOf[n] = append(im.nodes, n), im.reads(n)
 		for _, r := range im.readsOf[n] {
@@ -158,13 +178,47 @@ func (im *importer) survey() error {
 	if len(im.nodes) == 0 {
 		return fault.Usagef("the dbt project has no enabled model, seed or snapshot, so nothing was written")
 	}
-	for n := range isRead {
-		if _, parted := im.periods[n]; !parted {
-			im.wholeNames[n] = ""
+	sources := slices.SortedFunc(maps.Keys(isRead), byID)
+	for _, n := range sources {
+		if err := im.settle(n); err != nil {
+			return err
 		}
 	}
-	sources := slices.SortedFunc(maps.Keys(isRead), func(a, b *node) int { return strings.Compare(a.ID, b.ID) })
 	im.nodes = append(sources, im.nodes...)
+	return nil
+}
+
+// isNamed reports whether anything that is imported names a node.
+func (im *importer) isNamed(n *node) bool {
+	for _, reader := range im.Nodes {
+		if im.kindOf(reader) != leftOut && slices.Contains(reader.DependsOn.Nodes, n.ID) {
+			return true
+		}
+	}
+	return false
+}
+
+// settle completes what is known of a source, once all its readers are.
+func (im *importer) settle(source *node) error {
+	kept, err := retentionOf(source)
+	if err != nil {
+		return err
+	}
+	im.retentions[source] = kept
+	own, parted := im.periods[source]
+	if !parted {
+		im.wholeNames[source] = ""
+		return nil
+	}
+	if kept.isLimited() {
+		own.grain = min(own.grain, dayGrain)
+	}
+	// A period that is emptied has expired unless an earlier one has rows, so the year before is watched too.
+	isSeen := im.connection.tableOf(source) != ""
+	if isSeen && !kept.isForever && own.start.Year() > calendar.FirstYear {
+		own.start = own.start.AddDate(-1, 0, 0)
+	}
+	im.periods[source] = own
 	return nil
 }
 
@@ -211,8 +265,15 @@ func (im *importer) chooseNames() {
 		} else if readWhole {
 			im.wholeNames[n] = im.names[n]
 		}
+		if im.kindOf(n) == microbatch {
+			im.tableNames[n] = choose(im.names[n]+".table", n.Package)
+		}
+	}
+	for _, g := range im.sortedGuards() {
+		im.guardNames[g] = choose(im.names[g.source]+"."+grains[g.grain].name+"s", g.source.Package)
 	}
 	im.projectName = choose("dbt_project", im.Metadata.Project)
+	im.overridesName = choose("dbt_overrides", im.Metadata.Project)
 }
 
 func (n *node) fullName() string {

@@ -86,7 +86,7 @@ func TestMixedBatchSizes(t *testing.T) {
 	f.load()
 	f.has(f.report, "dbt merges its batches on PostgreSQL", "daily: a batch waits until the month of monthly")
 	f.is("raw.orders", "grain", "hour")
-	f.is("raw.orders", "start", "2024-03-01-00")
+	f.is("raw.orders", "start", "2023-03-01-00")
 	f.is("hourly", "start", "2024-03-05-07")
 	f.is("yearly", "start", "2024-01-01")
 	f.is("hourly", "refresh", "[1h, 2h]")
@@ -95,7 +95,8 @@ func TestMixedBatchSizes(t *testing.T) {
 	f.is("monthly", "open", "true")
 	f.is("hourly", "open", "null")
 	f.is("daily", "inputs", "{dbt_project: {}, daily: {time: previous}, monthly: {clip: false}}")
-	f.is("yearly", "inputs", "{dbt_project: {}, hourly: {time: all}}")
+	f.is("yearly", "inputs", `{dbt_project: {}, hourly: {time: {from: start}, wait: false, clip: false},
+		hourly.whole: {dataset: hourly, time: all}, hourly.table: {dataset: hourly, time: latest, on_change: ignore}}`)
 }
 
 func TestModelsThatAreBuiltWhole(t *testing.T) {
@@ -116,11 +117,32 @@ func TestModelsThatAreBuiltWhole(t *testing.T) {
 	f.is("v", "inputs", "{dbt_project: {}, m: {time: latest, on_change: ignore}}")
 	f.is("merged", "inputs", "{dbt_project: {}, raw.orders.whole: {}}")
 	f.is("raw.orders.whole", "grain", "null")
+	f.is("raw.orders.whole", "retention", "forever")
+	for name, want := range map[string]string{"m": "rebuild", "table": "rebuild", "merged": "rebuild", "kept": "null", "history": "null"} {
+		f.is(name, "on_altered", want)
+	}
 	f.is("after", "inputs", "{dbt_project: {}, merged: {}}")
 	f.is("always", "grain", "null")
 	f.has(f.text, "file:merged.sql --target dev --full-refresh", "dbt snapshot --select package:shop,file:history.sql,fqn:history")
 	f.has(f.report, "merged: it runs with --full-refresh", "kept: with full_refresh: false", "after: any change of merged reruns every batch",
-		"m: despite full_refresh: false", "data tests: 1", "disabled: model.shop.old")
+		"m: despite full_refresh: false", "kept, history: rows that are deleted", "raw.orders: if its oldest periods lose",
+		"data tests: 1", "disabled: model.shop.old")
+}
+
+func TestASourceThatIsAModel(t *testing.T) {
+	f := newFixture(t)
+	f.orders()["relation_name"] = `"shop"."main"."SHOP_first"`
+	f.model("first", "", batches("day"))
+	f.model("m", fromOrders, batches("day"), orders)
+	f.load()
+	f.is("m", "inputs", "{dbt_project: {}, first: {}, raw.orders: {}}")
+	f.is("raw.orders", "table", "null")
+	f.has(f.report, "raw.orders: this source is the table of first")
+
+	f = newFixture(t)
+	f.orders()["relation_name"] = f.model("m", fromOrders, as("table"), orders)["relation_name"]
+	f.load()
+	f.has(f.report, "raw.orders: it is the table of m, which is itself made from it")
 }
 
 func TestNamesStayText(t *testing.T) {

@@ -129,6 +129,16 @@ func (m *manifest) shape(n *node) string {
 	for _, r := range m.reads(n) {
 		describe(r.node, r.inStep)
 	}
+	for _, source := range m.guardedSources(n) {
+		_, _ = fmt.Fprintf(hash, "guard %q %q\n", source.ID, source.eventTime())
+	}
+	if m.kindOf(n) == microbatch {
+		for _, source := range m.nearSources(n) {
+			if value := source.meta(retentionKey); value != nil {
+				_, _ = fmt.Fprintf(hash, "retention %q %v\n", source.ID, value)
+			}
+		}
+	}
 	_, _ = fmt.Fprintf(hash, "%q", m.globalFiles())
 	return fmt.Sprintf("%.6x", hash.Sum(nil))
 }
@@ -138,7 +148,7 @@ type file struct{ pkg, path string }
 
 // filesOf returns the files that say what a node is: its own, that of its properties, and those of its macros and functions.
 func (m *manifest) filesOf(n *node) []file {
-	files := m.macroFiles(n.DependsOn.Macros)
+	files := m.macroFiles(n.calls)
 	if n.File != "" {
 		files = append(files, file{n.Package, n.File})
 	}
@@ -158,7 +168,8 @@ func (m *manifest) filesOf(n *node) []file {
 
 // globalFiles returns the files that bear on every node.
 func (m *manifest) globalFiles() []file {
-	return sortedFiles(append(m.macroFiles(m.globalMacros), file{m.Metadata.Project, settingsFile}))
+	files := append(m.macroFiles(m.globalMacros), m.hookFiles...)
+	return sortedFiles(append(files, file{m.Metadata.Project, settingsFile}))
 }
 
 func (m *manifest) macroFiles(ids []string) (files []file) {

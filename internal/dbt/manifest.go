@@ -38,6 +38,8 @@ type manifest struct {
 
 	// globalMacros are the project's own that dbt may call with no model naming them.
 	globalMacros []string
+	// hookFiles are those that declare on-run-start and on-run-end hooks.
+	hookFiles []file
 	// hasOwnMicrobatch is set when the project replaces dbt's strategy, so that dbt may not filter by time at all.
 	hasOwnMicrobatch bool
 }
@@ -71,8 +73,19 @@ type node struct {
 		FullRefresh  *bool `json:"full_refresh"`
 		Group        string
 		Meta         map[string]any
+		Header       any    `json:"sql_header"`
+		PreHooks     []hook `json:"pre-hook"`
+		PostHooks    []hook `json:"post-hook"`
 	}
+
+	// calls are the macros that its text names. Unlike DependsOn.Macros, they are the same whether or not it has run.
+	calls []string
+	// maker is the project's own node whose table a source is. With isAlias, the source stands for that node.
+	maker   *node
+	isAlias bool
 }
+
+type hook struct{ SQL string }
 
 type macro struct {
 	Name      string
@@ -101,6 +114,8 @@ func readManifest(path string) (*manifest, error) {
 	if id := m.findCycle(); id != "" {
 		return nil, fault.Usagef("%s depends on itself", id).At(path).WithFix("run `dbt compile`, which shows the cycle")
 	}
+	m.linkAliases()
+	m.findCalls()
 	m.findGlobalMacros()
 	return m, nil
 }
@@ -144,59 +159,11 @@ func (m *manifest) findCycle() (found string) {
 	return found
 }
 
-func (m *manifest) findGlobalMacros() {
-	elsewhere := map[string]bool{}
-	plainName := func(mac macro) string { // less an adapter's prefix
-		if _, name, found := strings.Cut(mac.Name, "__"); found {
-			return name
-		}
-		return mac.Name
-	}
-	for _, mac := range m.Macros {
-		if mac.Package != m.Metadata.Project {
-			elsewhere[plainName(mac)] = true
-		}
-	}
-	for id, mac := range m.Macros {
-		if m.isBuiltIn(mac) {
-			continue
-		}
-		isOwn := mac.Package == m.Metadata.Project
-		overrides := isOwn && (elsewhere[plainName(mac)] || mac.Name == "ref" || mac.Name == "source")
-		if overrides || strings.HasPrefix(mac.Name, "materialization_") || strings.HasPrefix(mac.Name, "get_incremental_") {
-			m.globalMacros = append(m.globalMacros, id)
-		}
-		m.hasOwnMicrobatch = m.hasOwnMicrobatch || isOwn && mac.Name == "get_incremental_microbatch_sql"
-	}
-}
-
-// isBuiltIn reports whether a macro comes with dbt or its adapter, or with the adapter that that one extends.
-func (m *manifest) isBuiltIn(mac macro) bool {
-	builtIn := []string{"dbt", "dbt_" + m.Metadata.Adapter, "dbt_postgres", "dbt_spark"}
-	return mac.Package != m.Metadata.Project && slices.Contains(builtIn, mac.Package)
-}
-
-// macrosFrom returns some macros and all that they call, but for the built-in ones.
-func (m *manifest) macrosFrom(ids []string) (macros []macro) {
-	seen := map[string]bool{}
-	for pending := slices.Clone(ids); len(pending) > 0; pending = pending[1:] {
-		id := pending[0]
-		mac, known := m.Macros[id]
-		if !known || seen[id] {
-			continue
-		}
-		seen[id] = true
-		pending = append(pending, mac.DependsOn.Macros...)
-		if !m.isBuiltIn(mac) {
-			macros = append(macros, mac)
-		}
-	}
-	return macros
-}
-
 func (m *manifest) sortedNodes() []*node {
-	return slices.SortedFunc(maps.Values(m.Nodes), func(a, b *node) int { return strings.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(maps.Values(m.Nodes), byID)
 }
+
+func byID(a, b *node) int { return strings.Compare(a.ID, b.ID) }
 
 // parents returns the nodes that one names, in order, but for those that are left out.
 func (m *manifest) parents(n *node) (parents []*node) {
@@ -224,6 +191,8 @@ const (
 func (m *manifest) kindOf(n *node) kind {
 	c := n.Config
 	switch {
+	case n.isAlias:
+		return ephemeral
 	case n.Type == "source" || n.Type == "model" && n.File == "":
 		return source
 	case n.Type == "seed" || n.Type == "snapshot":

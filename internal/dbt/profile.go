@@ -28,8 +28,16 @@ const (
 type settings struct {
 	dir      string
 	Profile  string
-	Target   string `yaml:"target-path"`
-	Packages string `yaml:"packages-install-path"`
+	Target   string   `yaml:"target-path"`
+	Packages string   `yaml:"packages-install-path"`
+	Macros   []string `yaml:"macro-paths"`
+}
+
+func (s settings) macroFolders() []string {
+	if s.Macros == nil {
+		return []string{"macros"}
+	}
+	return s.Macros
 }
 
 func readSettings(dir string) (settings, error) {

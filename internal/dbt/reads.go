@@ -110,7 +110,7 @@ func columnName(expression string) string {
 // codeOf returns a model's code with that of its macros.
 func (m *manifest) codeOf(n *node) string {
 	code := []string{n.Code}
-	for _, mac := range m.macrosFrom(n.DependsOn.Macros) {
+	for _, mac := range m.macrosFrom(n.calls) {
 		code = append(code, mac.Code)
 	}
 	return jinjaComment.ReplaceAllString(strings.Join(code, "\n"), "")
@@ -123,7 +123,7 @@ func (m *manifest) bodyOf(n *node) string { return configCall.ReplaceAllString(m
 // It does so when the relation is printed as it is, and not after .render() or the like.
 func (m *manifest) isFiltered(n, parent *node) bool {
 	for _, mac := range m.macrosFrom(m.globalMacros) {
-		if (mac.Name == "ref" || mac.Name == "source") && strings.Contains(mac.Code, ".render(") {
+		if replacesRef(mac.Name) && strings.Contains(mac.Code, ".render(") {
 			return false
 		}
 	}
@@ -156,12 +156,15 @@ func (m *manifest) readsItself(n *node) bool {
 // handsOnTime reports whether each row of a view plainly comes from one row of its only parent, with the same event time.
 func (m *manifest) handsOnTime(v, parent *node) bool {
 	const table, unknown = "partita_parent", "partita_value()"
+	if v.isAlias {
+		return strings.EqualFold(v.eventTime(), parent.eventTime())
+	}
 	code := jinjaComment.ReplaceAllString(v.Code, "")
 	if len(m.parents(v)) != 1 || strings.Contains(code, "{%") {
 		return false
 	}
 	dialect := m.dialect()
-	for _, mac := range m.macrosFrom(v.DependsOn.Macros) {
+	for _, mac := range m.macrosFrom(v.calls) {
 		if dialect.MixesRows(withoutQuotes(mac.Code)) {
 			return false
 		}

@@ -57,6 +57,7 @@ func (im *importer) projectFile() (string, error) {
 	e := im.newEntry(text, im.projectName)
 	e.setText("description", "Stands for the settings that all models share.")
 	e.setText("run", "true")
+	e.setLines("inputs", []string{yamldoc.Quote(im.overridesName) + ": {}"})
 	if err := im.writeWatch(e, im.globalFiles()); err != nil {
 		return "", err
 	}
@@ -67,7 +68,20 @@ func (im *importer) projectFile() (string, error) {
 			return "", err
 		}
 	}
+	im.writeGuards(text)
+	im.writeOverrides(im.newEntry(text, im.overridesName))
 	return text.String(), nil
+}
+
+// writeOverrides notices what no watched file can: an override in a new file, or in one that had none.
+func (im *importer) writeOverrides(e entry) {
+	const tagsInLine = 20
+	lines := []string{"partita dbt-overrides -- " + shellWord(im.folder)}
+	for tags := range slices.Chunk(im.builtInTags(), tagsInLine) {
+		lines = append(lines, strings.Join(tags, ","))
+	}
+	e.setText("description", "Changes when a macro comes to override another. The list stands for the names of dbt's own.")
+	e.set("probe", block(lines))
 }
 
 func (im *importer) writeSource(text *strings.Builder, n *node) {
@@ -84,12 +98,26 @@ func (im *importer) writeSource(text *strings.Builder, n *node) {
 func (im *importer) writeSourceAs(e entry, n *node, parted bool) {
 	im.writeAbout(e, n)
 	if parted {
-		im.writePeriods(e, n)
+		e.setPeriods(im.periods[n])
+	}
+	switch kept := im.retentions[n]; {
+	case !parted || kept.isForever: // or else the loss of its last row would be taken for expiry
+		e.set("retention", forever)
+	case kept.isStated:
+		e.set("retention", kept.wholeFor(im.periods[n].grain))
+	}
+	if n.maker != nil {
+		im.note(e.name, "it is the table of "+im.names[n.maker]+", which is itself made from it; so commands fail until that table exists, "+
+			"and each build of it may make it stale again", "create the table with `dbt run` first, or use {{ this }} in place of the source")
 	}
 	if !im.writeTable(e, n, parted) {
 		im.note(e.name, "Partita cannot see this source, so its readers are blocked until it is marked",
 			"give it a store, such as file: or probe:, or run `partita mark` after each load")
 		return
+	}
+	if parted && !im.retentions[n].isForever {
+		im.note(e.name, "if its oldest periods lose all their rows, that is taken for a purge, and their batches stay as they are",
+			"if it was a correction, run `partita restate --allow-loss` on them")
 	}
 	column := columnName(n.LoadedAt)
 	e.setText("updated_column", column)
@@ -103,8 +131,9 @@ func (im *importer) writeModel(e entry, n *node) error {
 	k := im.kindOf(n)
 	im.writeAbout(e, n)
 	if k == microbatch {
-		im.writePeriods(e, n)
+		e.setPeriods(im.periods[n])
 		im.writeLookback(e, n)
+		im.writeProtection(e, n)
 		if im.isOpen(n) {
 			e.set("open", "true")
 		}
@@ -126,7 +155,8 @@ func (im *importer) writeModel(e entry, n *node) error {
 	}
 	im.noteLimits(e, n)
 
-	files := im.filesOf(n)
+	// dbt may know of a macro whose name is computed.
+	files := append(im.filesOf(n), im.macroFiles(n.DependsOn.Macros)...)
 	for _, r := range im.readsOf[n] {
 		// A source has no job to watch its settings, and a view may have fixed the columns of a model whose batches it ignores.
 		if parent := im.kindOf(r.node); parent == source || parent == microbatch && k == view {
@@ -153,10 +183,9 @@ func (im *importer) ownerOf(n *node) string {
 	return ""
 }
 
-func (im *importer) writePeriods(e entry, n *node) {
-	p := im.periods[n]
+func (e entry) setPeriods(p periods) {
 	e.set("grain", grains[p.grain].name)
-	e.set("start", p.start.Format(grains[min(p.grain, 1)].layout))
+	e.set("start", p.start.Format(grains[min(p.grain, dayGrain)].layout))
 }
 
 // writeLookback builds a batch again as often as dbt would. Its first look back is at the period that has just ended,
@@ -180,6 +209,13 @@ func (im *importer) writeLookback(e entry, n *node) {
 func (im *importer) writeOutput(e entry, n *node) bool {
 	isTable := slices.Contains([]string{"table", "incremental", "seed", "snapshot"}, n.Config.Materialized)
 	if isTable && im.writeTable(e, n, im.kindOf(n) == microbatch) {
+		// Another run would not bring back the rows of a table that only grows.
+		onlyGrows := n.Type == "snapshot" || im.kindOf(n) == incremental && n.isFixed()
+		if onlyGrows {
+			im.note(e.name, "rows that are deleted from its table are not made again, and its readers are rebuilt without them", "")
+		} else {
+			e.set("on_altered", "rebuild")
+		}
 		return true
 	}
 	im.note(e.name, "Partita cannot see its table, so it would not notice if that were dropped", "")
@@ -215,6 +251,10 @@ func (im *importer) inputs(e entry, n *node) []string {
 	for _, r := range reads {
 		name := im.names[r.node]
 		lines = append(lines, im.inputLines(n, r)...)
+		// A batch from before a parent's first reads none of its batches, and still needs its table.
+		if im.kindOf(n) == microbatch && im.kindOf(r.node) == microbatch && im.periods[n].start.Before(im.periods[r.node].start) {
+			lines = append(lines, yamldoc.Quote(im.tableNames[r.node])+": {dataset: "+yamldoc.Quote(name)+", time: latest, on_change: ignore}")
+		}
 		if r.doubt != "" && im.kindOf(r.node).holdsRows() && r.Type != "seed" {
 			im.note(e.name, "any change of "+name+" reruns every batch: "+r.doubt, "")
 		}
@@ -222,7 +262,7 @@ func (im *importer) inputs(e entry, n *node) []string {
 			im.note(e.name, "a batch waits until the "+grains[im.periods[r.node].grain].name+" of "+name+" that holds it has ended", "")
 		}
 	}
-	return lines
+	return append(lines, im.guardLines(n)...)
 }
 
 // inputLines returns the inputs by which a model depends on a node.
@@ -239,6 +279,7 @@ func (im *importer) inputLines(n *node, r read) []string {
 		}
 		return yamldoc.Quote(name) + ": {" + strings.Join(rules, ", ") + "}"
 	}
+	all := line(im.wholeNames[r.node], "dataset: "+yamldoc.Quote(name), "time: all")
 	switch {
 	case parted && r.inStep && own.grain > im.periods[n].grain:
 		return []string{line(name, "clip: false")}
@@ -248,14 +289,11 @@ func (im *importer) inputLines(n *node, r read) []string {
 		return []string{line(name, "time: latest")}
 	case parent == source:
 		return []string{line(im.wholeNames[r.node])}
-	case reader == microbatch:
-		return []string{line(name, "time: all")}
+	case reader == microbatch: // `all` alone would have nothing built
+		return []string{line(name, "time: {from: start}", "wait: false", "clip: false"), all}
 	}
 	// The first has every ended period built. The second sees the one in progress too, if it is there.
-	return []string{
-		line(name, "time: {from: start, to: 1"+grains[own.grain].unit+"}"),
-		line(im.wholeNames[r.node], "dataset: "+yamldoc.Quote(name), "time: all"),
-	}
+	return []string{line(name, "time: {from: start, to: 1"+grains[own.grain].unit+"}"), all}
 }
 
 // isOpen reports whether a model's period in progress can be kept up to date, as its inputs' finer periods end.
@@ -273,7 +311,11 @@ func (im *importer) isOpen(n *node) bool {
 }
 
 func (im *importer) noteLimits(e entry, n *node) {
-	isFixed := n.Config.FullRefresh != nil && !*n.Config.FullRefresh
+	if n.isAlias {
+		im.note(e.name, "this source is the table of "+im.names[n.maker]+", so its readers are built after that", "")
+		return
+	}
+	isFixed := n.isFixed()
 	switch k := im.kindOf(n); {
 	case k == incremental && isFixed:
 		im.note(e.name, "with full_refresh: false it runs incrementally, so a late row or an edit reaches only the rows that its own SQL picks", "")
@@ -289,8 +331,8 @@ func (im *importer) noteLimits(e entry, n *node) {
 		im.note(e.name, "with full_refresh: true, each run builds all of its batches", "")
 	}
 	if im.kindOf(n) == microbatch && isFixed {
-		im.note(e.name, "despite full_refresh: false, the first build REPLACES each of its batches, and so does one after an edit",
-			"if its inputs no longer have its oldest rows, move its start in partita.yaml past them before you build")
+		im.note(e.name, "despite full_refresh: false, the first build REPLACES each batch that is not kept, and so does one after an edit",
+			"if a source no longer has its oldest rows, give that a "+retentionKey+" in its meta, and import again before you build")
 	}
 	if im.hasOwnMicrobatch && n.Config.Strategy == "microbatch" {
 		im.note(e.name, "the project has its own microbatch strategy, so this is built whole", "")

@@ -94,7 +94,7 @@ func TestALateRowRerunsOneBatchOfDbt(t *testing.T) {
 			select i as id, timestamp '%s' + interval (9 * i) hour as placed_at, if(i %% 2 = 0, 'FR', 'US') as country,
 				100 + i as cents, placed_at + interval 1 hour as loaded_at
 			from range(56) as ids(i) where i not between 20 and 26`, s.day(-22)))
-	expect(t, s.shell("dbt parse --quiet; partita import dbt .; partita check"), "Imported 8 datasets", " 0 warnings")
+	expect(t, s.shell("dbt parse --quiet; partita import dbt .; partita check"), "Imported 9 datasets", " 0 warnings")
 	s.expectCounts("build", "built", map[string]int{
 		"dbt_project": 1, "countries": 1, "stg_orders": 1, "priced_orders": 1, "daily_sales": 23, "daily_totals": 23, "region_totals": 1,
 	})
@@ -121,6 +121,12 @@ func TestALateRowRerunsOneBatchOfDbt(t *testing.T) {
 
 	s.shell("echo '{# edited #}' >> macros/dollars.sql")
 	s.expectCounts("plan", "build", map[string]int{"priced_orders": 1, "daily_sales": 23, "daily_totals": 23, "region_totals": 1})
+
+	s.shell("echo '{% macro unused() %}{% endmacro %}' > macros/new.sql")
+	s.expectCounts("plan countries", "build", map[string]int{})
+	s.shell("echo '{% macro generate_alias_name(a, b) %}{% endmacro %}' > macros/new.sql")
+	s.expectCounts("plan countries", "build", map[string]int{"dbt_project": 1, "countries": 1})
+	s.shell("rm macros/new.sql")
 
 	// A purge of the oldest orders must not keep an edited view from being made again.
 	s.sql(fmt.Sprintf("delete from raw.orders where placed_at < '%s'", late))
