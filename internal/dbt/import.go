@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/scaffold"
 )
@@ -234,13 +234,13 @@ func (im *importer) cover(source *node, reader periods) {
 	im.periods[source] = own
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_.-]|^[.-]|^$`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_.-]|^[.-]|^$`)
 
 // chooseNames gives the project's own nodes the first pick. Names must differ even as variables of a command.
 func (im *importer) chooseNames() {
 	taken := map[string]bool{}
 	choose := func(name, pkg string) string {
-		name, pkg = notInName.ReplaceAllString(name, "_"), notInName.ReplaceAllString(pkg, "_")
+		name, pkg = notInName().ReplaceAllString(name, "_"), notInName().ReplaceAllString(pkg, "_")
 		chosen := name
 		if taken[project.EnvironmentName(chosen)] {
 			chosen = pkg + "." + name

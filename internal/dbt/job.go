@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 const importAgain = "move partita.yaml away, and run `dbt parse` and `partita import dbt` again; what has not changed stays fresh"
@@ -28,7 +28,7 @@ type Job struct {
 }
 
 // otherRows matches the variables by which dbt would build other rows than the command asks for.
-var otherRows = regexp.MustCompile(`^DBT_(ENGINE_)?(FULL_REFRESH|EMPTY|SAMPLE|EVENT_TIME_START|EVENT_TIME_END|DEFER|FAVOR_STATE)=`)
+var otherRows = lazy.Regexp(`^DBT_(ENGINE_)?(FULL_REFRESH|EMPTY|SAMPLE|EVENT_TIME_START|EVENT_TIME_END|DEFER|FAVOR_STATE)=`)
 
 // Run runs the command in a target folder of its own, so that several can run at once. It fails unless
 // dbt has built the node, and the node is still as Partita's project describes it.
@@ -60,7 +60,7 @@ func (j Job) start(target string, log io.Writer) error {
 	own := []string{"--project-dir", ".", "--target-path", target, "--log-path", target, "--write-json", "--no-use-colors"}
 	cmd := exec.Command(j.Command[0], slices.Concat(j.Command[1:], own)...) // in the job's process group, which an interruption reaches
 	cmd.Dir, cmd.Stdout, cmd.Stderr = j.Dir, log, log
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), otherRows.MatchString)
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), otherRows().MatchString)
 	if err := cmd.Run(); err != nil {
 		return fault.New(fault.Unmet, "dbt failed: %w", err)
 	}

@@ -8,19 +8,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 var (
-	jinjaBlock      = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
-	jinjaWord       = regexp.MustCompile(`[\pL_][\pL\d_]*`)
-	calledWord      = regexp.MustCompile(`([\pL_][\pL\d_]*)\s*\(`)
-	refByName       = regexp.MustCompile(`\b(?:ref|source)\s*\([^()]*\)`)
-	macroDefinition = regexp.MustCompile(`\{%[-+]?\s*(macro|materialization)\s+([\pL_][\pL\d_]*)`)
+	jinjaBlock      = lazy.Regexp(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	jinjaWord       = lazy.Regexp(`[\pL_][\pL\d_]*`)
+	calledWord      = lazy.Regexp(`([\pL_][\pL\d_]*)\s*\(`)
+	refByName       = lazy.Regexp(`\b(?:ref|source)\s*\([^()]*\)`)
+	macroDefinition = lazy.Regexp(`\{%[-+]?\s*(macro|materialization)\s+([\pL_][\pL\d_]*)`)
 )
 
 // plainName is a macro's name less an adapter's prefix.
@@ -53,7 +53,7 @@ func (m *manifest) findCalls() {
 	}
 	for id, mac := range m.Macros {
 		if !m.isBuiltIn(mac) {
-			mac.DependsOn.Macros = append(mac.DependsOn.Macros, callsIn(macroDefinition.ReplaceAllString(mac.Code, "{%"))...)
+			mac.DependsOn.Macros = append(mac.DependsOn.Macros, callsIn(macroDefinition().ReplaceAllString(mac.Code, "{%"))...)
 			m.Macros[id] = mac
 		}
 	}
@@ -69,11 +69,11 @@ func (m *manifest) findCalls() {
 // wordsIn returns all that may name a macro. One may be passed as a value or dispatched by a string, so any word of
 // Jinja counts. So does any call, since braces within a string seem to end a block early.
 func wordsIn(code string) (words []string) {
-	code = refByName.ReplaceAllString(jinjaComment.ReplaceAllString(code, ""), "")
-	for _, block := range jinjaBlock.FindAllString(code, -1) {
-		words = append(words, jinjaWord.FindAllString(block, -1)...)
+	code = refByName().ReplaceAllString(jinjaComment().ReplaceAllString(code, ""), "")
+	for _, block := range jinjaBlock().FindAllString(code, -1) {
+		words = append(words, jinjaWord().FindAllString(block, -1)...)
 	}
-	for _, call := range calledWord.FindAllStringSubmatch(code, -1) {
+	for _, call := range calledWord().FindAllStringSubmatch(code, -1) {
 		words = append(words, call[1])
 	}
 	return words
@@ -167,7 +167,7 @@ func Overrides(dir string, builtIn []string) (string, error) {
 			return err
 		}
 		code, err := os.ReadFile(path)
-		for _, match := range macroDefinition.FindAllStringSubmatch(jinjaComment.ReplaceAllString(string(code), ""), -1) {
+		for _, match := range macroDefinition().FindAllStringSubmatch(jinjaComment().ReplaceAllString(string(code), ""), -1) {
 			keyword, name := match[1], match[2]
 			isDispatched := plainName(name) != name
 			if keyword == "materialization" || isStrategy(name) || replacesRef(name) || isDispatched || slices.Contains(tags, tagOf(name)) {

@@ -8,12 +8,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -104,12 +104,12 @@ func (s settings) readOutput(target string) (name string, out output, err error)
 	return target, out, errors.New("there is no profiles.yml")
 }
 
-var envVar = regexp.MustCompile(`\{\{\s*env_var\(\s*['"](\w+)['"]\s*(?:,\s*['"]?([^'"{}()]*)['"]?\s*)?\)\s*(?:\|\s*\w+\s*)?\}\}`)
+var envVar = lazy.Regexp(`\{\{\s*env_var\(\s*['"](\w+)['"]\s*(?:,\s*['"]?([^'"{}()]*)['"]?\s*)?\)\s*(?:\|\s*\w+\s*)?\}\}`)
 
 // resolved gives each env_var() its present value.
 func resolved(value string) string {
-	return envVar.ReplaceAllStringFunc(value, func(call string) string {
-		match := envVar.FindStringSubmatch(call)
+	return envVar().ReplaceAllStringFunc(value, func(call string) string {
+		match := envVar().FindStringSubmatch(call)
 		return cmp.Or(os.Getenv(match[1]), match[2])
 	})
 }
@@ -119,8 +119,8 @@ func deferred(value string, escape func(string) string) string {
 	if !strings.Contains(value, "{{") {
 		return escape(value)
 	}
-	return envVar.ReplaceAllStringFunc(value, func(call string) string {
-		match := envVar.FindStringSubmatch(call)
+	return envVar().ReplaceAllStringFunc(value, func(call string) string {
+		match := envVar().FindStringSubmatch(call)
 		if strings.Contains(call, ",") {
 			return "${" + match[1] + ":-" + match[2] + "}"
 		}
@@ -220,11 +220,11 @@ func (m *manifest) commonDatabase() (common string) {
 
 const namePart = "(?:\"(?:[^\"{]|\"\")+\"|`[^`{]+`|[\\pL\\d_$-]+)"
 
-var relationName = regexp.MustCompile(`^(?:` + namePart + `\.)?(` + namePart + `\.` + namePart + `)$`)
+var relationName = lazy.Regexp(`^(?:` + namePart + `\.)?(` + namePart + `\.` + namePart + `)$`)
 
 // tableOf returns a node's table as the connection knows it, or "" if the connection cannot see it.
 func (c connection) tableOf(n *node) string {
-	match := relationName.FindStringSubmatch(n.Relation)
+	match := relationName().FindStringSubmatch(n.Relation)
 	switch {
 	case !c.exists() || match == nil:
 		return ""

@@ -2,10 +2,10 @@ package dbt
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/sqlscan"
 )
 
@@ -89,19 +89,19 @@ func (m *manifest) inStepIfParted(n *node) read {
 
 var (
 	// refCall finds each ref( and source(, with the braces before it, and then its arguments and braces if it is that simple.
-	refCall      = regexp.MustCompile(`(\{\{-?\s*)?\b(?:ref|source)\s*\((?:([^()]*)\)(\s*-?\}\})?)?`)
-	literalNames = regexp.MustCompile(`^\s*(?:['"][^'"]*['"]\s*,\s*)?['"]([^'"]*)['"]\s*(?:,\s*(?:v|version)\s*=[^,]*)?$`)
-	jinjaComment = regexp.MustCompile(`(?s)\{#.*?#\}`)
-	jinjaValue   = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	configCall   = regexp.MustCompile(`(?s)^\s*\{\{-?\s*config\s*\(.*?\)\s*-?\}\}`)
-	sqlComment   = regexp.MustCompile(`--.*`)
-	thisValue    = regexp.MustCompile(`(?s)\{[{%][^}]*\bthis\b`)
-	plainColumn  = regexp.MustCompile("^(?:([\\pL_][\\pL\\d_]*)|\"([^\"]+)\"|`([^`]+)`)$")
+	refCall      = lazy.Regexp(`(\{\{-?\s*)?\b(?:ref|source)\s*\((?:([^()]*)\)(\s*-?\}\})?)?`)
+	literalNames = lazy.Regexp(`^\s*(?:['"][^'"]*['"]\s*,\s*)?['"]([^'"]*)['"]\s*(?:,\s*(?:v|version)\s*=[^,]*)?$`)
+	jinjaComment = lazy.Regexp(`(?s)\{#.*?#\}`)
+	jinjaValue   = lazy.Regexp(`(?s)\{\{.*?\}\}`)
+	configCall   = lazy.Regexp(`(?s)^\s*\{\{-?\s*config\s*\(.*?\)\s*-?\}\}`)
+	sqlComment   = lazy.Regexp(`--.*`)
+	thisValue    = lazy.Regexp(`(?s)\{[{%][^}]*\bthis\b`)
+	plainColumn  = lazy.Regexp("^(?:([\\pL_][\\pL\\d_]*)|\"([^\"]+)\"|`([^`]+)`)$")
 )
 
 // columnName returns "" for an expression that is more than a column.
 func columnName(expression string) string {
-	if match := plainColumn.FindStringSubmatch(strings.TrimSpace(expression)); match != nil {
+	if match := plainColumn().FindStringSubmatch(strings.TrimSpace(expression)); match != nil {
 		return strings.Join(match[1:], "")
 	}
 	return ""
@@ -113,11 +113,11 @@ func (m *manifest) codeOf(n *node) string {
 	for _, mac := range m.macrosFrom(n.calls) {
 		code = append(code, mac.Code)
 	}
-	return jinjaComment.ReplaceAllString(strings.Join(code, "\n"), "")
+	return jinjaComment().ReplaceAllString(strings.Join(code, "\n"), "")
 }
 
 // bodyOf is codeOf less the config at its top, whose hooks and settings are no part of the query.
-func (m *manifest) bodyOf(n *node) string { return configCall.ReplaceAllString(m.codeOf(n), "") }
+func (m *manifest) bodyOf(n *node) string { return configCall().ReplaceAllString(m.codeOf(n), "") }
 
 // isFiltered reports whether dbt is sure to filter a parent wherever a microbatch model names it.
 // It does so when the relation is printed as it is, and not after .render() or the like.
@@ -128,21 +128,21 @@ func (m *manifest) isFiltered(n, parent *node) bool {
 		}
 	}
 	code := m.codeOf(n)
-	for _, call := range refCall.FindAllStringSubmatch(code, -1) {
+	for _, call := range refCall().FindAllStringSubmatch(code, -1) {
 		name := nameIn(call)
 		if !isPlain(call) && (name == "" || name == parent.Name) {
 			return false
 		}
 	}
 	// A ref in a comment only declares that the table is read in some other way.
-	calls := refCall.FindAllStringSubmatch(sqlComment.ReplaceAllString(code, ""), -1)
+	calls := refCall().FindAllStringSubmatch(sqlComment().ReplaceAllString(code, ""), -1)
 	return slices.ContainsFunc(calls, func(call []string) bool { return nameIn(call) == parent.Name })
 }
 
 func isPlain(call []string) bool { return call[1] != "" && call[3] != "" }
 
 func nameIn(call []string) string {
-	if match := literalNames.FindStringSubmatch(call[2]); match != nil {
+	if match := literalNames().FindStringSubmatch(call[2]); match != nil {
 		return match[1]
 	}
 	return ""
@@ -150,7 +150,7 @@ func nameIn(call []string) string {
 
 // readsItself reports whether a microbatch model's code uses its own table, which dbt does not filter.
 func (m *manifest) readsItself(n *node) bool {
-	return m.kindOf(n) == microbatch && thisValue.MatchString(m.bodyOf(n))
+	return m.kindOf(n) == microbatch && thisValue().MatchString(m.bodyOf(n))
 }
 
 // handsOnTime reports whether each row of a view plainly comes from one row of its only parent, with the same event time.
@@ -159,7 +159,7 @@ func (m *manifest) handsOnTime(v, parent *node) bool {
 	if v.isAlias {
 		return strings.EqualFold(v.eventTime(), parent.eventTime())
 	}
-	code := jinjaComment.ReplaceAllString(v.Code, "")
+	code := jinjaComment().ReplaceAllString(v.Code, "")
 	if len(m.parents(v)) != 1 || strings.Contains(code, "{%") {
 		return false
 	}
@@ -170,10 +170,10 @@ func (m *manifest) handsOnTime(v, parent *node) bool {
 		}
 	}
 	mixes := false
-	query := jinjaValue.ReplaceAllStringFunc(code, func(value string) string {
-		call := refCall.FindStringSubmatch(value)
+	query := jinjaValue().ReplaceAllStringFunc(code, func(value string) string {
+		call := refCall().FindStringSubmatch(value)
 		switch {
-		case configCall.MatchString(value):
+		case configCall().MatchString(value):
 			return ""
 		case call != nil && call[0] == value && isPlain(call):
 			return table

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -345,15 +345,15 @@ func (im *importer) noteLimits(e entry, n *node) {
 	if len(n.DependsOn.Nodes) == 0 && n.Type != "seed" {
 		im.note(e.name, "it has no ref() or source(), so only an edit reruns it", "if it reads a table by name, declare that as a source")
 	}
-	if unseenValue.MatchString(im.bodyOf(n)) {
+	if unseenValue().MatchString(im.bodyOf(n)) {
 		im.note(e.name, "it uses the clock or env_var(), whose changes make nothing stale", "run `partita restate` when it should run again")
 	}
 }
 
 var (
-	unseenValue   = regexp.MustCompile(`(?i)\b(env_var|current_date|current_timestamp|run_started_at|now\s*\(|today\s*\(|getdate|sysdate)`)
-	notInSelector = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
-	plainWord     = regexp.MustCompile(`^[A-Za-z0-9_.,:/][A-Za-z0-9_.,:/-]*$`)
+	unseenValue   = lazy.Regexp(`(?i)\b(env_var|current_date|current_timestamp|run_started_at|now\s*\(|today\s*\(|getdate|sysdate)`)
+	notInSelector = lazy.Regexp(`[^A-Za-z0-9_.-]`)
+	plainWord     = lazy.Regexp(`^[A-Za-z0-9_.,:/][A-Za-z0-9_.,:/-]*$`)
 )
 
 // command returns the lines of a node's job.
@@ -363,7 +363,7 @@ func (im *importer) command(n *node) []string {
 		verb = "run"
 	}
 	// A name alone would also select a folder or a package of that name, and all of a model's versions.
-	pattern := func(name string) string { return notInSelector.ReplaceAllString(name, "?") }
+	pattern := func(name string) string { return notInSelector().ReplaceAllString(name, "?") }
 	selector := "package:" + pattern(n.Package) + ",file:" + pattern(path.Base(n.File))
 	if n.Type == "snapshot" { // one file may hold several
 		selector += ",fqn:" + pattern(n.Name)
@@ -387,7 +387,7 @@ func (im *importer) command(n *node) []string {
 }
 
 func shellWord(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -402,7 +402,7 @@ func block(lines []string) string {
 	return ">-\n      " + strings.Join(lines, "\n      ")
 }
 
-var globCharacter = regexp.MustCompile(`[*?[{\\]`)
+var globCharacter = lazy.Regexp(`[*?[{\\]`)
 
 func (im *importer) writeWatch(e entry, files []file) error {
 	var lines []string
@@ -415,7 +415,7 @@ func (im *importer) writeWatch(e entry, files []file) error {
 		if _, err := os.Stat(under(im.root, name)); err != nil {
 			return fault.Usagef("the manifest names a file that cannot be found: %w", err).WithFix("run `dbt deps` and `dbt parse` again")
 		}
-		lines = append(lines, "- "+yamldoc.Quote(globCharacter.ReplaceAllString(name, "?")))
+		lines = append(lines, "- "+yamldoc.Quote(globCharacter().ReplaceAllString(name, "?")))
 	}
 	e.setLines("watch", lines)
 	return nil
