@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/partita-dev/partita/internal/duck"
 )
@@ -27,19 +28,42 @@ func (l *log) readParquet(ctx context.Context, location string) (c commit, err e
 	}
 	from := fmt.Sprintf("read_parquet(%s, hive_partitioning = false, binary_as_string = true)", duck.Files([]string{path}))
 	columns, err := duck.Describe(ctx, session.Conn, "FROM "+from)
-	for i := 0; i < len(columns) && err == nil; i++ {
-		switch column := columns[i]; column.Name {
-		case "add":
-			err = c.readAdds(ctx, session, from)
-		case "metaData", "protocol", "sidecar":
-			err = c.readActions(ctx, session, from, column.Name)
-		}
+	if err == nil {
+		c, err = l.readKinds(ctx, session, from, duck.NamesOf(columns))
 	}
 	if err != nil {
 		cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), path, filepath.Base(location)), "\n")
 		return c, cmp.Or(ctx.Err(), l.damaged(location, errors.New(cause)))
 	}
 	return c, nil
+}
+
+// readKinds reads a file's adds and, side by side with those, the other kinds of action that make up a snapshot.
+func (l *log) readKinds(ctx context.Context, s *duck.Session, from string, kinds []string) (c commit, err error) {
+	second, err := l.base.Set.Duck().Session(ctx, "UTC")
+	if err != nil {
+		return c, err
+	}
+	defer second.Release()
+	var others commit
+	var group errgroup.Group
+	group.Go(func() error {
+		for _, kind := range []string{"metaData", "protocol", "sidecar"} {
+			if !slices.Contains(kinds, kind) {
+				continue
+			}
+			if err := others.readActions(ctx, second, from, kind); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if slices.Contains(kinds, "add") {
+		group.Go(func() error { return c.readAdds(ctx, s, from) })
+	}
+	err = group.Wait()
+	c.absorb(others)
+	return c, err
 }
 
 // readActions has DuckDB spell the actions of one kind as a commit does.

@@ -129,7 +129,7 @@ func (f *follower) apply(ctx context.Context, c Commit, mayBeGone func(File) boo
 func (f *follower) net(c Commit) (removals, additions []File) {
 	leaving := map[uint64]File{}
 	if c.Whole {
-		for id := range f.index.files.all() {
+		for _, id := range f.index.files.all() {
 			leaving[id] = File{ID: id}
 		}
 	}

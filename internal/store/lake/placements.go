@@ -1,8 +1,8 @@
 package lake
 
 import (
+	"cmp"
 	"encoding/binary"
-	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -39,12 +39,17 @@ func (p *placements) endOf(i int) uint32 {
 
 func (p *placements) bodyAt(i int) []byte { return p.bodies[p.endOf(i-1):p.endOf(i)] }
 
+// search returns the position of the first saved file whose ID is not below one.
+func (p *placements) search(id uint64) int {
+	return sort.Search(p.saved(), func(i int) bool { return p.idAt(i) >= id })
+}
+
 // get returns nil for a file that is not live.
 func (p *placements) get(id uint64) *placed {
 	if f, isChanged := p.changed[id]; isChanged {
 		return f
 	}
-	i := sort.Search(p.saved(), func(i int) bool { return p.idAt(i) >= id })
+	i := p.search(id)
 	if i == p.saved() || p.idAt(i) != id {
 		return nil
 	}
@@ -76,28 +81,43 @@ func (p *placements) clone(room int) placements {
 	return next
 }
 
-// all visits each live file's ID in order, with its position among the saved, or -1 if it came since.
-func (p *placements) all() iter.Seq2[uint64, int] {
-	return func(yield func(uint64, int) bool) {
-		changed := slices.Sorted(maps.Keys(p.changed))
-		for i := 0; i < p.saved() || len(changed) > 0; {
-			if len(changed) == 0 || i < p.saved() && p.idAt(i) < changed[0] {
-				if !yield(p.idAt(i), i) {
-					return
-				}
-				i++
-				continue
-			}
-			id := changed[0]
-			changed = changed[1:]
-			if i < p.saved() && p.idAt(i) == id {
-				i++
-			}
-			if p.changed[id] != nil && !yield(id, -1) {
-				return
-			}
+// change is an entry of changed.
+type change struct {
+	id   uint64
+	file *placed
+}
+
+// merge visits, in the order of their IDs, each run of saved files that are untouched, by position, and each file that came since.
+func (p *placements) merge(untouched func(first, end int), came func(change)) {
+	changes := make([]change, 0, len(p.changed))
+	for id, file := range p.changed {
+		changes = append(changes, change{id, file})
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.id, b.id) })
+	next := 0
+	for _, c := range changes {
+		end := p.search(c.id)
+		untouched(next, end)
+		next = end
+		if next < p.saved() && p.idAt(next) == c.id {
+			next++
+		}
+		if c.file != nil {
+			came(c)
 		}
 	}
+	untouched(next, p.saved())
+}
+
+// all returns each live file's ID, in order.
+func (p *placements) all() []uint64 {
+	ids := make([]uint64, 0, p.count)
+	p.merge(func(first, end int) {
+		for i := first; i < end; i++ {
+			ids = append(ids, p.idAt(i))
+		}
+	}, func(c change) { ids = append(ids, c.id) })
+	return ids
 }
 
 // encode appends the count, the heads and the bodies.
@@ -106,16 +126,22 @@ func (p *placements) encode(w *writer) {
 	head := len(*w)
 	*w = append(*w, make([]byte, p.count*headSize)...)
 	firstBody := len(*w)
-	for id, position := range p.all() {
-		if position >= 0 {
-			*w = append(*w, p.bodyAt(position)...)
-		} else {
-			p.changed[id].encode(w)
-		}
+	written := func() uint32 { return uint32(len(*w) - firstBody) }
+	addHead := func(id uint64, end uint32) {
 		binary.LittleEndian.PutUint64((*w)[head:], id)
-		binary.LittleEndian.PutUint32((*w)[head+8:], uint32(len(*w)-firstBody))
+		binary.LittleEndian.PutUint32((*w)[head+8:], end)
 		head += headSize
 	}
+	p.merge(func(first, end int) {
+		from, to := p.endOf(first-1), written()
+		*w = append(*w, p.bodies[from:p.endOf(end-1)]...)
+		for i := first; i < end; i++ {
+			addHead(p.idAt(i), p.endOf(i)-from+to)
+		}
+	}, func(c change) {
+		c.file.encode(w)
+		addHead(c.id, written())
+	})
 }
 
 func (f *placed) encode(w *writer) {

@@ -31,10 +31,7 @@ func TestPlacementsAgreeWithAMap(t *testing.T) {
 				}
 				p.add(id, twin[id])
 			}
-			var ids []uint64
-			for id := range p.all() {
-				ids = append(ids, id)
-			}
+			ids := p.all()
 			if !slices.Equal(ids, slices.Sorted(maps.Keys(twin))) || p.count != len(twin) || !reflect.DeepEqual(p.get(id), twin[id]) {
 				t.Fatalf("it has %v, and %v for %d; want %v", ids, p.get(id), id, twin)
 			}
