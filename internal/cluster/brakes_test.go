@@ -64,18 +64,23 @@ func (s *site) serve(args ...string) *process {
 // untilQueued waits until a queue has n tasks whose activities have been scheduled, be they running or not.
 func (s *servers) untilQueued(p *site, queue string, n int) {
 	p.t.Helper()
+	s.untilQueuedBetween(p, queue, n, n)
+}
+
+func (s *servers) untilQueuedBetween(p *site, queue string, least, most int) {
+	p.t.Helper()
 	temporal, err := client.DialContext(p.t.Context(), client.Options{HostPort: s.temporal.Address})
 	p.check(err)
 	defer temporal.Close()
 	query := fmt.Sprintf("TaskQueue = '%s' AND ExecutionStatus = 'Running' AND WorkflowType = 'partita.task'", queue)
 	scheduled := map[string]bool{}
-	p.until(fmt.Sprintf("%d tasks are queued", n), func() bool {
+	p.until(fmt.Sprintf("%d to %d tasks are queued", least, most), func() bool {
 		time.Sleep(200 * time.Millisecond)
 		count, err := countQueued(p.t.Context(), temporal, query, scheduled)
 		if err != nil { // a busy server may not answer in time
 			p.t.Log(err)
 		}
-		return err == nil && count == n
+		return err == nil && least <= count && count <= most
 	})
 }
 
@@ -175,7 +180,7 @@ func testFailFast(t *testing.T, s *servers) {
 	p := s.newTurnSite(t, days(40, "run: sh job.sh; false"), 0)
 	p.worker("-j", "1")
 	build := p.start("build", "--fail-fast", "--json")
-	s.untilQueued(p, p.queue, 10)
+	s.untilQueuedBetween(p, p.queue, 10, 12) // two more once one is seen to run
 	p.allowTurns(1)
 	p.until("at most one task is left", func() bool { return build.ended() || p.lines("started") > 1 })
 	time.Sleep(time.Second)
