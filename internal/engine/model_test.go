@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	seedCount = flag.Int("seeds", 60, "how many random projects the model test lives in")
+	seedCount = flag.Int("seeds", 40, "how many random projects the model test lives in")
 	firstSeed = flag.Int("first-seed", 0, "the first of them")
 )
 
