@@ -42,9 +42,10 @@ func TestOrder(t *testing.T) {
 	})
 }
 
-// turnJob notes that it has started, and ends once the file turns has as many lines as started then had.
-const turnJob = `echo "$PARTITA_DATASET $PARTITA_PARTITION" >> started
-turn=$(wc -l < started)
+// turnJob notes that it has started, and ends once the file turns has as many lines as started has up to that note.
+const turnJob = `note="$PARTITA_DATASET $PARTITA_PARTITION"
+echo "$note" >> started
+turn=$(grep -n -x -F "$note" started | tail -n 1 | cut -d : -f 1)
 while test -e job.sh && test "$(wc -l < turns)" -lt "$turn"; do sleep 0.1; done
 `
 
