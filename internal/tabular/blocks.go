@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,13 +10,10 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	blockSize = 1 << 20
-	// longestRecord bounds a row, so that a quote left open fails soon.
-	longestRecord = 64 << 20
-)
+var errLongRow = fmt.Errorf("this row is longer than %d MiB, or a quote in it never closes", longestRow>>20)
 
-var errLongRecord = fmt.Errorf("this row is longer than %d MiB, or a quote in it never closes", longestRecord>>20)
+// byteOrderMark turns up midway where files were joined, and endOfFile is DOS's closing Ctrl-Z.
+const byteOrderMark, endOfFile = "\ufeff", "\x1a"
 
 // block is some whole records of a delimited file, which can be split apart from the others.
 type block struct {
@@ -29,9 +27,9 @@ type blocks struct {
 	pending []byte
 	line    int
 	ended   bool
+	// keepsMarks leaves byte order marks in. Otherwise they go before the text is cut, since one would hide an opening quote.
+	keepsMarks, droppedMarks bool
 }
-
-func newBlocks(from io.Reader) *blocks { return &blocks{from: from, line: 1} }
 
 // fill reads until size bytes are pending, or the text has ended.
 func (b *blocks) fill(size int) error {
@@ -49,9 +47,13 @@ func (b *blocks) fill(size int) error {
 
 // next returns a block, whose text is "" at the end.
 func (b *blocks) next(d Dialect) (block, error) {
-	for size := len(b.pending) + blockSize; size <= longestRecord+blockSize; size *= 2 {
+	for size := len(b.pending) + blockSize; size <= longestRow+blockSize; size *= 2 {
 		if err := b.fill(size); err != nil {
 			return block{line: b.line}, err
+		}
+		if !b.keepsMarks && bytes.Contains(b.pending, []byte(byteOrderMark)) {
+			b.pending = bytes.ReplaceAll(b.pending, []byte(byteOrderMark), nil)
+			b.droppedMarks = true
 		}
 		text := string(b.pending)
 		if !b.ended {
@@ -65,11 +67,16 @@ func (b *blocks) next(d Dialect) (block, error) {
 		b.line += countLines(text)
 		return next, nil
 	}
-	return block{line: b.line}, d.blame(string(b.pending[:blockSize]), errLongRecord)
+	start := b.pending[:min(len(b.pending), blockSize)]
+	return block{line: b.line}, d.orBackslashes(string(start), errLongRow)
 }
 
 func countLines(text string) int {
-	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
+	lines := strings.Count(text, "\n")
+	if strings.IndexByte(text, '\r') >= 0 {
+		lines += strings.Count(text, "\r") - strings.Count(text, "\r\n")
+	}
+	return lines
 }
 
 var errNUL = errors.New("this is not delimited text, for it holds NUL bytes; if it is UTF-16, set encoding: utf-16le")
@@ -89,9 +96,4 @@ func (b block) check(allowNUL bool) (line int, err error) {
 		}
 	}
 	return 0, nil
-}
-
-// withoutMarks drops byte order marks, which turn up midway where files were joined, and DOS's closing Ctrl-Z.
-func withoutMarks(text string) string {
-	return strings.TrimSuffix(strings.ReplaceAll(text, "\ufeff", ""), "\x1a")
 }

@@ -106,6 +106,10 @@ type evidence struct {
 
 	inside  *contents         // of objects and lists
 	decoder *jsontext.Decoder // of the same, kept to be used again
+	// parts counts the evidence of values inside others, in all the file's columns.
+	parts *int
+	// isOpaque says that the declared type takes objects and lists whole, so that what they hold does not matter.
+	isOpaque bool
 }
 
 func (e *evidence) count(c class, cell Cell) { e.tallies[c].add(cell) }
@@ -121,6 +125,8 @@ func (e *evidence) add(cell Cell, f form) error {
 	text := cell.Value
 	switch {
 	case f == absent || f == loose && text == "":
+	case f == nested && e.isOpaque:
+		e.count(words, cell)
 	case f == nested:
 		return e.addNested(cell)
 	case e.role == textRole || f != literal && e.tallies[words].count > enoughWords && e.role != timeRole:

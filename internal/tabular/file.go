@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
 )
@@ -167,17 +166,4 @@ func (f *File) refuse(line int, err error) {
 	if f.Refusal == "" {
 		f.Refusal = f.errorAt(line, err).Error()
 	}
-}
-
-// columnNames gives each of the header's names as a query spells it.
-func (f *File) columnNames() []string {
-	taken := namer{}
-	names := make([]string, len(f.Header))
-	for i, name := range f.Header {
-		if !f.JSON && !f.Exact {
-			name = strings.Join(strings.Fields(name), " ")
-		}
-		names[i] = taken.name(name)
-	}
-	return names
 }

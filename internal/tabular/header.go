@@ -1,10 +1,8 @@
 package tabular
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // sampleRecords is how far into a file the delimiter and header are sought.
@@ -28,7 +26,7 @@ type layout struct {
 func sniff(text string, backslashes bool, o *Options) layout {
 	candidates := "\t;,|\x01" // on a tie, commas are more likely to be part of the values
 	rest, hinted := strings.CutPrefix(text, "sep=")
-	if hinted && len(rest) > 1 && (rest[1] == '\n' || rest[1] == '\r') { // Excel's own hint
+	if hinted && len(rest) > 1 && canDelimit(rest[0]) && (rest[1] == '\n' || rest[1] == '\r') { // Excel's own hint
 		candidates = rest[:1]
 		text = rest[1:]
 	}
@@ -47,6 +45,8 @@ func sniff(text string, backslashes bool, o *Options) layout {
 	}
 	return best
 }
+
+func canDelimit(c byte) bool { return c != '"' && c != '\r' && c != '\n' }
 
 func sample(text string, d Dialect) (rows []Row) {
 	s := splitter{Dialect: d, rest: text, line: 1}
@@ -204,38 +204,4 @@ func filled(fields []string) (n int) {
 		}
 	}
 	return n
-}
-
-// namer gives columns names that are distinct in any letter case.
-type namer map[string]bool
-
-func (taken namer) name(wanted string) string {
-	if wanted == "" {
-		wanted = fmt.Sprintf("column%d", len(taken))
-	}
-	unique := wanted
-	for n := 1; taken[strings.ToLower(unique)]; n++ {
-		unique = fmt.Sprintf("%s_%d", wanted, n)
-	}
-	taken[strings.ToLower(unique)] = true
-	return strings.Clone(unique)
-}
-
-// Find gives the position of name among names. An exact match wins; failing
-// that, names are compared as Fold leaves them.
-func Find(names []string, name string) (int, bool) {
-	if i := slices.Index(names, name); i >= 0 {
-		return i, true
-	}
-	folded := Fold(name)
-	i := slices.IndexFunc(names, func(n string) bool { return Fold(n) == folded })
-	return i, i >= 0
-}
-
-// Fold gives a column name in lower case, with one underscore between words.
-func Fold(name string) string {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
-		return unicode.IsSpace(r) || r == '_' || r == '-'
-	})
-	return strings.Join(words, "_")
 }

@@ -12,94 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// mostColumns bounds the names that a JSON file's records may have between them.
-const mostColumns = 10_000
-
-// Python and DuckDB write NaN and Infinity, which JSON lacks. These numbers stand for them while it is parsed.
-const (
-	nanStandIn      = "0e999999"
-	infinityStandIn = "1e999999"
-)
-
-// jsonText passes JSON on with the stand-ins, and knows the line of each offset.
-type jsonText struct {
-	from              *bufio.Reader
-	pending           []byte
-	inString, escaped bool
-	offset            int64
-	breaks            []int64 // the offsets of the line breaks that lineAt has yet to pass
-	line              int
-}
-
-func (t *jsonText) Read(into []byte) (int, error) {
-	for len(t.pending) < len(into) {
-		c, err := t.from.ReadByte()
-		if err != nil && len(t.pending) == 0 {
-			return 0, err
-		}
-		if err != nil {
-			break
-		}
-		t.take(c)
-	}
-	n := copy(into, t.pending)
-	t.pending = t.pending[:copy(t.pending, t.pending[n:])]
-	t.offset += int64(n)
-	return n, nil
-}
-
-func (t *jsonText) take(c byte) {
-	switch {
-	case t.escaped:
-		t.escaped = false
-	case c == '"':
-		t.inString = !t.inString
-	case t.inString:
-		t.escaped = c == '\\'
-	case c == '\n':
-		t.breaks = append(t.breaks, t.offset+int64(len(t.pending)))
-	case c == ',' && t.closesNext():
-		return // some writers leave one after the last value
-	case c == 'N' && t.skip("aN"):
-		t.pending = append(t.pending, nanStandIn...)
-		return
-	case c == 'I' && t.skip("nfinity"):
-		t.pending = append(t.pending, infinityStandIn...)
-		return
-	}
-	t.pending = append(t.pending, c)
-}
-
-func (t *jsonText) closesNext() bool {
-	for n := 1; ; n++ {
-		next, _ := t.from.Peek(n)
-		if len(next) < n {
-			return false
-		}
-		if c := next[n-1]; c > ' ' {
-			return c == '}' || c == ']'
-		}
-	}
-}
-
-func (t *jsonText) skip(word string) bool {
-	next, _ := t.from.Peek(len(word))
-	if string(next) != word {
-		return false
-	}
-	_, _ = t.from.Discard(len(word)) // it has been read
-	return true
-}
-
-// lineAt takes offsets in ascending order.
-func (t *jsonText) lineAt(offset int64) int {
-	for len(t.breaks) > 0 && t.breaks[0] < offset {
-		t.breaks = t.breaks[1:]
-		t.line++
-	}
-	return t.line
-}
-
 // jsonRows reads records: objects, one after another or in an array.
 type jsonRows struct {
 	file    *File
@@ -122,7 +34,8 @@ var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.Allow
 // eachRecord visits a JSON file's rows, and adds each new name to its header.
 func (f *File) eachRecord(from io.Reader, visit func(*Row) error) error {
 	text := &jsonText{from: bufio.NewReader(from), line: 1}
-	r := jsonRows{file: f, text: text, decoder: jsontext.NewDecoder(text, lenient...), columns: map[string]int{}, folded: map[string]int{}}
+	r := jsonRows{file: f, text: text, columns: map[string]int{}, folded: map[string]int{}}
+	r.decoder = jsontext.NewDecoder(text, lenient...)
 	for i, name := range f.Header {
 		r.columns[name], r.folded[strings.ToLower(name)] = i, i
 	}
@@ -131,6 +44,9 @@ func (f *File) eachRecord(from io.Reader, visit func(*Row) error) error {
 		found, err := r.next(&row)
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			return f.errorAt(text.lineAt(syntax.ByteOffset), fmt.Errorf("this is not JSON: %w", syntax.Err))
+		}
+		if errors.Is(err, errLongRecord) {
+			return f.errorAt(text.line, errLongRecord)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -150,6 +66,7 @@ func (f *File) eachRecord(from io.Reader, visit func(*Row) error) error {
 // next reads a record, or else a bracket of the array that holds them.
 func (r *jsonRows) next(row *Row) (found bool, err error) {
 	d := r.decoder
+	r.text.recordStart = d.InputOffset()
 	kind := d.PeekKind()
 	if kind == 0 || kind == ']' || kind == 'n' || kind == '[' && d.StackDepth() == 0 {
 		_, err := d.ReadToken()
@@ -210,8 +127,8 @@ func (r *jsonRows) readField(row *Row, name []byte) error {
 		i = r.place(string(name))
 		row.pad(i + 1)
 	}
-	if len(r.columns) > mostColumns {
-		return fmt.Errorf("the records have more than %d names between them", mostColumns)
+	if len(r.columns) > mostNames {
+		return fmt.Errorf("the records have more than %d names between them", mostNames)
 	}
 	if r.given[i] {
 		if lower := strings.ToLower(string(name)); !slices.Contains(r.file.Twins, lower) {
@@ -245,14 +162,4 @@ func fieldOf(value jsontext.Value) (string, form, error) {
 		return string(value), nested, nil
 	}
 	return withoutStandIn(string(value)), literal, nil
-}
-
-func withoutStandIn(number string) string {
-	switch {
-	case number == nanStandIn:
-		return "NaN"
-	case strings.TrimPrefix(number, "-") == infinityStandIn:
-		return strings.Replace(number, infinityStandIn, "Infinity", 1)
-	}
-	return number
 }

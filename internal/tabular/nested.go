@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,8 +23,13 @@ func (e *evidence) addNested(cell Cell) error {
 	return e.addValue(e.decoder, cell.Line)
 }
 
+const declareAsJSON = "declare its column as json under schema:"
+
 // addValue takes in the decoder's next value.
 func (e *evidence) addValue(d *jsontext.Decoder, line int) error {
+	if *e.parts > mostNested {
+		return fmt.Errorf("the objects and lists have more than %d distinct paths between them; %s", mostNested, declareAsJSON)
+	}
 	kind := d.PeekKind()
 	if kind != '{' && kind != '[' {
 		value, err := d.ReadValue()
@@ -35,6 +41,9 @@ func (e *evidence) addValue(d *jsontext.Decoder, line int) error {
 			return err
 		}
 		return e.add(Cell{line, text}, form)
+	}
+	if d.StackDepth() == deepestNesting {
+		return fmt.Errorf("a value here is nested more than %d levels deep; %s", deepestNesting, declareAsJSON)
 	}
 	if e.inside == nil {
 		e.inside = &contents{fields: map[string]*evidence{}, items: e.newPart()}
@@ -76,7 +85,10 @@ func (e *evidence) addPart(d *jsontext.Decoder, line int, named bool) error {
 }
 
 // newPart is for values inside others, which DuckDB is left to convert.
-func (e *evidence) newPart() *evidence { return &evidence{spellings: max(e.spellings, isoSpelling)} }
+func (e *evidence) newPart() *evidence {
+	*e.parts++
+	return &evidence{spellings: max(e.spellings, isoSpelling), parts: e.parts}
+}
 
 // contents settles the type of a column of objects or of lists.
 func (s *settler) contents(c *contents, of class) Type {

@@ -93,14 +93,14 @@ func (n *number) readGroups(c *cursor, decimal byte) bool {
 		if separator[0] == decimal || !strings.HasPrefix(c.rest, separator) {
 			continue
 		}
+		groups := c.rest
 		for c.skip(separator) {
-			group := c.digits(4)
-			if len(group) != 3 {
+			if len(c.digits(4)) != 3 {
 				return false
 			}
-			n.whole += group
-			n.respelled = true
 		}
+		n.whole += strings.ReplaceAll(groups[:len(groups)-len(c.rest)], separator, "")
+		n.respelled = true
 		break
 	}
 	return true

@@ -10,76 +10,6 @@ import (
 	"sync"
 )
 
-// begin finds a delimited file's dialect and header.
-func (o *Options) begin(f *File) (err error) {
-	t, err := f.openText()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, t.Close()) }()
-	start := newBlocks(t)
-	if err := start.fill(sniffSize); err != nil {
-		return f.errorAt(0, err)
-	}
-	text := string(start.pending)
-	if !start.ended {
-		text = text[:max(strings.LastIndexAny(text, "\r\n"), len(text)/2)]
-	}
-	if f.Encoding == "" && strings.HasPrefix(o.Encoding, "utf-16") && !t.recoded && strings.Contains(text, "\x00") {
-		return f.errorAt(1, errNotUTF8)
-	}
-	if o.Exact && !t.recoded && o.beginExactly(f, text) {
-		return nil
-	}
-	text = withoutMarks(text)
-	o.noteOtherFormat(f, text)
-	l := sniff(text, f.Dialect.Backslashes, o)
-	f.Dialect = l.dialect
-	f.Header = nil
-	if len(l.rows) > 0 {
-		f.Header = l.rows[l.header].Fields
-		f.FirstLine = l.rows[l.header].Line
-	}
-	for i, name := range f.Header {
-		f.Header[i] = strings.Clone(name)
-	}
-	if o.Header == NoHeader {
-		f.Header, f.Headless = (&Options{Schema: o.Schema}).Expected(), true
-	}
-	if o.Header == HeaderUnstated {
-		f.warnOfHeader(&l)
-	}
-	return nil
-}
-
-// sniffSize is how much of a file its dialect and header are sought in.
-const sniffSize = 256 << 10
-
-// beginExactly takes a file's first line for its header, unless someone else has saved the file since Partita did.
-func (o *Options) beginExactly(f *File, text string) bool {
-	s := splitter{Dialect: Dialect{Delimiter: ','}, rest: text, line: 1, exact: true}
-	if strings.Contains(strings.ToLower(f.Name), ".tsv") {
-		s.Delimiter = '\t'
-	}
-	var header Row
-	if text == "" || s.next(&header) != nil || s.irregular || reach(header.Fields) < len(header.Fields) {
-		return false
-	}
-	if len(header.Fields) == 1 && strings.ContainsAny(header.Fields[0], ";\t|") {
-		return false
-	}
-	if o.Header == NoHeader && countNamed(header.Fields, o.Expected()) == 0 {
-		f.warn(1, "this line has none of the names under schema:, so header: false makes a row of it; "+
-			"if the query wrote this file, remove header: false")
-		return false
-	}
-	for _, name := range header.Fields {
-		f.Header = append(f.Header, strings.Clone(name))
-	}
-	f.Exact, f.Dialect, f.FirstLine = true, s.Dialect, 1
-	return true
-}
-
 // shape is what some rows showed of a delimited file, apart from their values.
 type shape struct {
 	irregular bool
@@ -103,7 +33,7 @@ func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) e
 		return shape{irregular: true}, f.eachRecord(stoppable{ctx, t}, visitors[0])
 	}
 	all.irregular = t.compressed || t.recoded || f.Size == 0 || f.FirstLine > 1
-	source := newBlocks(stoppable{ctx, t})
+	source := &blocks{from: stoppable{ctx, t}, line: 1, keepsMarks: f.Exact}
 	var mu sync.Mutex
 	var failure *lineError
 	// take reports on the last block, and returns the next. Blocks go out in order, so the first fault is found.
@@ -138,6 +68,7 @@ func (o *Options) eachRow(ctx context.Context, f *File, visitors ...func(*Row) e
 		})
 	}
 	workers.Wait()
+	all.irregular = all.irregular || source.droppedMarks
 	if failure != nil {
 		return all, failure
 	}
@@ -148,9 +79,9 @@ func (f *File) split(b block, visit func(*Row) error) (found shape, err error) {
 	if line, err := b.check(f.Exact); err != nil {
 		return found, f.errorAt(line, err)
 	}
-	s := splitter{Dialect: f.Dialect, rest: b.text, line: b.line, exact: f.Exact}
+	s := splitter{Dialect: f.Dialect, rest: b.text, line: b.line, exact: f.Exact, isBounded: true}
 	if !f.Exact {
-		s.rest = withoutMarks(b.text)
+		s.rest = strings.TrimSuffix(b.text, endOfFile)
 		s.irregular = len(s.rest) < len(b.text)
 	}
 	width := len(f.Header)
@@ -220,7 +151,7 @@ func (f *File) fit(row *Row, record string) error {
 		if f.Headless {
 			where = "the schema"
 		}
-		return f.Dialect.blame(record, fmt.Errorf("the row has %d fields, but %s has %d; put quotes round values that hold %q",
+		return f.Dialect.orBackslashes(record, fmt.Errorf("the row has %d fields, but %s has %d; put quotes round values that hold %q",
 			reach(row.Fields), where, width, f.Dialect.Delimiter))
 	}
 	row.lacks = max(0, reach(f.Header)-len(row.Fields))

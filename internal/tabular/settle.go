@@ -63,8 +63,8 @@ func (e *evidence) mainClass() (main class, mixed bool) {
 	return main, present > 1
 }
 
-// blame makes a column text, for the sake of one cell.
-func (s *settler) blame(c *Column, cell Cell, why string, doubt bool) {
+// makeText names the cell for whose sake a column is text.
+func (s *settler) makeText(c *Column, cell Cell, why string, doubt bool) {
 	c.Type = Type{Kind: Text}
 	s.explain(c, cell, why, doubt)
 }
@@ -105,7 +105,7 @@ func (s *settler) words(c *Column, first Cell) {
 	if _, isNumber := parseNumber(first.Value, '.'); isNumber && s.file.JSON {
 		why = "is a string"
 	}
-	s.blame(c, first, why, false)
+	s.makeText(c, first, why, false)
 	c.Wordy = !strings.ContainsAny(first.Value, "0123456789")
 }
 
@@ -118,7 +118,7 @@ func (s *settler) mixture(c *Column, e *evidence, main class) {
 		}
 	}
 	isDirty := odd.count <= min(e.tallies[main].count, enoughWords) && e.numbers.code.Value == ""
-	s.blame(c, odd.first, "is not "+classNames[main], isDirty && !s.file.Exact)
+	s.makeText(c, odd.first, "is not "+classNames[main], isDirty && !s.file.Exact)
 	if e.literals || e.inside != nil {
 		c.Type.Kind = Mixed
 	}
@@ -141,17 +141,17 @@ func (s *settler) numbers(c *Column, e *evidence) {
 	c.Type.Size.Noisy = c.Type.Size.Noisy && e.spellings == anySpelling
 	switch {
 	case n.code.Value != "":
-		s.blame(c, n.code, "has a leading zero", false)
+		s.makeText(c, n.code, "has a leading zero", false)
 	case n.maybeCode.Value != "" && !n.measured:
-		s.blame(c, n.maybeCode, "may be a code", false)
+		s.makeText(c, n.maybeCode, "may be a code", false)
 	case n.phone.Value != "" && !chosen.fractions && !n.negative:
-		s.blame(c, n.phone, "may be a phone number", false)
+		s.makeText(c, n.phone, "may be a phone number", false)
 	case c.DecimalComma && !chosen.fractions && !s.commaFractions && s.file.Dialect.Delimiter == ',':
-		s.blame(c, n.point.broken, "may be a code", n.differs.Value != "")
+		s.makeText(c, n.point.broken, "may be a code", n.differs.Value != "")
 	case needsScale && (n.leastScale != chosen.size.Scale || !chosen.size.fitsDecimal()):
-		s.blame(c, n.notDouble, "would not print the same as a number", false)
+		s.makeText(c, n.notDouble, "would not print the same as a number", false)
 	case c.Type.IsText() || c.Type.Kind == Integer && chosen.size.Long && !s.file.JSON && !s.file.Exact:
-		s.blame(c, n.longest, "has too many digits for a number", false)
+		s.makeText(c, n.longest, "has too many digits for a number", false)
 	}
 }
 
@@ -170,7 +170,7 @@ func (s *settler) chooseNotation(c *Column, n *notations) bool {
 		if n.comma.broken.Line > later.Line {
 			later = n.comma.broken
 		}
-		s.blame(c, later, "has another decimal separator than the numbers above it", true)
+		s.makeText(c, later, "has another decimal separator than the numbers above it", true)
 		return false
 	}
 	if point != comma || n.differs.Value == "" {
@@ -191,7 +191,7 @@ func (s *settler) chooseForComma(c *Column, cell Cell) bool {
 	c.DecimalComma = delimiter == ';'
 	if s.point == s.comma {
 		if !delimiterTells {
-			s.blame(c, cell, "may have a decimal or a thousands separator", true)
+			s.makeText(c, cell, "may have a decimal or a thousands separator", true)
 		}
 		return delimiterTells
 	}
@@ -243,9 +243,9 @@ func (s *settler) times(c *Column, e *evidence) {
 		c.Cause = err.Error() + "; until then the column is read as text"
 		c.Doubt = true
 	case c.Type.Kind == Instant && wall.Value != "":
-		s.blame(c, wall, "has no offset, as other times there do", !s.file.Exact)
+		s.makeText(c, wall, "has no offset, as other times there do", !s.file.Exact)
 	case s.file.Exact && e.kinds[Date].Value != "" && e.kinds[WallClock].Value != "":
-		s.blame(c, e.kinds[Date], "has no time of day, as others there do", false)
+		s.makeText(c, e.kinds[Date], "has no time of day, as others there do", false)
 	case c.Type.Vague:
 		s.explain(c, wall, "names no day", false)
 	case c.Type.IsText() && c.Type.Kind != Instant:

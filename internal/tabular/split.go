@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ type Dialect struct {
 }
 
 var errOpenQuote = errors.New(`a quote opens here and never closes; inside quotes, write " as ""`)
+
+var errManyColumns = fmt.Errorf("this row has more than %d fields; keep fewer columns, or save the file as Parquet", mostColumns)
 
 // errBackslashes says that a text makes no sense unless \" is a quote inside quotes.
 var errBackslashes = errors.New(`this row writes a quote inside quotes as \"`)
@@ -26,6 +29,8 @@ type splitter struct {
 	line int
 	// exact keeps the spaces round a field, and tells "" from nothing.
 	exact bool
+	// isBounded refuses a row of more than mostColumns fields.
+	isBounded bool
 	// irregular is set once a record has been met that a strict reader would take otherwise.
 	irregular bool
 }
@@ -47,6 +52,9 @@ func (s *splitter) next(row *Row) error {
 		if s.rest == "" || s.rest[0] != s.Delimiter {
 			break
 		}
+		if s.isBounded && len(row.Fields) == mostColumns {
+			return errManyColumns
+		}
 		s.rest = s.rest[1:]
 	}
 	if strings.HasPrefix(s.rest, "\r") {
@@ -67,7 +75,7 @@ func exactForm(field string, quoted bool) form {
 
 func (s *splitter) field() (value string, quoted bool, err error) {
 	indent := 0
-	for indent < len(s.rest) && s.rest[indent] == ' ' {
+	for indent < len(s.rest) && s.rest[indent] == ' ' && s.Delimiter != ' ' {
 		indent++
 	}
 	if indent < len(s.rest) && s.rest[indent] == '"' {
@@ -89,10 +97,10 @@ func (s *splitter) quoted(text string) (string, error) {
 	body := text[1:]
 	end := s.closingQuote(body)
 	if end < 0 {
-		return "", s.blame(body, errOpenQuote)
+		return "", s.orBackslashes(body, errOpenQuote)
 	}
 	value := body[:end]
-	breaks := strings.Count(value, "\n")
+	breaks := countLines(value)
 	s.line += breaks
 	s.rest = body[end+1:]
 	tail := s.bare()
@@ -103,7 +111,7 @@ func (s *splitter) quoted(text string) (string, error) {
 		if breaks > 0 { // what closed it was some later field's opening quote
 			err = errOpenQuote
 		}
-		if err := s.blame(body[:end+1], err); err != nil {
+		if err := s.orBackslashes(body[:end+1], err); err != nil {
 			return "", err
 		}
 		return text[:end+2] + tail, nil
@@ -116,8 +124,8 @@ func (s *splitter) quoted(text string) (string, error) {
 
 var backslashEscapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
 
-// blame returns errBackslashes if that may be why some text made no sense, and otherwise err.
-func (d Dialect) blame(text string, err error) error {
+// orBackslashes returns errBackslashes if that may be why some text made no sense, and otherwise err.
+func (d Dialect) orBackslashes(text string, err error) error {
 	if !d.Backslashes && strings.Contains(text, `\"`) {
 		return errBackslashes
 	}
@@ -172,7 +180,10 @@ func (d Dialect) wholeRecords(text string) (length int) {
 		if quote < 0 {
 			return length
 		}
-		before := strings.TrimRight(text[length:at+quote], " ")
+		before := text[length : at+quote]
+		if d.Delimiter != ' ' {
+			before = strings.TrimRight(before, " ")
+		}
 		at += quote + 1
 		if before != "" && before[len(before)-1] != d.Delimiter {
 			continue // a quote inside a field is text

@@ -3,9 +3,11 @@ package tabular
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 // Sorter looks at a file's rows during a survey. It is called before each pass, with the columns as they are
@@ -34,6 +36,8 @@ func (o *Options) Survey(ctx context.Context, f File, sorter Sorter) (*File, err
 		switch {
 		case err == nil:
 			return &attempt, nil
+		case isTwin && len(f.Twins) == mostTwins:
+			return nil, f.errorAt(0, fmt.Errorf("its records have more than %d names in two letter cases; spell each in one", mostTwins))
 		case isTwin:
 			f.Twins = append(f.Twins, string(twin))
 		case errors.Is(err, errNotUTF8) && f.Encoding == "" && o.Encoding != "":
@@ -115,7 +119,7 @@ func (f *File) workers() int {
 	if f.JSON {
 		return 1
 	}
-	return min(runtime.GOMAXPROCS(0), int(f.Size/blockSize)+1)
+	return min(runtime.GOMAXPROCS(0), int(f.Size)/blockSize+1)
 }
 
 func (o *Options) pass(ctx context.Context, f *File, sorter Sorter) (*surveyor, error) {
@@ -148,7 +152,11 @@ type surveyor struct {
 	file    *File
 	admits  func(*Row) bool
 
+	// names are the columns' as a query spells them.
+	names    []string
+	namer    namer
 	columns  []*evidence
+	parts    int
 	time     int
 	rows     int64
 	oddities oddities
@@ -160,11 +168,12 @@ func (s *surveyor) grow() {
 	if len(s.columns) == len(f.Header) {
 		return
 	}
-	names := f.columnNames()
-	s.time = o.timePosition(names)
-	for i := len(s.columns); i < len(names); i++ {
-		e := &evidence{}
-		declared := o.declaredType(names, i)
+	s.nameColumns()
+	s.time = o.timePosition(s.names)
+	declaredTypes := o.declaredTypes(s.names)
+	for i := len(s.columns); i < len(s.names); i++ {
+		declared := declaredTypes[i]
+		e := &evidence{parts: &s.parts, isOpaque: declared.Kind == Mixed || declared.Kind == Text}
 		switch {
 		case i == s.time:
 			e.role, e.format = timeRole, o.TimeFormat
@@ -180,6 +189,18 @@ func (s *surveyor) grow() {
 	}
 }
 
+func (s *surveyor) nameColumns() {
+	if s.namer == nil {
+		s.namer = namer{}
+	}
+	for _, name := range s.file.Header[len(s.names):] {
+		if !s.file.JSON && !s.file.Exact {
+			name = strings.Join(strings.Fields(name), " ")
+		}
+		s.names = append(s.names, s.namer.name(name))
+	}
+}
+
 func (o *Options) timePosition(names []string) int {
 	if o.TimeColumn == "" {
 		return -1
@@ -188,19 +209,20 @@ func (o *Options) timePosition(names []string) int {
 	return i
 }
 
-// declaredType is Empty for a column of which the project says nothing.
-func (o *Options) declaredType(names []string, column int) Type {
+// declaredTypes has, by position, the columns of which the project says something. A key is text, whatever the schema says.
+func (o *Options) declaredTypes(names []string) map[int]Type {
+	types := map[int]Type{}
+	for _, f := range slices.Backward(o.Schema) {
+		if i, found := Find(names, f.Name); found {
+			types[i] = f.Type
+		}
+	}
 	for _, key := range o.Keys {
-		if i, _ := Find(names, key); i == column {
-			return Type{Kind: Text, Declared: "VARCHAR"}
+		if i, found := Find(names, key); found {
+			types[i] = Type{Kind: Text, Declared: "VARCHAR"}
 		}
 	}
-	for _, f := range o.Schema {
-		if i, _ := Find(names, f.Name); i == column {
-			return f.Type
-		}
-	}
-	return Type{}
+	return types
 }
 
 func (s *surveyor) add(row *Row) error {
@@ -240,13 +262,14 @@ func (s *surveyor) merge(other *surveyor) {
 // settle gives a file its columns, even if some column's spelling is an error.
 func (o *Options) settle(f *File, s *surveyor) (failure error) {
 	s.grow()
-	names := f.columnNames()
+	names := s.names
+	declaredTypes := o.declaredTypes(names)
 	settler := newSettler(f, s.columns, o.TimeFormat)
 	f.Columns = make([]Column, len(names))
 	f.Time = o.timePosition(names)
 	for i, name := range names {
 		var err error
-		declared := o.declaredType(names, i)
+		declared := declaredTypes[i]
 		switch {
 		case i == f.Time:
 			f.Columns[i], err = settler.timeColumn(name, declared, s.columns[i])

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,8 +11,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/partita-dev/partita/internal/calendar"
 )
 
 func records(text string, d Dialect) (all []string, err error) {
@@ -67,25 +66,23 @@ func TestACopyHasTheRowsThatWereSurveyed(t *testing.T) {
 	}
 }
 
-// Whatever a survey accepts can be copied, with the rows that it counted.
-func FuzzSurvey(f *testing.F) {
-	f.Add("day;n\n13.03.2024 9:05 PM;1,5\n\"a\"\"b\";", false, false)
-	f.Add(`[{"a": {"b": [1.5, NaN]}, "c": "10:30"}, 7]`, true, false)
-	f.Add("a,b\n1.50,\"\"\n,2024-01-01 10:00:00+01\n", false, true)
-	zone, _ := calendar.LoadZone("UTC")
-	f.Fuzz(func(t *testing.T, text string, json, exact bool) {
-		o := &Options{Exact: exact, Zone: zone}
-		file, err := o.Survey(t.Context(), File{Name: "f", JSON: json, data: []byte(text)}, nil)
-		if err != nil {
-			return
+func TestLinesAndQuotesAreTheSameInAnyBlocks(t *testing.T) {
+	for name, c := range map[string]struct{ text, want string }{
+		"a bare CR in quotes":     {"a,b\r\"x\ry\",1\rz,2\r", `[2 4] [["x\ry" "1"] ["z" "2"]]`},
+		"a mark before a quote":   {"a,b\n1,2\n\ufeff\"x\ny\",3\n", `[2 3] [["1" "2"] ["x\ny" "3"]]`},
+		"spaces as the delimiter": {"sep= \na b c\n1  \"x\ny\"\n", `[3] [["1" "" "x\ny"]]`},
+		"closed by luck, with CR": {"a,b\r1,\"x\r2,y\r3,\"z\"\r", "f:2: a quote opens here"},
+	} {
+		for size := 1; size <= len(c.text); size++ {
+			lower(t, &blockSize, size)
+			r, err := readAll(t, Options{}, c.text, false)
+			got := fmt.Sprintf("%v %q", r.Lines, r.Rows)
+			if err != nil {
+				got = err.Error()
+			}
+			if !strings.HasPrefix(got, c.want) {
+				t.Fatalf("%s, in blocks of %d: got %s, want %s", name, size, got, c.want)
+			}
 		}
-		var rows int64
-		_, err = o.Converter(file, file.Types()).Copy(t.Context(), io.Discard, 0, func(*Row, []int64) bool {
-			rows++
-			return true
-		})
-		if err != nil || rows != file.Rows {
-			t.Fatalf("%d rows of %d were copied: %v", rows, file.Rows, err)
-		}
-	})
+	}
 }

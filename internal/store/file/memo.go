@@ -9,7 +9,7 @@ import (
 )
 
 // readerVersion must move whenever the same file would be surveyed otherwise, so that no memo outlives its reader.
-const readerVersion = "5"
+const readerVersion = "6"
 
 func (f *fileStore) hashSettings() uint64 {
 	s, cal := f.Dataset.Store, f.Dataset.Calendar
