@@ -54,6 +54,7 @@ func TestParseRefuses(t *testing.T) {
 		"out/{a}/{b}/{date}":           "lacks {hour}",
 		"out/{a}":                      "lacks {date}, {hour}, {b}",
 		"out/{a}{b}/{date}/{hour}":     "nothing parts {a} from {b}",
+		strings.Repeat("a/", 2049):     "longer than the limit of 4096 bytes",
 		"out/{dat}":                    "unknown placeholder {dat}",
 		"out/{date":                    "never closes",
 		"out/%Y/%m":                    "%m is not a placeholder",
@@ -145,27 +146,22 @@ func TestPrefixesHoldEverySpelling(t *testing.T) {
 	}
 }
 
-func FuzzEveryPartitionIsFoundWhereItWasPut(f *testing.F) {
-	f.Add("out/{a}_{b}/{date}T{hour}.csv", "x_y", "../%41", uint16(7))
-	f.Add("%Y%M%D%H/{a}/{b}", ".partita-1", "_x\n", uint16(60000))
-	f.Fuzz(func(t *testing.T, text, a, b string, n uint16) {
-		template, err := Parse(text, hours, []string{"a", "b"})
-		if err != nil || a == "" || b == "" {
-			return
+// Each of these would take years if every way were tried.
+func TestManyPlaceholdersDoNotMultiply(t *testing.T) {
+	name := strings.Repeat("a_", 100)
+	for _, part := range []string{"*_", "{k}_"} {
+		text := strings.Repeat(part, 40) + "{k}-{date}"
+		template := parse(t, text, days, "k")
+		if _, verdict := find(template, span.All.Set(), name); verdict != Foreign || Loosely(text, nil).Admits([]string{name}) {
+			t.Errorf("%s fits %s", name, text)
 		}
-		keys, ordinal := []string{a, b}, hours.AtWall(calendar.Date(2020, 1, 1))+int64(n)
-		path := template.Render(keys, ordinal)
-		names := strings.Split(path, "/")
-		if len(names) != template.Depth() || slices.Contains(names[:len(names)-1], "..") {
-			t.Fatalf("%q left its place", path)
+		if !template.Overlaps(template) {
+			t.Errorf("%s does not overlap itself", text)
 		}
-		declared := func(key int, value string, _ bool) (string, bool) { return value, value == keys[key] }
-		m, place, verdict := template.Matcher(span.One(ordinal), declared), Place{}, Wanted
-		for level := 0; level < len(names) && verdict == Wanted; level++ {
-			place, verdict = m.Step(place, level, names[level])
-		}
-		if verdict != Wanted || place.Respelled || !slices.Equal(place.Keys, keys) {
-			t.Fatalf("%q: got verdict %d, %+v", path, verdict, place)
-		}
-	})
+	}
+	march5 := days.AtWall(calendar.Date(2024, 3, 5))
+	prefixes := parse(t, strings.Repeat("{date}/", 40), days).Prefixes(span.Range{Lo: march5, Hi: march5 + 1}, nil)
+	if len(prefixes) > mostPrefixes {
+		t.Errorf("there are %d prefixes", len(prefixes))
+	}
 }

@@ -16,6 +16,27 @@ type Matcher struct {
 	dates   span.Set // the readings that the wanted periods' paths may show
 	admit   Admit
 	greedy  bool // whether a * takes as much as it can
+	// misses, unless nil, has the tries that have failed at the name in hand.
+	misses map[try]Verdict
+}
+
+// try is the end of a segment against the end of a name, each by its length, with the time that was read before them.
+type try struct {
+	parts, text int
+	numbers     numbers
+	known       [date]bool
+}
+
+// isIntricate reports whether a segment has so many keys and stars that a name may be cut among them in very many ways.
+func (s segment) isIntricate() bool {
+	const few = 3
+	open := 0
+	for _, p := range s {
+		if p.field == key || p.field == star {
+			open++
+		}
+	}
+	return open > few
 }
 
 // Admit decides whether a key value found in a name is wanted, and may respell
@@ -68,6 +89,10 @@ func (t *Template) Matcher(periods span.Set, admit Admit) *Matcher {
 // Step reads the name at one level below a place.
 func (m *Matcher) Step(from Place, level int, name string) (Place, Verdict) {
 	seg := m.t.segments[level]
+	if m.t.isIntricate && seg.isIntricate() {
+		m = new(*m)
+		m.misses = map[try]Verdict{}
+	}
 	place, verdict := m.match(from, seg, name, true)
 	if verdict == Wanted && m.t.hasStar && seg.stars() > 1 {
 		place.Ambiguous = place.Ambiguous || m.fitsAnotherTime(from, seg, name, place)
@@ -85,7 +110,8 @@ func (m *Matcher) Step(from Place, level int, name string) (Place, Verdict) {
 		return place, Wanted
 	}
 	var ok bool
-	if place.Ordinal, ok = m.t.ordinalOf(place.numbers); !ok {
+	place.Ordinal, ok = m.t.ordinalOf(place.numbers)
+	if !ok {
 		return place, NearMiss
 	}
 	if !m.periods.Contains(place.Ordinal) {
@@ -128,6 +154,22 @@ func (m *Matcher) match(at Place, parts []part, text string, first bool) (Place,
 	return at, Wanted
 }
 
+// matchRest is match for what follows a key or a *. Where it remembers misses, no try is made twice.
+func (m *Matcher) matchRest(at Place, parts []part, text string) (Place, Verdict) {
+	if m.misses == nil {
+		return m.match(at, parts, text, false)
+	}
+	this := try{len(parts), len(text), at.numbers, at.known}
+	if verdict, hasMissed := m.misses[this]; hasMissed {
+		return at, verdict
+	}
+	next, verdict := m.match(at, parts, text, false)
+	if verdict != Wanted {
+		m.misses[this] = verdict
+	}
+	return next, verdict
+}
+
 // matchKey tries each length of the value, shortest first.
 func (m *Matcher) matchKey(at Place, p part, rest []part, text string, first bool) (Place, Verdict) {
 	if first && strings.HasPrefix(text, StagingPrefix) {
@@ -138,7 +180,7 @@ func (m *Matcher) matchKey(at Place, p part, rest []part, text string, first boo
 	}
 	best := Foreign
 	for n := range p.valueLengths(rest, text) {
-		next, verdict := m.match(at, rest, text[n:], false)
+		next, verdict := m.matchRest(at, rest, text[n:])
 		if verdict == Wanted {
 			next, verdict = m.withKey(next, p, text[:n], first && Hidden(text))
 		}

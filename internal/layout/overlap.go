@@ -44,15 +44,6 @@ func rootNames(root string) []string {
 	return strings.Split(strings.TrimSuffix(root, "/"), "/")
 }
 
-// In a shape, these stand for any digit and for any text. No path holds them.
-const (
-	anyDigit = "\x01"
-	anyText  = "\x02"
-)
-
-// starShapes are those of a *, since any text is at least one byte.
-var starShapes = []string{anyText, ""}
-
 // shapes returns patterns that cover every name of a segment.
 func (t *Template) shapes(seg segment) []string {
 	shapes := []string{""}
@@ -62,7 +53,7 @@ func (t *Template) shapes(seg segment) []string {
 		case p.field == literal:
 			endings = []string{p.text}
 		case p.field == star:
-			endings = starShapes
+			endings = []string{anyBytes}
 		case p.field != key:
 			digits := p.append(nil, nil, &numbers{})
 			endings = []string{strings.ReplaceAll(string(digits), "0", anyDigit)}
@@ -73,46 +64,7 @@ func (t *Template) shapes(seg segment) []string {
 				endings = append(endings, string(appendEscaped(nil, value, p.separator)))
 			}
 		}
-		var longer []string
-		for _, shape := range shapes {
-			for _, ending := range endings {
-				longer = append(longer, shape+ending)
-			}
-		}
-		shapes = longer
+		shapes = extend(shapes, endings)
 	}
 	return shapes
-}
-
-func canShare(as, bs []string) bool {
-	return slices.ContainsFunc(as, func(a string) bool {
-		return slices.ContainsFunc(bs, func(b string) bool { return meet(a, b) })
-	})
-}
-
-// meet reports whether some name fits both shapes.
-func meet(a, b string) bool {
-	if !strings.ContainsAny(a, anyDigit+anyText) && !strings.ContainsAny(b, anyDigit+anyText) {
-		return a == b
-	}
-	// reached[i][j] says that some text fits both a[:i] and b[:j].
-	reached := make([][]bool, len(a)+1)
-	for i := range reached {
-		reached[i] = make([]bool, len(b)+1)
-	}
-	reached[0][0] = true
-	for i := range len(a) {
-		for j := range len(b) {
-			if !reached[i][j] {
-				continue
-			}
-			x, y := a[i], b[j]
-			if x == y || x == anyText[0] || y == anyText[0] || (x == anyDigit[0] && isDigit(y)) || (y == anyDigit[0] && isDigit(x)) {
-				reached[i+1][j+1] = true
-			}
-			reached[i][j+1] = reached[i][j+1] || x == anyText[0]
-			reached[i+1][j] = reached[i+1][j] || y == anyText[0]
-		}
-	}
-	return reached[len(a)][len(b)]
 }

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -57,27 +58,37 @@ func looseShapes(name string, keys map[string][]string) (shapes []string, fixed 
 		case strings.HasPrefix(name, plainStar):
 			endings = []string{"*"}
 		case name[0] == '*':
-			endings, fixed = starShapes, false
+			endings, fixed = []string{anyBytes}, false
 		case length > 0:
-			endings = placeholderShapes(placeholder, name[:length], keys)
+			endings = placeholderShapes(placeholder, name[:length], nextPlainByte(name[length:]), keys)
 			fixed = false
 		}
 		if len(shapes)*len(endings) > mostValuesCompared {
 			endings = []string{anyText}
 		}
-		var longer []string
-		for _, shape := range shapes {
-			for _, ending := range endings {
-				longer = append(longer, shape+ending)
-			}
-		}
-		shapes = longer
+		shapes = extend(shapes, endings)
 		name = name[max(length, 1):]
 	}
 	return shapes, fixed
 }
 
-func placeholderShapes(name, written string, keys map[string][]string) (shapes []string) {
+// nextPlainByte returns the first byte of a name that stands for itself, or 0.
+func nextPlainByte(name string) byte {
+	for name != "" {
+		_, length, _ := cutPlaceholder(name) // what is no placeholder is plain text
+		switch {
+		case strings.HasPrefix(name, plainStar):
+			return '*'
+		case length == 0 && name[0] != '*':
+			return name[0]
+		}
+		name = name[max(length, 1):]
+	}
+	return 0
+}
+
+// placeholderShapes is given the byte that a key's values escape if another key follows.
+func placeholderShapes(name, written string, separator byte, keys map[string][]string) (shapes []string) {
 	values, isKey := keys[name]
 	if !isKey || !strings.HasSuffix(written, "}") {
 		for _, shape := range timeShapes[name] {
@@ -86,6 +97,9 @@ func placeholderShapes(name, written string, keys map[string][]string) (shapes [
 	} else if len(values) <= mostValuesCompared {
 		for _, value := range values {
 			shapes = append(shapes, string(appendEscaped(nil, value, 0)))
+			if strings.IndexByte(cmp.Or(value, NullValue), separator) >= 0 {
+				shapes = append(shapes, string(appendEscaped(nil, value, separator)))
+			}
 		}
 	}
 	if len(shapes) == 0 {
@@ -100,7 +114,7 @@ func (p Pattern) Depth() int { return len(p.levels) }
 // Start is the text with which every name in the root begins.
 func (p Pattern) Start() string {
 	shape := p.levels[0][0]
-	end := strings.IndexAny(shape+anyText, anyDigit+anyText)
+	end := strings.IndexAny(shape+anyText, wildcards)
 	for _, other := range p.levels[0] {
 		for !strings.HasPrefix(other, shape[:end]) {
 			end--
@@ -110,7 +124,10 @@ func (p Pattern) Start() string {
 }
 
 // StartsWithAnyText reports whether a name in the root may begin with anything at all.
-func (p Pattern) StartsWithAnyText() bool { return strings.HasPrefix(p.levels[0][0], anyText) }
+func (p Pattern) StartsWithAnyText() bool {
+	shape := p.levels[0][0]
+	return strings.HasPrefix(shape, anyText) || strings.HasPrefix(shape, anyBytes)
+}
 
 // Admits reports whether a path below the root leads to a place, is one, or lies inside one.
 func (p Pattern) Admits(names []string) bool {
@@ -141,29 +158,6 @@ func Below(folder, path string) (string, bool) {
 func Within(folder, path string) bool {
 	_, inside := Below(folder, path)
 	return inside || path == folder
-}
-
-func fits(shape, name string) bool {
-	for ; shape != "" && name != ""; shape, name = shape[1:], name[1:] {
-		switch shape[:1] {
-		case anyText:
-			for skip := 1; skip <= len(name); skip++ {
-				if fits(shape[1:], name[skip:]) {
-					return true
-				}
-			}
-			return false
-		case anyDigit:
-			if !isDigit(name[0]) {
-				return false
-			}
-		default:
-			if shape[0] != name[0] {
-				return false
-			}
-		}
-	}
-	return shape == "" && name == ""
 }
 
 // Overlap reports whether places of two templates can be the same, or lie inside one another.

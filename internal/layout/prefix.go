@@ -32,6 +32,9 @@ func (t *Template) Prefixes(periods span.Range, values [][]string) []string {
 // longestValueInPrefix keeps an impossible value from making a prefix that a server refuses.
 const longestValueInPrefix = 100
 
+// mostPrefixes ends them early in a template that repeats its numbers, each of which may double their count.
+const mostPrefixes = 256
+
 type prefixes struct {
 	texts       []string
 	first, last numbers
@@ -66,7 +69,7 @@ func (p *prefixes) addPart(next part, values [][]string) bool {
 		}
 		p.add(value)
 		return odd < 0 && value != ""
-	case f == star || !agreeOn(f, &p.first, &p.last):
+	case f == star || !agreeOn(f, &p.first, &p.last) || len(p.texts) >= mostPrefixes:
 		return false
 	default:
 		var spellings []string
@@ -78,15 +81,7 @@ func (p *prefixes) addPart(next part, values [][]string) bool {
 	return true
 }
 
-func (p *prefixes) add(spellings ...string) {
-	var longer []string
-	for _, text := range p.texts {
-		for _, spelling := range spellings {
-			longer = append(longer, text+spelling)
-		}
-	}
-	p.texts = longer
-}
+func (p *prefixes) add(spellings ...string) { p.texts = extend(p.texts, spellings) }
 
 func (p *prefixes) distinct() (texts []string) {
 	slices.Sort(p.texts)

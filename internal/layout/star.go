@@ -62,7 +62,7 @@ func (m *Matcher) matchStar(at Place, rest []part, text string, first bool) (Pla
 		if !mayStart(rest, text[n:]) {
 			continue
 		}
-		if next, verdict := m.match(at, rest, text[n:], false); verdict != Foreign {
+		if next, verdict := m.matchRest(at, rest, text[n:]); verdict != Foreign {
 			return next, verdict
 		}
 	}
@@ -80,7 +80,7 @@ func (m *Matcher) matchKeyNearStar(at Place, p part, rest []part, text string, f
 		if declared != nil && !isAmong(declared, unescape(text[:n])) {
 			continue
 		}
-		next, verdict := m.match(at, rest, text[n:], false)
+		next, verdict := m.matchRest(at, rest, text[n:])
 		if verdict == Wanted {
 			return m.withKey(next, p, text[:n], first && Hidden(text))
 		}

@@ -63,12 +63,20 @@ type Template struct {
 	// datedBy is dayOfYear or week, where that tells the date in place of the month and the day.
 	datedBy field
 	hasStar bool
+	// isIntricate says that one of its segments is.
+	isIntricate bool
 }
+
+// longestTemplate is what Linux allows a path.
+const longestTemplate = 4096
 
 // Parse reads a template for a dataset with the given keys; cal is nil for one
 // without time. It refuses a template that gives two partitions one location.
 // The error is a *fault.Error.
 func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error) {
+	if len(text) > longestTemplate {
+		return nil, fault.Usagef("the path is longer than the limit of %d bytes", longestTemplate).WithFix("shorten it")
+	}
 	t := &Template{cal: cal, keys: keys, declared: make([][]string, len(keys))}
 	rest, inS3 := strings.CutPrefix(text, "s3://")
 	if strings.Contains(rest, "://") {
@@ -93,6 +101,7 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 			rootLength++
 		} else {
 			t.segments = append(t.segments, seg)
+			t.isIntricate = t.isIntricate || seg.isIntricate()
 		}
 	}
 	t.root = path.Clean(strings.Join(names[:rootLength], "/"))
