@@ -25,27 +25,49 @@ func (d Dialect) Fill(query string, value func(macro string) (literal string, ok
 		name, whole := wholeMacro(t)
 		if !whole {
 			if inner := embeddedMacro(t, value); inner != "" {
-				return "", fmt.Errorf("line %d of the query has {{%s}} inside %s; a macro is a whole value, so join it on with ||, as in 'text' || {{%[2]s}}",
-					lineOf(query, t), inner, t.src)
+				return "", fmt.Errorf("line %d of the query has {{%s}} inside %s; "+
+					"a macro is a whole value, so join it on with ||, as in 'text' || {{%[2]s}}", lineOf(query, t), inner, t.src)
 			}
 			continue
 		}
 		literal, ok := value(name)
 		if !ok {
-			return "", fmt.Errorf("line %d of the query has the unknown macro {{%s}}; there are {{dstart}}, {{dend}}, {{start}}, {{end}} and one for each key and var",
-				lineOf(query, t), name)
+			return "", fmt.Errorf("line %d of the query has the unknown macro {{%s}}; "+
+				"there are {{dstart}}, {{dend}}, {{start}}, {{end}} and one for each key and var", lineOf(query, t), name)
 		}
-		from := t.start
-		if before := ts.at(i - 1); t.kind == text && before.isWord("date", "timestamp", "timestamptz") {
+		from, before := t.start, ts.at(i-1)
+		if t.kind == text && before.isWord("date", "timestamp", "timestamptz") {
 			// In DATE '{{start}}' the literal brings a type of its own, and two in a row do not parse.
 			from, literal = before.start, "CAST("+literal+" AS "+before.src+")"
 		}
+		if d == BigQuery && before.isWord("r") && before.end() == from {
+			from = before.start // in r'{{pattern}}', the literal's escapes would be read as they are spelt
+		}
 		b.WriteString(query[copied:from])
+		if d.runsOn(b.String(), literal) {
+			b.WriteByte(' ')
+		}
 		b.WriteString(literal)
+		if d.runsOn(literal, query[t.end():]) {
+			b.WriteByte(' ')
+		}
 		copied = t.end()
 	}
 	b.WriteString(query[copied:])
 	return b.String(), nil
+}
+
+// runsOn reports whether the last token of some SQL would be read together with the first of some more.
+func (d Dialect) runsOn(sql, more string) bool {
+	if sql == "" || more == "" {
+		return false
+	}
+	last, first := sql[len(sql)-1], more[0]
+	if first != '\'' {
+		return (isWordByte(last) || last == '$') && isWordByte(first)
+	}
+	// After an E, a backslash in a string is an escape.
+	return last == '\'' || d == Standard && (last == 'e' || last == 'E')
 }
 
 // wholeMacro returns the name of the macro that t stands for, bare or in single quotes.

@@ -1,7 +1,6 @@
 package sqlscan
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -18,10 +17,9 @@ func (d Dialect) Redirect(query string, views map[string]string) string {
 		b.WriteString(query[copied:s.at(first).start] + " " + text)
 		copied = s.at(end - 1).end()
 	}
+	tables := s.referencesByToken()
 	for i := 0; i < len(s.tokens); i++ {
-		at := slices.IndexFunc(s.references, func(r reference) bool { return r.first == i })
-		if at >= 0 {
-			r := s.references[at]
+		if r, isTable := tables[i]; isTable {
 			if view, ok := views[r.name]; ok {
 				replace(r.first, r.end, view+s.aliasFor(r))
 			}
@@ -36,7 +34,17 @@ func (d Dialect) Redirect(query string, views map[string]string) string {
 	return b.String() + query[copied:]
 }
 
-// tableOfColumn returns where the table's own name stands in a column's name that begins at first, if it is one with a view. Otherwise it is 0.
+// referencesByToken has each reference under the index of its first token.
+func (s *scanner) referencesByToken() map[int]reference {
+	found := map[int]reference{}
+	for _, r := range s.references {
+		found[r.first] = r
+	}
+	return found
+}
+
+// tableOfColumn returns where the table's own name stands in a column's name that begins at first,
+// if it is one with a view. Otherwise it is 0.
 func (s *scanner) tableOfColumn(first int, views map[string]string) int {
 	if !s.isQualifier(first) {
 		return 0
@@ -72,12 +80,16 @@ func (s *scanner) aliasFor(r reference) string {
 // Untrack marks each table that passes a test, so that Tables leaves it out.
 func (d Dialect) Untrack(query string, test func(table string) bool) string {
 	s := scan(query, d)
-	for _, r := range slices.Backward(s.references) {
-		if at := s.at(r.first).start; test(r.name) {
-			query = query[:at] + "/* @ignoreupstream */ " + query[at:]
+	var b strings.Builder
+	copied := 0
+	for _, r := range s.references {
+		if test(r.name) {
+			at := s.at(r.first).start
+			b.WriteString(query[copied:at] + "/* @ignoreupstream */ ")
+			copied = at
 		}
 	}
-	return query
+	return b.String() + query[copied:]
 }
 
 // afterTable are the keywords that may follow a table that has no alias.

@@ -10,17 +10,12 @@ import (
 // it is read, and where it qualifies a column. Columns, aliases and strings keep their spelling.
 func Rename(query string, names map[string]string) string {
 	s := scan(query, Standard)
-	tableEnds := map[int]int{}
-	for _, r := range s.references {
-		tableEnds[r.first] = r.end
-	}
+	tables := s.referencesByToken()
 	var b strings.Builder
 	copied := 0
 	for i := 0; i < len(s.tokens); {
-		end, isTable := tableEnds[i]
-		if !isTable {
-			end = i + 1
-		}
+		table, isTable := tables[i]
+		end := max(table.end, i+1)
 		if isTable || s.isQualifier(i) {
 			mention := s.tokens[i:end]
 			text, ok := respell(mention, names)

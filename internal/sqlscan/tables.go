@@ -156,7 +156,8 @@ func (s *scanner) keyword(wantTable, wantAlias bool) bool {
 		if sc.recursive {
 			first++
 		}
-		if sc.with = s.cteHeader(first); sc.with {
+		sc.with = s.cteHeader(first)
+		if sc.with {
 			sc.query, sc.from = true, false
 		}
 	case "delete", "merge":
@@ -293,7 +294,7 @@ func (s *scanner) table() {
 	sc.wantAlias = true
 	name := strings.Join(parts, ".")
 	index := -1
-	isTable := len(parts) > 1 || !sc.isCTE(name)
+	isTable := len(parts) > 1 || !s.given[strings.ToLower(name)] || !sc.isCTE(name)
 	if isTable && first.ignored {
 		s.ignored = append(s.ignored, name)
 	} else if isTable {

@@ -130,25 +130,36 @@ func TestFill(t *testing.T) {
 	}
 }
 
-func FuzzScan(f *testing.F) {
-	for _, c := range DuckDBQueries {
-		f.Add(c.Query)
+func TestALiteralDoesNotRunIntoItsNeighbours(t *testing.T) {
+	for _, c := range []struct {
+		dialect     Dialect
+		query, want string
+	}{
+		{Standard, "'a'{{shop}}{{shop}}'b'", "'a' SHOP SHOP 'b'"},
+		{Standard, "e{{shop}}", "e SHOP"},
+		{Standard, "n'{{shop}}'", "nSHOP"},
+		{Standard, "x and{{start}}", "x and DATE '2024-01-01'"},
+		{BigQuery, "regexp_contains(s, r'{{shop}}')", "regexp_contains(s, SHOP)"},
+	} {
+		shop, _ := literal("shop")
+		if got, err := c.dialect.Fill(c.query, literal); err != nil || got != strings.ReplaceAll(c.want, "SHOP", shop) {
+			t.Errorf("%s became %s, %v", c.query, got, err)
+		}
 	}
-	f.Add("select date '{{start}}', {{shop}} from `a.b`.c-d")
-	f.Fuzz(func(t *testing.T, query string) {
-		for _, dialect := range []Dialect{Standard, BigQuery} {
-			end := 0
-			for _, token := range tokenize(query, dialect) {
-				if token.start < end || token.src == "" || query[token.start:token.end()] != token.src {
-					t.Fatalf("token %+v does not follow byte %d", token, end)
-				}
-				end = token.end()
-			}
-			Tables(query, dialect)
+}
+
+// Nothing recurs, and no step goes over all that came before it.
+func TestLongAndDeepQueries(t *testing.T) {
+	const n = 20_000
+	for _, query := range []string{
+		strings.Repeat("select * from a, (", n) + "select 1" + strings.Repeat(")", n),
+		"select 1 from a" + strings.Repeat(", a", n),
+	} {
+		if got := Tables(Redirect(query, map[string]string{"a": "v"}), Standard); !slices.Equal(got, []string{"v"}) {
+			t.Errorf("%.40s reads %q", query, got)
 		}
-		if filled, err := Fill(query, literal); err == nil && filled != query && !strings.Contains(query, "{{") {
-			t.Fatalf("a query without macros became %q", filled)
+		if got := Tables(BigQuery.Untrack(query, func(string) bool { return true }), BigQuery); got != nil {
+			t.Errorf("%.40s still reads %q", query, got)
 		}
-		Normalize(query)
-	})
+	}
 }

@@ -62,6 +62,9 @@ func (t token) name() string {
 	return strings.ReplaceAll(strings.TrimSuffix(t.src[1:], quote), quote+quote, quote)
 }
 
+// Unquoted returns a table's dotted name without the quotes of any dialect.
+func Unquoted(name string) string { return strings.NewReplacer(`"`, "", "`", "").Replace(name) }
+
 // tokens is a query without its spaces and comments.
 type tokens []token
 
@@ -111,7 +114,8 @@ func commentLength(s string, dialect Dialect) int {
 	for i, depth := 2, 1; i+1 < len(s); i++ {
 		switch {
 		case s[i:i+2] == "*/":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 2
 			}
 			i++
