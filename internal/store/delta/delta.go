@@ -78,7 +78,7 @@ func (l *log) advance(ctx context.Context, from *cursor) (*snapshot, error) {
 		return nil, nil
 	}
 	found, err := l.list(ctx, from.Version)
-	if err != nil || !found.holds(from.Anchor, from.AnchorVersion) || found.firstGap(from.Version) >= 0 {
+	if err != nil || !found.holds(from.Anchor, from.AnchorVersion) || !found.leadsOn(from.Version) {
 		return nil, err
 	}
 	s := &snapshot{log: l, cursor: *from, hasHistory: true}
@@ -111,7 +111,7 @@ func (l *log) load(ctx context.Context, from *cursor) (*snapshot, error) {
 	}
 	// The known version's own commit may have been cleaned away, with all the later ones still there.
 	found, err = l.list(ctx, from.Version)
-	if err == nil && !found.commits[from.Version] && found.firstGap(from.Version) < 0 {
+	if err == nil && !found.commits[from.Version] && found.leadsOn(from.Version) {
 		s.since, err = l.readCommits(ctx, from.Version+1, s.Version)
 		s.hasHistory = true
 	}

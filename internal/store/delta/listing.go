@@ -115,6 +115,11 @@ func (found *listing) firstGap(after int64) int64 {
 	return -1
 }
 
+// leadsOn reports whether the commits after some version are all there, and few enough to follow.
+func (found *listing) leadsOn(after int64) bool {
+	return found.latest-after <= mostCommits && found.firstGap(after) < 0
+}
+
 // checkpointUpTo returns the last that is no later than a version, or nil.
 func (found *listing) checkpointUpTo(version int64) *checkpoint {
 	for _, c := range slices.Backward(found.checkpoints) {

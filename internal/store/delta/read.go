@@ -16,6 +16,9 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 )
 
+// mostCommits bounds those that are held at once.
+const mostCommits = 1_000_000
+
 // readVersion returns what makes up a version: a checkpoint, if there is one, and the commits after it.
 func (l *log) readVersion(ctx context.Context, found *listing, version int64) ([]commit, error) {
 	start, first := found.checkpointUpTo(version), int64(0)
@@ -25,6 +28,10 @@ func (l *log) readVersion(ctx context.Context, found *listing, version int64) ([
 	if gap := found.firstGap(first - 1); gap >= 0 && gap <= version {
 		return nil, fault.Storagef("%s: %w, and no checkpoint stands in for it", l.storage.Name(l.folder()+"/"+commitName(gap)), fs.ErrNotExist).
 			WithFix("restore the table's log from a backup")
+	}
+	if version-first >= mostCommits {
+		return nil, fault.Storagef("its log has more than %d commits since its last checkpoint", mostCommits).
+			WithFix("have a writer make a checkpoint")
 	}
 	commits, err := l.readCommits(ctx, first, version)
 	if start == nil || err != nil {

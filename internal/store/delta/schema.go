@@ -97,6 +97,9 @@ func mappingOf(p protocol, m metadata) mapping {
 }
 
 func schemaOf(p protocol, m metadata) (schema lake.Schema, columns []column, err error) {
+	if err := lake.CheckNesting([]byte(m.SchemaString)); err != nil {
+		return schema, nil, err
+	}
 	var root dataType
 	if err := json.Unmarshal([]byte(m.SchemaString), &root); err != nil {
 		return schema, nil, fault.Storagef("the schema in its log is damaged: %s", err)

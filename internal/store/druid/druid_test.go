@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/druid"
 	"github.com/partita-dev/partita/internal/store/storetest"
 )
 
@@ -160,6 +161,27 @@ func TestAnswersThatAreNotWhole(t *testing.T) {
 		f.Refusal("cut off")
 		server.Close()
 		f.Refusal("connection refused")
+	}
+}
+
+func TestAnswersWithoutEnd(t *testing.T) {
+	defer func(was int) { *druid.MostSegments = was }(*druid.MostSegments)
+	*druid.MostSegments = 1000
+	const row = `{"start":"2024-03-01T00:00:00.000Z","end":"2024-03-02T00:00:00.000Z"},`
+	for want, c := range map[string]struct{ start, repeated string }{
+		"more than 1000 segments":          {"[", row},
+		"more than 16 MiB for one segment": {`[{"start":"`, strings.Repeat("x", 1<<16)},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, err := fmt.Fprint(w, c.start)
+			for err == nil {
+				_, err = fmt.Fprint(w, c.repeated)
+			}
+		}))
+		f := storetest.New(t)
+		f.Declare(sales, server.URL)
+		f.Refusal(want)
+		server.Close()
 	}
 }
 

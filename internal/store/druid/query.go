@@ -18,6 +18,12 @@ import (
 // segmentsQuery names no columns, because older servers would refuse replication_factor.
 const segmentsQuery = `SELECT * FROM sys.segments WHERE "datasource" = ?`
 
+// longestRow bounds what an answer says of one segment.
+const longestRow = 16 << 20
+
+// mostSegments is a variable for the sake of tests.
+var mostSegments = 5_000_000
+
 func (d *druidStore) request(ctx context.Context) (*http.Request, error) {
 	address, err := url.Parse(d.Dataset.Store.Connection)
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") {
@@ -62,11 +68,27 @@ func (d *druidStore) eachRow(ctx context.Context, visit func(segmentRow) error) 
 		said, _ := io.ReadAll(io.LimitReader(response.Body, 500)) // the status is the main thing
 		return fmt.Errorf("it answered %s %s", response.Status, bytes.TrimSpace(said))
 	}
-	if err := decodeRows(json.NewDecoder(response.Body), visit); err != nil {
-		return fmt.Errorf("its answer is cut off, or is not a list of segments: %w", err)
+	body, count := &io.LimitedReader{R: response.Body, N: longestRow}, 0
+	err = decodeRows(json.NewDecoder(body), func(row segmentRow) error {
+		body.N = longestRow
+		count++
+		if count > mostSegments {
+			return errEnough
+		}
+		return visit(row)
+	})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errEnough):
+		return fault.Storagef("it has more than %d segments", mostSegments).WithFix("compact the datasource, or ask it with probe:")
+	case body.N == 0:
+		return fmt.Errorf("its answer takes more than %d MiB for one segment", longestRow>>20)
 	}
-	return nil
+	return fmt.Errorf("its answer is cut off, or is not a list of segments: %w", err)
 }
+
+var errEnough = errors.New("enough segments")
 
 func decodeRows(answer *json.Decoder, visit func(segmentRow) error) error {
 	first, err := answer.Token()

@@ -9,12 +9,16 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/partita-dev/partita/internal/store/lake"
 )
 
 // openAvro returns a reader that passes over the fields which its target lacks.
 func openAvro(data []byte) (*ocf.Reader, error) {
 	return ocf.NewReader(bytes.NewReader(data),
 		ocf.WithCodec(&inflater{Codec: ocf.DeflateCodec(flate.DefaultCompression)}),
+		ocf.WithMaxBlockBytes(largestBlock),
+		ocf.WithMaxDecompressedBlockBytes(largestBlock),
 		ocf.WithSchemaOpts(avro.WithLaxNames(nil)),
 		ocf.WithDecodeOpts(avro.SkipUnknown()))
 }
@@ -41,14 +45,15 @@ type inflater struct {
 	reader io.ReadCloser
 }
 
-func (c *inflater) Decompress(block []byte) ([]byte, error) {
+// DecompressBounded implements ocf.BoundedDecompressor, without which a block could unpack to any size.
+func (c *inflater) DecompressBounded(block []byte, limit int64) ([]byte, error) {
 	if c.reader == nil {
 		c.reader = flate.NewReader(nil)
 	}
 	if err := c.reader.(flate.Resetter).Reset(bytes.NewReader(block), nil); err != nil {
 		return nil, err
 	}
-	return io.ReadAll(c.reader)
+	return lake.ReadUpTo(c.reader, limit)
 }
 
 // fieldsAt returns the fields of the record that some names lead to, or none.

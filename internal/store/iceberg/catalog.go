@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -19,6 +18,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/store"
+	"github.com/partita-dev/partita/internal/store/lake"
 )
 
 // catalog is a client of a REST catalog. It is safe for concurrent use.
@@ -192,9 +192,9 @@ func (c *catalog) getOnce(ctx context.Context, address string, config properties
 	if err != nil {
 		return err
 	}
-	body, err := io.ReadAll(response.Body)
+	body, err := lake.ReadUpTo(response.Body, largestMetadata)
 	if err := errors.Join(err, response.Body.Close()); err != nil {
-		return err
+		return fmt.Errorf("the answer to %s: %w", request.URL.EscapedPath(), err)
 	}
 	if response.StatusCode != http.StatusOK {
 		var said struct {

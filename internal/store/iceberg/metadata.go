@@ -7,8 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
+
+	"github.com/partita-dev/partita/internal/store/lake"
 )
 
 const newestFormat = 3
@@ -74,11 +75,11 @@ func (s spec) isUnpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f specField) bool { return f.Transform != "void" })
 }
 
-// parseMetadata takes JSON, which may be gzipped.
+// parseMetadata takes JSON, which may be gzipped. Its errors are for blame.
 func parseMetadata(data []byte) (*metadata, error) {
 	data, err := gunzip(data)
 	if err != nil {
-		return nil, damaged(err)
+		return nil, err
 	}
 	m := &metadata{}
 	err = json.Unmarshal(data, m)
@@ -88,10 +89,7 @@ func parseMetadata(data []byte) (*metadata, error) {
 	if err == nil {
 		err = m.link()
 	}
-	if err != nil {
-		return nil, damaged(err)
-	}
-	return m, nil
+	return m, err
 }
 
 func gunzip(data []byte) ([]byte, error) {
@@ -102,7 +100,7 @@ func gunzip(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(reader)
+	return lake.ReadUpTo(reader, largestMetadata)
 }
 
 // link fills in what format 1 leaves out, and finds the current schema and version.

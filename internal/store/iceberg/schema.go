@@ -16,6 +16,15 @@ type schema struct {
 	Fields []field `json:"fields"`
 }
 
+// UnmarshalJSON checks the depth first, since each nested type reads all that is in it again.
+func (s *schema) UnmarshalJSON(data []byte) error {
+	if err := lake.CheckNesting(data); err != nil {
+		return err
+	}
+	type plain schema
+	return json.Unmarshal(data, (*plain)(s))
+}
+
 type field struct {
 	ID      int             `json:"id"`
 	Name    string          `json:"name"`

@@ -42,6 +42,15 @@ func hasABitFlipped(f *storetest.Fixture, name string) {
 	f.Write(name, string(content))
 }
 
+func isHuge(f *storetest.Fixture, name string) {
+	f.Must(os.Truncate(filepath.Join(f.Dir, name), 1<<30+1))
+}
+
+// nested is a type of 300 lists, one in another.
+func nested(start, innermost string) string {
+	return strings.Repeat(start, 300) + innermost + strings.Repeat("}", 300)
+}
+
 func says(old, replacement string) harm {
 	return func(f *storetest.Fixture, name string) {
 		f.Mentions(f.Read(name), old)
@@ -70,6 +79,8 @@ var refusals = []struct {
 	{"delta_vectors_partitioned", 1, "00.json", says(`["deletionVectors"`, `["catalogManaged"`), "catalog"},
 	{"delta_vectors_partitioned", 1, "00.json", says(`"minReaderVersion":3`, `"minReaderVersion":4`), "4"},
 	{"delta_vectors_partitioned", 1, "00.json", says(`\"integer\"`, `\"variant\"`), "variant"},
+	{"delta_vectors_partitioned", 3, "02.json", isHuge, "02.json: it is larger than the limit of 1024 MiB"},
+	{"delta_vectors_partitioned", 1, "00.json", says(`\"integer\"`, nested(`{\"type\":\"array\",\"elementType\":`, `\"integer\"`)), "nested deeper"},
 	{"delta_checkpoint_parts", 5, "01.0000000002.parquet", vanishes, "no checkpoint"},
 	{"delta_checkpoint_parts", 5, "01.0000000002.parquet", isCutShort, ""},
 	{"delta_checkpoint_sidecars", 5, ".parquet", vanishes, ""},
@@ -93,6 +104,8 @@ var refusals = []struct {
 	{"iceberg_positions", 3, ".metadata.json", says(`"type":"int"`, `"type":"geometry"`), "the type geometry"},
 	{"iceberg_positions", 3, ".metadata.json", says(`"owner"`, `"encryption.key-id"`), "encryption"},
 	{"iceberg_positions", 3, ".metadata.json", says(`"current-schema-id":0`, `"current-schema-id":7`), "lacks its current schema"},
+	{"iceberg_positions", 3, ".metadata.json", says(`"type":"int"`, `"type":`+nested(`{"type":"list","element":`, `"int"`)), "nested deeper"},
+	{"iceberg_positions", 3, "-m0.avro", isHuge, "larger than the limit of 1024 MiB"},
 	{"iceberg_imported", 2, "v3.metadata.json", says(`schema.name-mapping.default`, `other`), "has no field ids"},
 	{"iceberg_orc", 2, ".orc", func(*storetest.Fixture, string) {}, "ORC files"},
 }

@@ -88,16 +88,32 @@ func (s *Storage) failed(location string, err error) error {
 func (s *Storage) Read(ctx context.Context, location string) ([]byte, error) {
 	path, isLocal := localPath(location)
 	if isLocal {
-		data, err := os.ReadFile(path)
+		data, err := readLocal(path)
 		return data, s.failed(location, err)
 	}
-	var data bytes.Buffer
-	err := s.fetch(ctx, &data, location, 0, -1)
-	return data.Bytes(), err
+	whole := boundedBuffer{limit: largestFile}
+	err := s.fetch(ctx, &whole, location, 0, -1)
+	return whole.data.Bytes(), err
+}
+
+func readLocal(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > largestFile:
+		return nil, tooLarge(largestFile)
+	}
+	return os.ReadFile(path)
 }
 
 // readPart returns exactly some bytes of a file.
 func (s *Storage) readPart(ctx context.Context, location string, offset, size int64) ([]byte, error) {
+	if size < 0 || size > largestFile {
+		return nil, s.failed(location, tooLarge(largestFile))
+	}
 	var data bytes.Buffer
 	var err error
 	if path, isLocal := localPath(location); isLocal {

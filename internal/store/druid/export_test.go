@@ -1,0 +1,3 @@
+package druid
+
+var MostSegments = &mostSegments

@@ -1,0 +1,3 @@
+package iceberg
+
+var LargestMetadata, LargestBlock = &largestMetadata, &largestBlock
