@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -212,18 +213,28 @@ func TestASourceThatCannotBeSeen(t *testing.T) {
 	}
 }
 
+func manifestOfNulls(count int) string {
+	var nodes strings.Builder
+	for i := range count {
+		nodes.WriteString(`,"` + strconv.Itoa(i) + `":null`)
+	}
+	return `{"metadata": {"dbt_schema_version": "` + manifestSchema + `"}, "nodes": {` + nodes.String()[1:] + "}}"
+}
+
 func TestRefusals(t *testing.T) {
 	for want, spoil := range map[string]func(f *fixture){
-		"already exists":        func(f *fixture) { f.write("../partita.yaml", "mine") },
-		"holds dbt_project.yml": func(f *fixture) { f.must(os.Remove(f.path(settingsFile))) },
-		"run `dbt parse`":       func(f *fixture) { f.write("target/manifest.json", `{"nodes": `) },
-		"not version 12":        func(f *fixture) { f.write("target/manifest.json", "null") },
-		"over the limit of 512": func(f *fixture) { f.must(os.Truncate(f.path("target/manifest.json"), maxManifestBytes+1)) },
-		"cannot be found":       func(f *fixture) { f.must(os.Remove(f.path("models/m.sql"))) },
-		"depends on itself":     func(f *fixture) { f.model("m", "", as("view"), "model.shop.m"); f.save() },
-		"a known batch_size":    func(f *fixture) { f.model("m", "", batches("week")); f.save() },
-		"is not a time":         func(f *fixture) { f.model("m", "", with(batches("day"), object{"begin": 5})); f.save() },
-		"no enabled model":      func(f *fixture) { f.manifest["nodes"] = object{"a": nil}; f.save() },
+		"already exists":         func(f *fixture) { f.write("../partita.yaml", "mine") },
+		"holds dbt_project.yml":  func(f *fixture) { f.must(os.Remove(f.path(settingsFile))) },
+		"run `dbt parse`":        func(f *fixture) { f.write("target/manifest.json", `{"nodes": `) },
+		"not version 12":         func(f *fixture) { f.write("target/manifest.json", "null") },
+		"over the limit of 512":  func(f *fixture) { f.must(os.Truncate(f.path("target/manifest.json"), maxManifestBytes+1)) },
+		"the limit of 64 MB":     func(f *fixture) { f.must(os.Truncate(f.path(settingsFile), 1<<30)) },
+		"more than 500000 nodes": func(f *fixture) { f.write("target/manifest.json", manifestOfNulls(mostNodes+1)) },
+		"cannot be found":        func(f *fixture) { f.must(os.Remove(f.path("models/m.sql"))) },
+		"depends on itself":      func(f *fixture) { f.model("m", "", as("view"), "model.shop.m"); f.save() },
+		"a known batch_size":     func(f *fixture) { f.model("m", "", batches("week")); f.save() },
+		"is not a time":          func(f *fixture) { f.model("m", "", with(batches("day"), object{"begin": 5})); f.save() },
+		"no enabled model":       func(f *fixture) { f.manifest["nodes"] = object{"a": nil}; f.save() },
 	} {
 		f := newFixture(t)
 		f.model("m", "", as("table"))

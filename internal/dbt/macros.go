@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/lazy"
+	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
 var (
@@ -166,7 +166,10 @@ func Overrides(dir string, builtIn []string) (string, error) {
 		if err != nil || entry.IsDir() || filepath.Ext(path) != ".sql" {
 			return err
 		}
-		code, err := os.ReadFile(path)
+		code, err := yamldoc.ReadFile(path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
 		for _, match := range macroDefinition().FindAllStringSubmatch(jinjaComment().ReplaceAllString(string(code), ""), -1) {
 			keyword, name := match[1], match[2]
 			isDispatched := plainName(name) != name
@@ -174,7 +177,7 @@ func Overrides(dir string, builtIn []string) (string, error) {
 				found = append(found, name)
 			}
 		}
-		return err
+		return nil
 	}
 	skipAbsent := func(path string, entry fs.DirEntry, err error) error {
 		if err := visit(path, entry, err); !errors.Is(err, fs.ErrNotExist) {

@@ -14,6 +14,7 @@ import (
 
 const (
 	maxManifestBytes = 512 << 20
+	mostNodes        = 500_000
 	manifestSchema   = "/manifest/v12.json"
 	parseFix         = "run `dbt parse` in the dbt project, with dbt 1.8 or later"
 )
@@ -58,7 +59,6 @@ type node struct {
 	File        string `json:"original_file_path"`
 	Patch       string `json:"patch_path"`
 	Code        string `json:"raw_code"`
-	Language    string
 	LoadedAt    string `json:"loaded_at_field"`
 	Meta        map[string]any
 	SourceMeta  map[string]any `json:"source_meta"`
@@ -107,6 +107,9 @@ func readManifest(path string) (*manifest, error) {
 	}
 	maps.Copy(m.Nodes, m.Sources)
 	maps.Copy(m.Nodes, m.Functions)
+	if len(m.Nodes) > mostNodes {
+		return nil, fault.Usagef("the manifest has more than %d nodes and sources", mostNodes).At(path).WithFix("import it as several projects")
+	}
 	maps.DeleteFunc(m.Nodes, func(_ string, n *node) bool { return n == nil })
 	for id, n := range m.Nodes {
 		n.ID = id

@@ -50,9 +50,9 @@ func readSettings(dir string) (settings, error) {
 }
 
 func readYAML(path string, into any) error {
-	data, err := os.ReadFile(path)
+	data, err := yamldoc.ReadFile(path)
 	if err != nil {
-		return err
+		return fmt.Errorf("open %s: %w", path, err)
 	}
 	return yaml.Unmarshal(data, into)
 }

@@ -2,6 +2,8 @@ package scaffold
 
 import (
 	"database/sql"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,6 +71,25 @@ func TestFromSaysWhyItFoundNothing(t *testing.T) {
 	}
 	if err := RefuseExisting(dir); err != nil {
 		t.Error(err)
+	}
+}
+
+// Each folder has two links to the next, so there are 2^30 ways to the last.
+func TestFromEndsAmongLinksThatMultiply(t *testing.T) {
+	defer func(was int) { mostWalked = was }(mostWalked)
+	mostWalked = 1000
+	dir := t.TempDir()
+	for i := range 30 {
+		folder := filepath.Join(dir, fmt.Sprint(i))
+		put(t, filepath.Join(folder, "x"), "")
+		for _, name := range []string{"a", "b"} {
+			if err := os.Symlink(fmt.Sprint("../", i+1), filepath.Join(folder, name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if _, err := From(t.Context(), dir, dir); err == nil || !strings.Contains(err.Error(), "more than 1000 files and folders") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -23,7 +24,14 @@ type tree struct {
 	files     []string // sorted; markers are among them
 	strays    []string // backups, checksums and the like
 	versioned []versionedTable
+	// walked counts the names that the walk has met. Links may bring it to one folder many times.
+	walked int
 }
+
+// mostWalked is a variable for the sake of tests.
+var mostWalked = 5_000_000
+
+var errTooMany = errors.New("too many names")
 
 func readTree(dir, data string) (*tree, error) {
 	info, err := os.Stat(data)
@@ -39,7 +47,13 @@ func readTree(dir, data string) (*tree, error) {
 	}
 	if t.isOneFile {
 		t.root, t.files = filepath.Dir(t.root), []string{filepath.Base(t.root)}
-	} else if err := t.walk(".", nil); err != nil {
+	} else {
+		err = t.walk(".", nil)
+	}
+	if errors.Is(err, errTooMany) {
+		return nil, fault.Usagef("%s holds more than %d files and folders", data, mostWalked).WithFix("name a folder inside it")
+	}
+	if err != nil {
 		return nil, fault.Storagef("cannot read %s: %w", data, err)
 	}
 	if t.prefix, err = filepath.Rel(t.project, t.root); err != nil || strings.HasPrefix(t.prefix, "../..") {
@@ -58,6 +72,10 @@ func (t *tree) walk(folder string, above []os.FileInfo) error {
 	entries, err := os.ReadDir(t.onDisk(folder))
 	if err != nil || t.isVersioned(folder, entries) {
 		return err
+	}
+	t.walked += len(entries)
+	if t.walked > mostWalked {
+		return errTooMany
 	}
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
