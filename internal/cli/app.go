@@ -17,6 +17,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/engine"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/proc"
 	"github.com/partita-dev/partita/internal/project"
 )
 
@@ -195,11 +196,8 @@ func (a *app) command(words ...string) string {
 func shellLine(words []string) string {
 	var quoted []string
 	for _, word := range words {
-		if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:,=+%") != "" {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
 		if word != "" {
-			quoted = append(quoted, word)
+			quoted = append(quoted, proc.ShellWord(word))
 		}
 	}
 	return strings.Join(quoted, " ")

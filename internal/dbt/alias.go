@@ -1,14 +1,16 @@
 package dbt
 
-import "strings"
+import (
+	"strings"
 
-var withoutNameQuotes = strings.NewReplacer(`"`, "", "`", "").Replace
+	"github.com/partita-dev/partita/internal/sqlscan"
+)
 
 // linkAliases makes each source that is the table of one of the project's own nodes read that node, as an ephemeral
 // model would. One that the node itself reads, at any depth, stays a source.
 func (m *manifest) linkAliases() {
 	place := func(n *node) string {
-		name := withoutNameQuotes(n.Relation)
+		name := sqlscan.Unquoted(n.Relation)
 		if m.Metadata.Adapter == "postgres" || m.Metadata.Adapter == "bigquery" {
 			return name
 		}

@@ -3,6 +3,9 @@ package dbt
 import (
 	"fmt"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/scaffold"
 )
 
 // Report is what an import did, and all that it left out or was unsure of.
@@ -35,28 +38,14 @@ func (im *importer) note(dataset, message, fix string) {
 	}
 }
 
-// String words the report for people.
-func (r *Report) String() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Imported %d datasets into partita.yaml.\n", len(r.Datasets))
-	b.WriteString("The first build runs every model from its beginning, and replaces its rows with what its inputs now give.\n")
-	writeRemarks(&b, "To know", r.Notes)
-	writeRemarks(&b, "Left out", r.LeftOut)
-	return b.String()
+func (r Remark) String() string {
+	return (&fault.Error{Where: strings.Join(r.Datasets, ", "), Message: r.Message, Fix: r.Fix}).Error()
 }
 
-func writeRemarks(b *strings.Builder, title string, remarks []Remark) {
-	if len(remarks) > 0 {
-		fmt.Fprintf(b, "\n%s:\n", title)
-	}
-	for _, remark := range remarks {
-		b.WriteString("  ")
-		if len(remark.Datasets) > 0 {
-			b.WriteString(strings.Join(remark.Datasets, ", ") + ": ")
-		}
-		b.WriteString(remark.Message + "\n")
-		if remark.Fix != "" {
-			b.WriteString("      " + remark.Fix + "\n")
-		}
-	}
+// String words the report for people.
+func (r *Report) String() string {
+	return fmt.Sprintf("Imported %d datasets into partita.yaml.\n", len(r.Datasets)) +
+		"The first build runs every model from its beginning, and replaces its rows with what its inputs now give.\n" +
+		scaffold.Section("To know", r.Notes) +
+		scaffold.Section("Left out", r.LeftOut)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/lazy"
+	"github.com/partita-dev/partita/internal/proc"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -76,7 +77,7 @@ func (im *importer) projectFile() (string, error) {
 // writeOverrides notices what no watched file can: an override in a new file, or in one that had none.
 func (im *importer) writeOverrides(e entry) {
 	const tagsInLine = 20
-	lines := []string{"partita dbt-overrides -- " + shellWord(im.folder)}
+	lines := []string{"partita dbt-overrides -- " + proc.ShellWord(im.folder)}
 	for tags := range slices.Chunk(im.builtInTags(), tagsInLine) {
 		lines = append(lines, strings.Join(tags, ","))
 	}
@@ -353,7 +354,6 @@ func (im *importer) noteLimits(e entry, n *node) {
 var (
 	unseenValue   = lazy.Regexp(`(?i)\b(env_var|current_date|current_timestamp|run_started_at|now\s*\(|today\s*\(|getdate|sysdate)`)
 	notInSelector = lazy.Regexp(`[^A-Za-z0-9_.-]`)
-	plainWord     = lazy.Regexp(`^[A-Za-z0-9_.,:/][A-Za-z0-9_.,:/-]*$`)
 )
 
 // command returns the lines of a node's job.
@@ -368,9 +368,9 @@ func (im *importer) command(n *node) []string {
 	if n.Type == "snapshot" { // one file may hold several
 		selector += ",fqn:" + pattern(n.Name)
 	}
-	run := "dbt " + verb + " --select " + shellWord(selector)
+	run := "dbt " + verb + " --select " + proc.ShellWord(selector)
 	if im.target != "" {
-		run += " --target " + shellWord(im.target)
+		run += " --target " + proc.ShellWord(im.target)
 	}
 	if im.kindOf(n) == incremental || n.Type == "seed" {
 		run += " --full-refresh"
@@ -379,18 +379,11 @@ func (im *importer) command(n *node) []string {
 	if strings.HasPrefix(folder, "-") {
 		folder = "./" + folder
 	}
-	lines := []string{fmt.Sprintf("partita dbt-job %s %s %s --", shellWord(folder), shellWord(n.ID), im.shape(n)), run}
+	lines := []string{fmt.Sprintf("partita dbt-job %s %s %s --", proc.ShellWord(folder), proc.ShellWord(n.ID), im.shape(n)), run}
 	if im.kindOf(n) == microbatch {
 		lines = append(lines, `--event-time-start "${PARTITA_START%Z}" --event-time-end "${PARTITA_END%Z}"`)
 	}
 	return lines
-}
-
-func shellWord(word string) string {
-	if plainWord().MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // block spells a command over several lines, which YAML joins with spaces, unless it has characters that need escapes.

@@ -196,7 +196,7 @@ func (j *job) asPeriods(proven map[claim]span.Set) (times []setting, shape windo
 	}
 	var parts []string
 	for _, s := range windowSettings(p.window) {
-		parts = append(parts, s.key+": "+s.value)
+		parts = append(parts, s.String())
 	}
 	times = []setting{{"start", timing.Calendar.ID(first)}, {"end", last}, {"data_window", "{" + strings.Join(parts, ", ") + "}"}}
 	isMark := func(s setting) bool { return s.key == "start" || s.key == "end" }

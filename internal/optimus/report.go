@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/scaffold"
 )
 
 // Report is what an import did, and all that it could not carry over.
@@ -54,26 +55,14 @@ func (r Remark) String() string {
 	return (&fault.Error{Where: r.Where, Message: text, Fix: r.Fix}).Error()
 }
 
+func (t Table) String() string { return t.Name + ", read by " + strings.Join(t.ReadBy, ", ") }
+
 // String words the report for people.
 func (r *Report) String() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Imported %d of Optimus's jobs into partita.yaml.\n", len(r.Datasets))
-	if len(r.Tables) > 0 {
-		b.WriteString("\nTables that no job writes (declare one as a source to wait for it):\n")
-	}
-	for _, table := range r.Tables {
-		fmt.Fprintf(&b, "  %s, read by %s\n", table.Name, strings.Join(table.ReadBy, ", "))
-	}
-	for _, section := range []struct {
-		title   string
-		remarks []Remark
-	}{{"Now queries", r.Queries}, {"Not made queries", r.Unconverted}, {"Not carried over", r.Notes}, {"Skipped", r.Skipped}} {
-		if len(section.remarks) > 0 {
-			fmt.Fprintf(&b, "\n%s:\n", section.title)
-		}
-		for _, remark := range section.remarks {
-			fmt.Fprintf(&b, "  %s\n", strings.ReplaceAll(remark.String(), "\n", "\n  "))
-		}
-	}
-	return b.String()
+	return fmt.Sprintf("Imported %d of Optimus's jobs into partita.yaml.\n", len(r.Datasets)) +
+		scaffold.Section("Tables that no job writes (declare one as a source to wait for it)", r.Tables) +
+		scaffold.Section("Now queries", r.Queries) +
+		scaffold.Section("Not made queries", r.Unconverted) +
+		scaffold.Section("Not carried over", r.Notes) +
+		scaffold.Section("Skipped", r.Skipped)
 }

@@ -163,7 +163,7 @@ func readsAs(r, d *Dataset, name string) bool {
 // isPlainly reports whether a name is that of a dataset's table, but for the usual default schema.
 func isPlainly(d *Dataset, name string) bool {
 	plain := func(name string) string {
-		name = strings.ToLower(unquoted(name))
+		name = strings.ToLower(sqlscan.Unquoted(name))
 		if table.Tokens(d.Store) != sqlscan.Standard {
 			return name
 		}
@@ -171,8 +171,6 @@ func isPlainly(d *Dataset, name string) bool {
 	}
 	return plain(d.Store.Location) == plain(name)
 }
-
-func unquoted(name string) string { return strings.NewReplacer(`"`, "", "`", "").Replace(name) }
 
 // noteQualified changes the job's hash if it reads part of a table by a name that only the connection explains.
 // Released ledgers hold partitions that such a query made from the whole table, and those must not pass for fresh.
@@ -187,7 +185,7 @@ func (e *entry) noteQualified(input *Dataset, name string) {
 // warnOfLookalikes covers the names that only the server could tell for an input's, as by a role's own search path.
 func (e *entry) warnOfLookalikes(tables []string, index *tableIndex) {
 	d := e.dataset
-	lastPart := func(name string) string { return unquoted(name[strings.LastIndexByte(name, '.')+1:]) }
+	lastPart := func(name string) string { return sqlscan.Unquoted(name[strings.LastIndexByte(name, '.')+1:]) }
 	for _, in := range d.Inputs {
 		input := index.exact[in.Dataset]
 		if input == nil || !input.dataset.Store.Kind.IsTable() || input.dataset.Store.Connection != d.Store.Connection {

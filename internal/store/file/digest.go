@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/reader"
@@ -160,7 +161,7 @@ func rowsDigest(table *reader.Table, values []string) string {
 	for i, value := range values {
 		fields[i] = duck.Name(table.Columns[i].Name) + " := " + value
 	}
-	return duck.RowsDigest("struct_pack(" + duck.List(fields, func(field string) string { return field }) + ")")
+	return duck.RowsDigest("struct_pack(" + strings.Join(fields, ", ") + ")")
 }
 
 func (f *fileStore) digestJSON(ctx context.Context, session *duck.Session, s *source, shared []tabular.Type, table *reader.Table) error {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -59,6 +60,29 @@ type vendor interface {
 type warehouseColumn struct {
 	name, spelling, comment string
 	partitions, hasDefault  bool
+}
+
+// vendorTypes has a warehouse's types by their names.
+type vendorTypes map[string]struct {
+	family   family
+	duckType string
+}
+
+// find is for a type whose spelling begins with a name. One that is not listed reaches DuckDB as JSON.
+func (all vendorTypes) find(name, spelling string) (t columnType, duckType string) {
+	known := all[name]
+	return columnType{spelling: spelling, family: known.family}, cmp.Or(known.duckType, "JSON")
+}
+
+// timeTypeAmong picks a warehouse's name for a kind of time.
+func timeTypeAmong(kind tabular.Kind, date, wallClock, instant string) string {
+	switch kind {
+	case tabular.Date:
+		return date
+	case tabular.WallClock:
+		return wallClock
+	}
+	return instant
 }
 
 // tooWide stands for a type of number that DuckDB cannot take, and so gets as text.

@@ -120,13 +120,7 @@ func partitionBounds(id string) (from, to int64) {
 }
 
 func (bigQuery) timeType(kind tabular.Kind) string {
-	switch kind {
-	case tabular.Date:
-		return "DATE"
-	case tabular.WallClock:
-		return "DATETIME"
-	}
-	return "TIMESTAMP"
+	return timeTypeAmong(kind, "DATE", "DATETIME", "TIMESTAMP")
 }
 
 func (bigQuery) typeOf(duckType string) string {
@@ -145,37 +139,25 @@ func (bigQuery) typeOf(duckType string) string {
 	return cmp.Or(map[string]string{"BOOLEAN": "BOOL", "TIME": "TIME", "BLOB": "BYTES", "JSON": "JSON"}[duckType], "STRING")
 }
 
+var bigQueryTypes = vendorTypes{
+	"INT64":      {integers, "BIGINT"},
+	"NUMERIC":    {decimals, unscaled},
+	"BIGNUMERIC": {decimals, tooWide},
+	"FLOAT64":    {floats, "DOUBLE"},
+	"STRING":     {texts, "VARCHAR"},
+	"DATE":       {times, "DATE"},
+	"DATETIME":   {times, "TIMESTAMP"},
+	"TIMESTAMP":  {times, "TIMESTAMPTZ"},
+	"TIME":       {clocks, "TIME"},
+	"JSON":       {documents, "JSON"},
+	"BYTES":      {others, "BLOB"},
+	"BOOL":       {others, "BOOLEAN"},
+}
+
 func (bigQuery) classify(spelling string) (columnType, string) {
 	spelling, _, _ = strings.Cut(spelling, " COLLATE")
 	name, limit, _ := strings.Cut(spelling, "(")
-	t := columnType{spelling: spelling}
-	duckType := "JSON"
-	switch name {
-	case "INT64":
-		t.family, duckType = integers, "BIGINT"
-	case "NUMERIC":
-		t.family, duckType = decimals, unscaled
-	case "BIGNUMERIC":
-		t.family, duckType = decimals, tooWide
-	case "FLOAT64":
-		t.family, duckType = floats, "DOUBLE"
-	case "STRING":
-		t.family, duckType = texts, "VARCHAR"
-	case "DATE":
-		t.family, duckType = times, "DATE"
-	case "DATETIME":
-		t.family, duckType = times, "TIMESTAMP"
-	case "TIMESTAMP":
-		t.family, duckType = times, "TIMESTAMPTZ"
-	case "TIME":
-		t.family, duckType = clocks, "TIME"
-	case "JSON":
-		t.family = documents
-	case "BYTES":
-		duckType = "BLOB"
-	case "BOOL":
-		duckType = "BOOLEAN"
-	}
+	t, duckType := bigQueryTypes.find(name, spelling)
 	if t.family == decimals && limit != "" && !strings.Contains(limit, ",") {
 		t.spelling = strings.TrimSuffix(spelling, ")") + ", 0)"
 	}

@@ -164,13 +164,7 @@ func (snowflake) changes(ctx context.Context, o *openTable) ([]part, error) {
 }
 
 func (snowflake) timeType(kind tabular.Kind) string {
-	switch kind {
-	case tabular.Date:
-		return "DATE"
-	case tabular.WallClock:
-		return "TIMESTAMP_NTZ"
-	}
-	return "TIMESTAMP_LTZ"
+	return timeTypeAmong(kind, "DATE", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ")
 }
 
 func (snowflake) typeOf(duckType string) string {
@@ -185,38 +179,31 @@ func (snowflake) typeOf(duckType string) string {
 	return cmp.Or(map[string]string{"BOOLEAN": "BOOLEAN", "TIME": "TIME", "BLOB": "BINARY", "JSON": "VARIANT"}[duckType], "VARCHAR")
 }
 
+var snowflakeTypes = vendorTypes{
+	"NUMBER":        {decimals, unscaled},
+	"FLOAT":         {floats, "DOUBLE"},
+	"VARCHAR":       {texts, "VARCHAR"},
+	"DATE":          {times, "DATE"},
+	"TIMESTAMP_NTZ": {times, "TIMESTAMP"},
+	"TIMESTAMP_LTZ": {times, "TIMESTAMPTZ"},
+	"TIMESTAMP_TZ":  {times, "TIMESTAMPTZ"},
+	"TIME":          {clocks, "TIME"},
+	"VARIANT":       {documents, "JSON"},
+	"OBJECT":        {documents, "JSON"},
+	"ARRAY":         {documents, "JSON"},
+	"BINARY":        {others, "BLOB"},
+	"BOOLEAN":       {others, "BOOLEAN"},
+}
+
 func (snowflake) classify(spelling string) (columnType, string) {
 	spelling, _, _ = strings.Cut(spelling, " COLLATE")
 	name, limit, _ := strings.Cut(strings.TrimSuffix(spelling, ")"), "(")
 	if slices.Contains([]string{"9", "8388608", "16777216", "134217728"}, limit) && (limit == "9") == strings.HasPrefix(name, "TIME") {
 		spelling = name // that is all that the type can hold
 	}
-	t := columnType{spelling: spelling}
-	duckType := "JSON"
-	switch name {
-	case "NUMBER":
-		t.family, duckType = decimals, unscaled
-		if strings.HasSuffix(limit, ",0") {
-			t.family, duckType = integers, "BIGINT"
-		}
-	case "FLOAT":
-		t.family, duckType = floats, "DOUBLE"
-	case "VARCHAR":
-		t.family, duckType = texts, "VARCHAR"
-	case "DATE":
-		t.family, duckType = times, "DATE"
-	case "TIMESTAMP_NTZ":
-		t.family, duckType = times, "TIMESTAMP"
-	case "TIMESTAMP_LTZ", "TIMESTAMP_TZ":
-		t.family, duckType = times, "TIMESTAMPTZ"
-	case "TIME":
-		t.family, duckType = clocks, "TIME"
-	case "VARIANT", "OBJECT", "ARRAY":
-		t.family = documents
-	case "BINARY":
-		duckType = "BLOB"
-	case "BOOLEAN":
-		duckType = "BOOLEAN"
+	t, duckType := snowflakeTypes.find(name, spelling)
+	if name == "NUMBER" && strings.HasSuffix(limit, ",0") {
+		t.family, duckType = integers, "BIGINT"
 	}
 	return t, duckType
 }
