@@ -2,7 +2,6 @@ package dbt
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
-	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/scaffold"
 )
@@ -232,87 +230,4 @@ func (im *importer) cover(source *node, reader periods) {
 		own.start = reader.start
 	}
 	im.periods[source] = own
-}
-
-var notInName = lazy.Regexp(`[^A-Za-z0-9_.-]|^[.-]|^$`)
-
-// chooseNames gives the project's own nodes the first pick. Names must differ even as variables of a command.
-func (im *importer) chooseNames() {
-	taken := map[string]bool{}
-	choose := func(name, pkg string) string {
-		name, pkg = notInName().ReplaceAllString(name, "_"), notInName().ReplaceAllString(pkg, "_")
-		chosen := name
-		if taken[project.EnvironmentName(chosen)] {
-			chosen = pkg + "." + name
-		}
-		for n := 2; taken[project.EnvironmentName(chosen)]; n++ {
-			chosen = fmt.Sprintf("%s.%s_%d", pkg, name, n)
-		}
-		taken[project.EnvironmentName(chosen)] = true
-		return chosen
-	}
-	for _, own := range []bool{true, false} {
-		for _, n := range im.nodes {
-			if own == (n.Package == im.Metadata.Project) {
-				im.names[n] = choose(n.fullName(), n.Package)
-			}
-		}
-	}
-	for _, n := range im.nodes {
-		_, parted := im.periods[n]
-		if _, readWhole := im.wholeNames[n]; readWhole && parted {
-			im.wholeNames[n] = choose(im.names[n]+".whole", n.Package)
-		} else if readWhole {
-			im.wholeNames[n] = im.names[n]
-		}
-		if im.kindOf(n) == microbatch {
-			im.tableNames[n] = choose(im.names[n]+".table", n.Package)
-		}
-	}
-	for _, g := range im.sortedGuards() {
-		im.guardNames[g] = choose(im.names[g.source]+"."+grains[g.grain].name+"s", g.source.Package)
-	}
-	im.projectName = choose("dbt_project", im.Metadata.Project)
-	im.overridesName = choose("dbt_overrides", im.Metadata.Project)
-}
-
-func (n *node) fullName() string {
-	switch {
-	case n.SourceName != "":
-		return n.SourceName + "." + n.Name
-	case n.Version != nil:
-		return fmt.Sprint(n.Name, ".v", n.Version)
-	}
-	return n.Name
-}
-
-func (im *importer) reportLeftOut() {
-	leave := func(fix, format string, args ...any) {
-		im.report.LeftOut = append(im.report.LeftOut, Remark{Message: fmt.Sprintf(format, args...), Fix: fix})
-	}
-	byType := map[string][]string{}
-	for _, n := range im.sortedNodes() {
-		if im.names[n] == "" {
-			byType[n.Type] = append(byType[n.Type], n.fullName())
-		}
-	}
-	if tests := byType["test"]; len(tests) > 0 {
-		leave("run `dbt test` after a build", "data tests: %d", len(tests))
-	}
-	if hooks := byType["operation"]; len(hooks) > 0 {
-		im.note("", "on-run-start and on-run-end hooks run at each start of dbt, so at least once for each model", "")
-	}
-	for _, left := range []struct {
-		title, fix string
-		names      []string
-	}{
-		{"functions", "create them with dbt before a build", byType["function"]},
-		{"analyses", "", byType["analysis"]},
-		{"sources that nothing reads", "", byType["source"]},
-		{"disabled", "", slices.Sorted(maps.Keys(im.Disabled))},
-	} {
-		if len(left.names) > 0 {
-			leave(left.fix, "%s: %s", left.title, strings.Join(left.names, ", "))
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,25 +20,6 @@ const (
 	// mostRefreshes bounds the list that a lookback becomes.
 	mostRefreshes = 100
 )
-
-// entry is one dataset's part of the project file.
-type entry struct {
-	name string
-	text *strings.Builder
-}
-
-func (e entry) set(key, yaml string) { fmt.Fprintf(e.text, "    %s: %s\n", key, yaml) }
-
-// setText leaves out a setting that is empty.
-func (e entry) setText(key, text string) {
-	if text != "" {
-		e.set(key, yamldoc.Quote(text))
-	}
-}
-
-func (e entry) setLines(key string, lines []string) {
-	fmt.Fprintf(e.text, "    %s:\n      %s\n", key, strings.Join(lines, "\n      "))
-}
 
 func (im *importer) newEntry(text *strings.Builder, name string) entry {
 	im.report.Datasets = append(im.report.Datasets, name)
@@ -184,11 +164,6 @@ func (im *importer) ownerOf(n *node) string {
 	return ""
 }
 
-func (e entry) setPeriods(p periods) {
-	e.set("grain", grains[p.grain].name)
-	e.set("start", p.start.Format(grains[min(p.grain, dayGrain)].layout))
-}
-
 // writeLookback builds a batch again as often as dbt would. Its first look back is at the period that has just ended,
 // which is when Partita first builds it.
 func (im *importer) writeLookback(e entry, n *node) {
@@ -236,163 +211,6 @@ func (im *importer) writeTable(e entry, n *node, parted bool) bool {
 	}
 	e.set("empty", "ok")
 	return true
-}
-
-func (im *importer) inputs(e entry, n *node) []string {
-	lines := []string{yamldoc.Quote(im.projectName) + ": {}"}
-	if im.readsItself(n) {
-		lines = append(lines, yamldoc.Quote(e.name)+": {time: previous}")
-		im.note(e.name, "it uses {{ this }}, so a batch that reruns also reruns all later ones", "")
-	}
-	reads := im.readsOf[n]
-	if !im.kindOf(n).holdsRows() {
-		parents := im.parents(n)
-		reads = slices.DeleteFunc(slices.Clone(reads), func(r read) bool { return !slices.Contains(parents, r.node) })
-	}
-	for _, r := range reads {
-		name := im.names[r.node]
-		lines = append(lines, im.inputLines(n, r)...)
-		// A batch from before a parent's first reads none of its batches, and still needs its table.
-		if im.kindOf(n) == microbatch && im.kindOf(r.node) == microbatch && im.periods[n].start.Before(im.periods[r.node].start) {
-			lines = append(lines, yamldoc.Quote(im.tableNames[r.node])+": {dataset: "+yamldoc.Quote(name)+", time: latest, on_change: ignore}")
-		}
-		if r.doubt != "" && im.kindOf(r.node).holdsRows() && r.Type != "seed" {
-			im.note(e.name, "any change of "+name+" reruns every batch: "+r.doubt, "")
-		}
-		if r.inStep && im.periods[r.node].grain > im.periods[n].grain {
-			im.note(e.name, "a batch waits until the "+grains[im.periods[r.node].grain].name+" of "+name+" that holds it has ended", "")
-		}
-	}
-	return append(lines, im.guardLines(n)...)
-}
-
-// inputLines returns the inputs by which a model depends on a node.
-func (im *importer) inputLines(n *node, r read) []string {
-	name := im.names[r.node]
-	own, parted := im.periods[r.node]
-	reader, parent := im.kindOf(n), im.kindOf(r.node)
-	// New rows do not change a view, whose readers have their own edge to them. But PostgreSQL drops a view
-	// with a table that is replaced, so that is a change.
-	isIgnored := !reader.holdsRows() && (parted || parent == source)
-	line := func(name string, rules ...string) string {
-		if isIgnored {
-			rules = append(rules, "on_change: ignore")
-		}
-		return yamldoc.Quote(name) + ": {" + strings.Join(rules, ", ") + "}"
-	}
-	all := line(im.wholeNames[r.node], "dataset: "+yamldoc.Quote(name), "time: all")
-	switch {
-	case parted && r.inStep && own.grain > im.periods[n].grain:
-		return []string{line(name, "clip: false")}
-	case !parted || r.inStep:
-		return []string{line(name)}
-	case isIgnored: // with a rule that reached further back, a purge of old rows would keep it from being made again
-		return []string{line(name, "time: latest")}
-	case parent == source:
-		return []string{line(im.wholeNames[r.node])}
-	case reader == microbatch: // `all` alone would have nothing built
-		return []string{line(name, "time: {from: start}", "wait: false", "clip: false"), all}
-	}
-	// The first has every ended period built. The second sees the one in progress too, if it is there.
-	return []string{line(name, "time: {from: start, to: 1"+grains[own.grain].unit+"}"), all}
-}
-
-// isOpen reports whether a model's period in progress can be kept up to date, as its inputs' finer periods end.
-func (im *importer) isOpen(n *node) bool {
-	hasFiner := false
-	for _, r := range im.readsOf[n] {
-		if input, parted := im.periods[r.node]; parted && r.inStep {
-			if input.grain >= im.periods[n].grain {
-				return false
-			}
-			hasFiner = true
-		}
-	}
-	return hasFiner
-}
-
-func (im *importer) noteLimits(e entry, n *node) {
-	if n.isAlias {
-		im.note(e.name, "this source is the table of "+im.names[n.maker]+", so its readers are built after that", "")
-		return
-	}
-	isFixed := n.isFixed()
-	switch k := im.kindOf(n); {
-	case k == incremental && isFixed:
-		im.note(e.name, "with full_refresh: false it runs incrementally, so a late row or an edit reaches only the rows that its own SQL picks", "")
-	case k == incremental:
-		im.note(e.name, "it runs with --full-refresh, which REPLACES its table, since an incremental run may miss late rows",
-			"if it holds rows that its inputs no longer have, give it full_refresh: false before you build")
-	case k == microbatch && im.Metadata.Adapter == "postgres":
-		im.note(e.name, "dbt merges its batches on PostgreSQL, so a row that its query no longer gives stays in the table",
-			"if rows can go, delete the batch's rows in a pre_hook")
-	case n.Type == "snapshot":
-		im.note(e.name, "a snapshot is taken at each build in which its input has changed", "")
-	case n.Config.Strategy == "microbatch" && k == whole:
-		im.note(e.name, "with full_refresh: true, each run builds all of its batches", "")
-	}
-	if im.kindOf(n) == microbatch && isFixed {
-		im.note(e.name, "despite full_refresh: false, the first build REPLACES each batch that is not kept, and so does one after an edit",
-			"if a source no longer has its oldest rows, give that a "+retentionKey+" in its meta, and import again before you build")
-	}
-	if im.hasOwnMicrobatch && n.Config.Strategy == "microbatch" {
-		im.note(e.name, "the project has its own microbatch strategy, so this is built whole", "")
-	}
-	for _, id := range n.DependsOn.Nodes {
-		if im.Nodes[id] == nil {
-			im.note(e.name, "it depends on "+id+", which the manifest lacks, so a change there goes unseen", "")
-		}
-	}
-	if len(n.DependsOn.Nodes) == 0 && n.Type != "seed" {
-		im.note(e.name, "it has no ref() or source(), so only an edit reruns it", "if it reads a table by name, declare that as a source")
-	}
-	if unseenValue().MatchString(im.bodyOf(n)) {
-		im.note(e.name, "it uses the clock or env_var(), whose changes make nothing stale", "run `partita restate` when it should run again")
-	}
-}
-
-var (
-	unseenValue   = lazy.Regexp(`(?i)\b(env_var|current_date|current_timestamp|run_started_at|now\s*\(|today\s*\(|getdate|sysdate)`)
-	notInSelector = lazy.Regexp(`[^A-Za-z0-9_.-]`)
-)
-
-// command returns the lines of a node's job.
-func (im *importer) command(n *node) []string {
-	verb := n.Type
-	if verb == "model" {
-		verb = "run"
-	}
-	// A name alone would also select a folder or a package of that name, and all of a model's versions.
-	pattern := func(name string) string { return notInSelector().ReplaceAllString(name, "?") }
-	selector := "package:" + pattern(n.Package) + ",file:" + pattern(path.Base(n.File))
-	if n.Type == "snapshot" { // one file may hold several
-		selector += ",fqn:" + pattern(n.Name)
-	}
-	run := "dbt " + verb + " --select " + proc.ShellWord(selector)
-	if im.target != "" {
-		run += " --target " + proc.ShellWord(im.target)
-	}
-	if im.kindOf(n) == incremental || n.Type == "seed" {
-		run += " --full-refresh"
-	}
-	folder := im.folder
-	if strings.HasPrefix(folder, "-") {
-		folder = "./" + folder
-	}
-	lines := []string{fmt.Sprintf("partita dbt-job %s %s %s --", proc.ShellWord(folder), proc.ShellWord(n.ID), im.shape(n)), run}
-	if im.kindOf(n) == microbatch {
-		lines = append(lines, `--event-time-start "${PARTITA_START%Z}" --event-time-end "${PARTITA_END%Z}"`)
-	}
-	return lines
-}
-
-// block spells a command over several lines, which YAML joins with spaces, unless it has characters that need escapes.
-func block(lines []string) string {
-	command := strings.Join(lines, " ")
-	if strings.ContainsFunc(command, func(c rune) bool { return c < ' ' || c > '~' }) {
-		return yamldoc.Quote(command)
-	}
-	return ">-\n      " + strings.Join(lines, "\n      ")
 }
 
 var globCharacter = lazy.Regexp(`[*?[{\\]`)

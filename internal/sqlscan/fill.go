@@ -106,3 +106,25 @@ func embeddedMacro(t token, value func(string) (string, bool)) string {
 func macroName(src string) string { return strings.TrimSpace(src[2 : len(src)-2]) }
 
 func lineOf(query string, t token) int { return 1 + strings.Count(query[:t.start], "\n") }
+
+// Rewrite offers change each string, with its quotes, and each macro outside one. It puts the answer in its place.
+// Where a type's name stands before a string, as in DATE '2024-01-01', that is replaced too, and passed in upper case.
+func (d Dialect) Rewrite(sql string, change func(source, typeName string) (string, bool)) string {
+	var b strings.Builder
+	copied := 0
+	ts := tokenize(sql, d)
+	for i, t := range ts {
+		if t.kind != text && t.kind != macro {
+			continue
+		}
+		from, typeName := t.start, ""
+		if before := ts.at(i - 1); t.kind == text && before.isWord("date", "datetime", "timestamp") {
+			from, typeName = before.start, strings.ToUpper(before.src)
+		}
+		if changed, ok := change(t.src, typeName); ok {
+			b.WriteString(sql[copied:from] + changed)
+			copied = t.end()
+		}
+	}
+	return b.String() + sql[copied:]
+}
