@@ -36,9 +36,9 @@ type Connector struct {
 	Split func(statements string) []string
 	// IsOutage tells a database that is out of reach from one that refuses a statement.
 	IsOutage func(*Error) bool
-	// Hasty is true of a driver that waits for a statement only if rows are asked for, and
+	// WaitsOnlyForRows is true of a driver that waits for a statement only if rows are asked for, and
 	// may end those early without a word.
-	Hasty bool
+	WaitsOnlyForRows bool
 }
 
 // Driver implements driver.Connector.
@@ -82,7 +82,7 @@ func (c *conn) connect() error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.connector.Options)) {
-		if err := c.library.tell(databaseSetOption, c.database, name, c.connector.Options[name]); err != nil {
+		if err := c.library.callWithText(databaseSetOption, c.database, name, c.connector.Options[name]); err != nil {
 			return err
 		}
 	}

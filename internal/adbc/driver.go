@@ -107,8 +107,8 @@ func (l *library) call(name function, on *C.handle, arguments ...unsafe.Pointer)
 	})
 }
 
-// tell is call for arguments that are text.
-func (l *library) tell(name function, on *C.handle, texts ...string) error {
+// callWithText is call for arguments that are text.
+func (l *library) callWithText(name function, on *C.handle, texts ...string) error {
 	var arguments []unsafe.Pointer
 	for _, text := range texts {
 		if strings.Contains(text, "\x00") { // C would take it for the end
@@ -123,7 +123,7 @@ func (l *library) tell(name function, on *C.handle, texts ...string) error {
 
 // hint sets an option of a statement, if the driver knows it. A driver may take a number only as one.
 func (l *library) hint(statement *C.handle, name, value string) {
-	if l.tell(statementSetOption, statement, name, value) == nil || l.table[statementSetNumber] == nil {
+	if l.callWithText(statementSetOption, statement, name, value) == nil || l.table[statementSetNumber] == nil {
 		return
 	}
 	number, err := strconv.ParseInt(value, 10, 64)

@@ -42,7 +42,7 @@ func Fetch(ctx context.Context, on *sql.Conn, query string, into *duck.Session, 
 			if count == 0 {
 				statement = "CREATE TABLE " + table.String() + " AS"
 			}
-			if err := s.pour(ctx, into, statement); err != nil {
+			if err := s.selectInto(ctx, into, statement); err != nil {
 				return err
 			}
 			count = s.received
@@ -51,8 +51,8 @@ func Fetch(ctx context.Context, on *sql.Conn, query string, into *duck.Session, 
 	return count, err
 }
 
-// pour runs a statement that ends where a SELECT of the batch belongs.
-func (s *statement) pour(ctx context.Context, into *duck.Session, statement string) error {
+// selectInto runs a statement that ends where a SELECT of the batch belongs.
+func (s *statement) selectInto(ctx context.Context, into *duck.Session, statement string) error {
 	view := string(into.NewTable())
 	name := C.CString(view)
 	defer free(name)
@@ -89,7 +89,7 @@ func Append(ctx context.Context, on *sql.Conn, table []string, from *duck.Sessio
 		}
 		return c.await(ctx, s.cancel, func() error {
 			for _, option := range options {
-				if err := c.library.tell(statementSetOption, &s.handle, option[0], option[1]); err != nil {
+				if err := c.library.callWithText(statementSetOption, &s.handle, option[0], option[1]); err != nil {
 					return err
 				}
 			}

@@ -16,8 +16,8 @@ import (
 // location is a driver's library, and the function that starts it if that is not the usual one.
 type location struct{ path, entry string }
 
-// IsPath reports whether a driver is named by a file.
-func IsPath(driver string) bool { return strings.ContainsAny(driver, "/.") }
+// isPath reports whether a driver is named by a file.
+func isPath(driver string) bool { return strings.ContainsAny(driver, "/.") }
 
 // usualNames has the drivers' own names for what their databases are also called.
 var usualNames = map[string]string{"postgres": "postgresql", "sqlite3": "sqlite"}
@@ -48,7 +48,7 @@ func open(driver, root string) (*library, error) {
 func find(driver, root string) (at location, isFound bool, err error) {
 	file := "libadbc_driver_" + driver + ".so"
 	var candidates []string
-	if IsPath(driver) {
+	if isPath(driver) {
 		if !filepath.IsAbs(driver) {
 			driver = filepath.Join(root, driver)
 		}

@@ -60,10 +60,10 @@ func (c *conn) execute(ctx context.Context, text string, wantsRows bool) (*state
 		return nil, err
 	}
 	err = c.await(ctx, s.cancel, func() error {
-		if err := c.library.tell(statementSetQuery, &s.handle, request.Text); err != nil {
+		if err := c.library.callWithText(statementSetQuery, &s.handle, request.Text); err != nil {
 			return err
 		}
-		if !wantsRows && !c.connector.Hasty {
+		if !wantsRows && !c.connector.WaitsOnlyForRows {
 			return c.library.call(statementExecute, &s.handle, nil, unsafe.Pointer(&s.count))
 		}
 		if err := c.library.call(statementExecute, &s.handle, unsafe.Pointer(&s.stream), unsafe.Pointer(&s.count)); err != nil {
@@ -114,7 +114,7 @@ func (s *statement) next(ctx context.Context) (bool, error) {
 		s.received += int64(s.batch.length)
 		return true, nil
 	}
-	if s.conn.connector.Hasty && s.received < int64(s.count) {
+	if s.conn.connector.WaitsOnlyForRows && s.received < int64(s.count) {
 		return false, &Error{Message: fmt.Sprintf("only %d of %d rows arrived", s.received, s.count), Outage: true}
 	}
 	return false, nil

@@ -79,7 +79,7 @@ func proposeTimes(plain *source, rows sample) (candidates []*candidate) {
 			}
 			trial := *plain
 			trial.timeColumn, trial.timeFormat = name, format
-			trial.seen = newSightings(rows.keysBeside(column, times))
+			trial.seen = newPartitionSet(rows.keysBeside(column, times))
 			c := &candidate{source: &trial, role: roleOf(name), unit: rows.unitOf(column, times), ambiguity: ambiguity}
 			c.isPartition = slices.Contains(rows.partitionedBy, name) && c.unit <= calendar.Day
 			candidates = append(candidates, c)

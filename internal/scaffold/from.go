@@ -5,25 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/project"
 )
 
 // From proposes many descriptions, and keeps those that explain the files best, as judged by the code that will read them:
 //
-//	stamps.go    the times that a path's numbers might spell
-//	propose.go   the templates that each file would fit
-//	paths.go     the best of those, by layout's matcher
-//	refine.go    datasets that are really one, or really several
-//	witness.go   whether the files' rows bear their paths out; pieces.go, whether files that are read as one are parts
-//	tables.go    the other files, as `file:`; columns.go scores their time columns by that store
-//	lakes.go     Delta and Iceberg tables, scored alike
-//	rhythm.go    the grain and the expected days that fit some times
+//	path_times.go  the times that a path's numbers might spell
+//	propose.go     the templates that each file would fit
+//	paths.go       the best of those, by layout's matcher
+//	refine.go      datasets that are really one, or really several
+//	check_rows.go  whether the files' rows bear their paths out; pieces.go, whether files that are read as one are parts
+//	tables.go      the other files, as `file:`; columns.go scores their time columns by that store
+//	lakes.go       Delta and Iceberg tables, scored alike
+//	rhythm.go      the grain and the expected days that fit some times
 
 // Survey is what From made of some data.
 type Survey struct {
@@ -123,12 +122,12 @@ func (s *surveyor) leaveOut(files []string, which string) {
 	s.note("left out, as files %s: %s", which, list)
 }
 
-var patterns = sync.OnceValue(func() (p struct{ digits, notInNames, variable *regexp.Regexp }) {
-	p.digits = regexp.MustCompile(`\d+`)
-	p.notInNames = regexp.MustCompile(`[^\pL\p{Nd}]+`)
-	p.variable = regexp.MustCompile(`\{[^}]*\}|\*`)
-	return p
-})
+var (
+	digitRun   = lazy.Regexp(`\d+`)
+	notInNames = lazy.Regexp(`[^\pL\p{Nd}]+`)
+	// variablePart is a placeholder or a * of a template.
+	variablePart = lazy.Regexp(`\{[^}]*\}|\*`)
+)
 
 // nameOf names a dataset after the fixed words in its location, or else after the data's folder.
 func (s *surveyor) nameOf(found *source) string {
@@ -141,7 +140,7 @@ func (s *surveyor) nameOf(found *source) string {
 }
 
 func asName(text string) string {
-	return strings.Trim(patterns().notInNames.ReplaceAllString(text, "_"), "_")
+	return strings.Trim(notInNames().ReplaceAllString(text, "_"), "_")
 }
 
 func freeName(name string, taken map[string]bool) string {

@@ -23,7 +23,7 @@ func (s *surveyor) lakeSources(ctx context.Context) (sources []*source) {
 			s.note("%s is %s table, which cannot be judged from its files; declare it with probe:", location, table.format)
 			continue
 		}
-		found, err := s.describeLake(ctx, &source{store: key, location: location, stem: table.folder, seen: newSightings(nil)})
+		found, err := s.describeLake(ctx, &source{store: key, location: location, stem: table.folder, seen: newPartitionSet(nil)})
 		if err != nil {
 			s.note("%s is %s table: %v", location, table.format, err)
 			continue

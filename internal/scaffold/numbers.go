@@ -18,7 +18,7 @@ type number struct {
 
 func numbersIn(file string) (numbers []number) {
 	for from, to := range wordsIn(file) {
-		for i, run := range patterns().digits.FindAllStringIndex(file[from:to], -1) {
+		for i, run := range digitRun().FindAllStringIndex(file[from:to], -1) {
 			n := number{from: from + run[0], to: from + run[1]}
 			n.label = labelBefore(file[:n.from])
 			n.inID = i > 0 && !isTimeLabel(n.label)

@@ -53,7 +53,7 @@ func stemOf(template string) string {
 		if strings.Contains(name, "=") {
 			continue
 		}
-		parts := patterns().variable.Split(name, -1)
+		parts := variablePart().Split(name, -1)
 		fixed := strings.Join(parts, " ")
 		for from, to := range wordsIn(fixed) {
 			word := fixed[from:to]

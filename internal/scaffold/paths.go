@@ -19,9 +19,9 @@ import (
 type fit struct {
 	*proposal
 	files      []string
-	places     []string   // of each file, its partition's path
-	partitions []sighting // of each file
-	seen       *sightings
+	places     []string    // of each file, its partition's path
+	partitions []partition // of each file
+	seen       *partitionSet
 	// support is the weight of the votes that the matcher bears out.
 	support float64
 	rhythm  rhythm
@@ -32,7 +32,7 @@ type fit struct {
 func (s *surveyor) pathSources(ctx context.Context) (sources []*source, rest []string) {
 	fits := s.choose(propose(s.files))
 	fits = s.joinAlike(ctx, s.splitTables(ctx, dropOddCopies(fits)))
-	fits = s.hearRows(ctx, fits)
+	fits = s.checkRows(ctx, fits)
 	slices.SortFunc(fits, func(a, b *fit) int { return cmp.Compare(a.template, b.template) })
 	explained := map[string]bool{}
 	for _, f := range fits {
@@ -125,7 +125,7 @@ func (f *fit) score() float64 {
 // timeFieldsIn lists the fields of time in a template.
 func timeFieldsIn(template string, keys []string) []string {
 	template = strings.ReplaceAll(template, "{date}", "{year}{month}{day}")
-	return slices.DeleteFunc(patterns().variable.FindAllString(template, -1), func(text string) bool {
+	return slices.DeleteFunc(variablePart().FindAllString(template, -1), func(text string) bool {
 		return strings.Contains(text, "*") || slices.Contains(keys, strings.Trim(text, "{}"))
 	})
 }
@@ -167,7 +167,7 @@ func (s *surveyor) matchAll(p *proposal) *fit {
 
 // match asks the matcher that stores use which of some files lie in partitions of a template.
 func (s *surveyor) match(p *proposal, votes []vote) *fit {
-	f := &fit{proposal: p, seen: newSightings(p.keys)}
+	f := &fit{proposal: p, seen: newPartitionSet(p.keys)}
 	var cal *calendar.Calendar
 	if p.finest != 0 {
 		cal = calendar.DefaultFrame.Calendar(p.finest.Grain())

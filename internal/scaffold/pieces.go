@@ -12,7 +12,7 @@ const readAsOne = "%s and %s are read together, as parts of one whole; if one re
 // doubtPieces looks at the files that share a partition. A folder is the usual way to say that they are parts of it,
 // but a * says nothing, so there the names must.
 func (s *surveyor) doubtPieces(found *source, f *fit) {
-	firsts := map[sighting]int{}
+	firsts := map[partition]int{}
 	for i, file := range f.files {
 		if isMarker(file) {
 			continue

@@ -26,17 +26,17 @@ type vote struct {
 	weight float64
 }
 
-// reading is a file with one of its stamps, or with none.
+// reading is a file with one of its pathTimes, or with none.
 type reading struct {
 	file string
-	stamp
+	pathTime
 	echoes []mark // where the folders above say the same
 }
 
 // propose returns the templates that the files would fit, in the order of their first files.
 func propose(files []string) (proposals []*proposal) {
 	readings := believable(files)
-	words := newCensus(readings)
+	words := countWords(readings)
 	known := map[string]*proposal{}
 	for _, r := range readings {
 		exact, keys := r.template(func(string, bool) bool { return false })
@@ -93,14 +93,14 @@ func believable(files []string) (readings []reading) {
 }
 
 func readingsOf(file string) (readings []reading) {
-	stamps := stampsIn(file)
-	for _, s := range stamps {
+	pathTimes := pathTimesIn(file)
+	for _, s := range pathTimes {
 		// A folder of a year or a month only sorts the days in it.
-		isSorted := func(finer stamp) bool {
+		isSorted := func(finer pathTime) bool {
 			return s.finest() > calendar.Day && finer.finest() < s.finest() && finer.repeats(s) && finer.isFirm
 		}
-		if !slices.ContainsFunc(stamps, isSorted) {
-			readings = append(readings, reading{file, s, echoesOf(file, s, stamps)})
+		if !slices.ContainsFunc(pathTimes, isSorted) {
+			readings = append(readings, reading{file, s, echoesOf(file, s, pathTimes)})
 		}
 	}
 	if strings.Contains(file, "=") {
@@ -109,11 +109,11 @@ func readingsOf(file string) (readings []reading) {
 	return readings
 }
 
-// echoesOf finds where the folders above a stamp give some of its fields too.
-func echoesOf(file string, s stamp, stamps []stamp) (echoes []mark) {
+// echoesOf finds where the folders above a pathTime give some of its fields too.
+func echoesOf(file string, s pathTime, pathTimes []pathTime) (echoes []mark) {
 	name := strings.LastIndexByte(file[:s.first().from], '/')
-	longestFirst := func(a, b stamp) int { return cmp.Compare(len(b.marks), len(a.marks)) }
-	for _, other := range slices.SortedStableFunc(slices.Values(stamps), longestFirst) {
+	longestFirst := func(a, b pathTime) int { return cmp.Compare(len(b.marks), len(a.marks)) }
+	for _, other := range slices.SortedStableFunc(slices.Values(pathTimes), longestFirst) {
 		isTaken := func(m mark) bool { return m.from < other.last().to && other.first().from < m.to }
 		if other.last().to > name || !s.repeats(other) || slices.ContainsFunc(echoes, isTaken) {
 			continue
@@ -188,10 +188,10 @@ func keyName(label string, taken []string) string {
 	return name
 }
 
-// census knows at how many times each word is seen, among paths with the same kind of stamp.
-type census map[censusKey]*fewTimes
+// wordCounts knows at how many times each word is seen, among paths with the same kind of pathTime.
+type wordCounts map[wordKey]*fewTimes
 
-type censusKey struct {
+type wordKey struct {
 	fields, extension string
 	depth             int
 	word              string // "" for any
@@ -200,14 +200,14 @@ type censusKey struct {
 // fewTimes holds the first three distinct times, which is all that needs telling apart.
 type fewTimes []int64
 
-func (r reading) censusKey(word string) censusKey {
-	return censusKey{r.fields(), extensionOf(r.file), strings.Count(r.file, "/"), word}
+func (r reading) wordKey(word string) wordKey {
+	return wordKey{r.fields(), extensionOf(r.file), strings.Count(r.file, "/"), word}
 }
 
-func newCensus(readings []reading) census {
-	c := census{}
+func countWords(readings []reading) wordCounts {
+	c := wordCounts{}
 	for _, r := range readings {
-		key, at := r.censusKey(""), r.time()
+		key, at := r.wordKey(""), r.time()
 		c.add(key, at)
 		r.template(func(word string, _ bool) bool {
 			key.word = word
@@ -218,7 +218,7 @@ func newCensus(readings []reading) census {
 	return c
 }
 
-func (c census) add(key censusKey, at int64) {
+func (c wordCounts) add(key wordKey, at int64) {
 	if c[key] == nil {
 		c[key] = new(fewTimes)
 	}
@@ -229,14 +229,14 @@ func (c census) add(key censusKey, at int64) {
 
 // isNoise reports whether a word says nothing of which dataset a file belongs to: it numbers the pieces of one time,
 // or it never comes again.
-func (c census) isNoise(r reading, word string, afterTime bool) bool {
+func (c wordCounts) isNoise(r reading, word string, afterTime bool) bool {
 	if r.marks == nil {
 		return false
 	}
 	if afterTime && hasDigit(word) || r.finest() == calendar.Year && isMonthName(word) {
 		return true
 	}
-	own, all := len(*c[r.censusKey(word)]), len(*c[r.censusKey("")])
+	own, all := len(*c[r.wordKey(word)]), len(*c[r.wordKey("")])
 	if hasDigit(word) {
 		return own == 1 && all > 1
 	}

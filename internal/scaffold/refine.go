@@ -116,7 +116,7 @@ func (f *fit) wider() (proposals []*proposal) {
 		vary(end, len(f.template), ".*", f.keys)
 	}
 	// Placeholders are blanked out, so that what is left is fixed.
-	fixed := patterns().variable.ReplaceAllStringFunc(f.template[:end], func(text string) string { return strings.Repeat("\x00", len(text)) })
+	fixed := variablePart().ReplaceAllStringFunc(f.template[:end], func(text string) string { return strings.Repeat("\x00", len(text)) })
 	key := keyName("key", f.keys)
 	keys := append(slices.Clone(f.keys), key)
 	at := 0

@@ -43,6 +43,6 @@ func hasWord(name string, words ...string) bool {
 		}
 		spaced.WriteByte(name[i])
 	}
-	own := patterns().notInNames.Split(strings.ToLower(spaced.String()), -1)
+	own := notInNames().Split(strings.ToLower(spaced.String()), -1)
 	return slices.ContainsFunc(own, func(word string) bool { return slices.Contains(words, word) })
 }

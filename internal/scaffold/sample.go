@@ -69,7 +69,7 @@ func (s sample) keysBeside(timeColumn int, times *tabular.Times) (keys []string)
 
 func canBeKey(c duck.Column) bool {
 	name := tabular.Fold(c.Name)
-	return c.Type == "VARCHAR" && name != "" && !patterns().notInNames.MatchString(strings.ReplaceAll(name, "_", ""))
+	return c.Type == "VARCHAR" && name != "" && !notInNames().MatchString(strings.ReplaceAll(name, "_", ""))
 }
 
 // panelKey looks for a column of a few names, each with one row at nearly every time.

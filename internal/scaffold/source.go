@@ -25,7 +25,7 @@ type source struct {
 	stem     string // the words to name it by
 	files    int
 
-	seen   *sightings
+	seen   *partitionSet
 	rhythm *rhythm // nil without time
 
 	marker, format         string
@@ -39,20 +39,20 @@ func (s *source) doubt(format string, args ...any) {
 	s.doubts = append(slices.Clip(s.doubts), fmt.Sprintf(format, args...))
 }
 
-// sightings are the partitions that were found.
-type sightings struct {
+// partitionSet is the partitions that were found.
+type partitionSet struct {
 	keys       []string
 	firsts     []map[string]int64 // for each key, when each value is first seen
-	partitions map[sighting]bool
+	partitions map[partition]bool
 }
 
-type sighting struct {
+type partition struct {
 	at     int64
 	values string
 }
 
-func newSightings(keys []string) *sightings {
-	s := &sightings{keys: keys, partitions: map[sighting]bool{}}
+func newPartitionSet(keys []string) *partitionSet {
+	s := &partitionSet{keys: keys, partitions: map[partition]bool{}}
 	for range keys {
 		s.firsts = append(s.firsts, map[string]int64{})
 	}
@@ -60,12 +60,12 @@ func newSightings(keys []string) *sightings {
 }
 
 // add takes in a partition, and returns it. cal is nil without time.
-func (s *sightings) add(cal *calendar.Calendar, ordinal int64, values []string) sighting {
+func (s *partitionSet) add(cal *calendar.Calendar, ordinal int64, values []string) partition {
 	var at int64
 	if cal != nil {
 		at = cal.Start(ordinal)
 	}
-	seen := sighting{at, strings.Join(values, "\x00")}
+	seen := partition{at, strings.Join(values, "\x00")}
 	s.partitions[seen] = true
 	for i, value := range values {
 		if first, known := s.firsts[i][value]; !known || at < first {
@@ -76,7 +76,7 @@ func (s *sightings) add(cal *calendar.Calendar, ordinal int64, values []string) 
 }
 
 // times returns the starts of the periods that were seen, in order.
-func (s *sightings) times() (times []time.Time) {
+func (s *partitionSet) times() (times []time.Time) {
 	for seen := range s.partitions {
 		times = append(times, time.Unix(seen.at, 0).UTC())
 	}

@@ -109,7 +109,7 @@ func (s *surveyor) asGroup(files []string) (group, bool) {
 	}
 	folder, first := path.Split(files[0])
 	start, end := sharedStart(files), extensionOf(first)
-	numbered := patterns().digits.ReplaceAllString(globEscaper.Replace(strings.TrimSuffix(first, end)), "[0-9]*")
+	numbered := digitRun().ReplaceAllString(globEscaper.Replace(strings.TrimSuffix(first, end)), "[0-9]*")
 	for _, pattern := range []string{globEscaper.Replace(folder) + numbered + end, globEscaper.Replace(start) + "*" + end} {
 		misses := func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) }
 		if slices.Equal(slices.DeleteFunc(slices.Clone(s.startingWith(folder)), misses), files) {
@@ -136,7 +136,7 @@ func sharedStart(files []string) string {
 // describeFiles finds how a group's rows are partitioned, if they are.
 func (s *surveyor) describeFiles(ctx context.Context, g group) (*source, error) {
 	found := &source{
-		store: "file", location: path.Join(globEscaper.Replace(s.prefix), g.pattern), stem: g.stem, files: len(g.files), seen: newSightings(nil),
+		store: "file", location: path.Join(globEscaper.Replace(s.prefix), g.pattern), stem: g.stem, files: len(g.files), seen: newPartitionSet(nil),
 	}
 	first, err := s.inspect(ctx, g.files[0])
 	if err != nil {

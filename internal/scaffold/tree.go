@@ -155,7 +155,7 @@ func (t *tree) has(file string) bool {
 // extensionOf returns the ending that tells a file's format, with that of any compression.
 func extensionOf(file string) string {
 	ending := path.Ext(file)
-	if len(ending) < 2 || !isLetter(ending[1]) || patterns().notInNames.MatchString(ending[1:]) || len(ending) > 10 {
+	if len(ending) < 2 || !isLetter(ending[1]) || notInNames().MatchString(ending[1:]) || len(ending) > 10 {
 		return ""
 	}
 	if slices.Contains([]string{".gz", ".zst", ".bz2", ".xz", ".zip"}, strings.ToLower(ending)) {

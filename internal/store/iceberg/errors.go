@@ -20,8 +20,8 @@ func damaged(err error) *fault.Error {
 	return fault.Storagef("it is damaged: %w", err).WithFix("restore the file, or repair the table")
 }
 
-// blame puts a file's name before an error that is about it.
-func blame(name string, err error) error {
+// inFile puts a file's name before an error that is about it.
+func inFile(name string, err error) error {
 	problem, isOurs := err.(*fault.Error)
 	if !isOurs {
 		problem = damaged(err)

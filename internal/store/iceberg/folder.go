@@ -33,7 +33,7 @@ func (f folder) Latest(ctx context.Context, known []byte) (lake.Snapshot, error)
 	}
 	s, err := newSnapshot(m, f.storage, known)
 	if err != nil {
-		return nil, blame(f.storage.Name(path), err)
+		return nil, inFile(f.storage.Name(path), err)
 	}
 	// The table may have been moved or copied, unless it keeps its metadata apart from its data.
 	root, isUsual := strings.CutSuffix(path[:strings.LastIndexByte(path, '/')], metadataPart)
@@ -68,7 +68,7 @@ func (f folder) read(ctx context.Context, path string) (*metadata, error) {
 	}
 	m, err := parseMetadata(data)
 	if err != nil {
-		return nil, blame(f.storage.Name(path), err)
+		return nil, inFile(f.storage.Name(path), err)
 	}
 	return m, nil
 }

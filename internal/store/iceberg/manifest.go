@@ -119,7 +119,7 @@ func (s *snapshot) readList(ctx context.Context, v *version) (manifests []manife
 	}
 	manifests, err = decodeList(data, v)
 	if err != nil {
-		return nil, blame(s.storage.Name(location), err)
+		return nil, inFile(s.storage.Name(location), err)
 	}
 	return manifests, nil
 }
@@ -161,7 +161,7 @@ func (s *snapshot) readManifest(ctx context.Context, m manifest, bounded []lake.
 		err = errors.New("it is cut short")
 	}
 	if err != nil {
-		return nil, blame(s.storage.Name(location), err)
+		return nil, inFile(s.storage.Name(location), err)
 	}
 	return files, nil
 }

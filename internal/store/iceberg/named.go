@@ -39,11 +39,11 @@ func (n *named) Latest(ctx context.Context, known []byte) (lake.Snapshot, error)
 	access := s3.Access{Endpoint: config["s3.endpoint"], Region: cmp.Or(config["s3.region"], config["client.region"])}
 	switch {
 	case config["scan-planning-mode"] == "server":
-		return nil, blame(n.name, unsupported("server-side scan planning"))
+		return nil, inFile(n.name, unsupported("server-side scan planning"))
 	case config["s3.access-key-id"] != "":
 		access.Keys = n
 	case config.isTrue("s3.remote-signing-enabled"):
-		return nil, blame(n.name, unsupported("remote signing").
+		return nil, inFile(n.name, unsupported("remote signing").
 			WithFix("have the catalog hand out keys, or put s3.access-key-id and s3.secret-access-key in the connection's `options`"))
 	}
 	storage := lake.NewStorage(n.base)
@@ -52,7 +52,7 @@ func (n *named) Latest(ctx context.Context, known []byte) (lake.Snapshot, error)
 	}
 	s, err := newSnapshot(m, storage, known)
 	if err != nil {
-		return nil, blame(n.name, err)
+		return nil, inFile(n.name, err)
 	}
 	return s, nil
 }
@@ -71,7 +71,7 @@ func (n *named) load(ctx context.Context) (*metadata, properties, error) {
 	}
 	m, err := parseMetadata(table.Metadata)
 	if err != nil {
-		return nil, nil, blame("the catalog's answer for "+n.name, err)
+		return nil, nil, inFile("the catalog's answer for "+n.name, err)
 	}
 	config := table.settingsFor(m.Location)
 	n.mu.Lock()

@@ -15,23 +15,23 @@ const (
 	maxLines      = 10_000_000
 	maxLineLength = 1 << 20
 
-	// lastWords is how long a probe that has been refused may go on. One that is failing anyway gets to say why.
-	lastWords = time.Second
+	// grace is how long a probe that has been refused may go on. One that is failing anyway gets to say why.
+	grace = time.Second
 )
 
 const printLess = "print each partition once, and only those from PARTITA_START to PARTITA_END; or give a narrower spec"
 
-// referee stops a probe whose output is refused, and keeps the first reason. It is safe for concurrent use.
-type referee struct {
+// stopper stops a probe whose output is refused, and keeps the first reason. It is safe for concurrent use.
+type stopper struct {
 	stop   func()
 	once   sync.Once
 	reason error
 }
 
-func (r *referee) refuse(reason error) {
+func (r *stopper) refuse(reason error) {
 	r.once.Do(func() {
 		r.reason = reason
-		time.AfterFunc(lastWords, r.stop)
+		time.AfterFunc(grace, r.stop)
 	})
 }
 
@@ -39,7 +39,7 @@ func (r *referee) refuse(reason error) {
 type limited struct {
 	name    string
 	to      io.Writer
-	referee *referee
+	stopper *stopper
 	written int
 }
 
@@ -48,6 +48,6 @@ func (l *limited) Write(data []byte) (int, error) {
 	if l.written <= maxBytes {
 		return l.to.Write(data)
 	}
-	l.referee.refuse(fault.Storagef("it printed more than %d MiB on %s", maxBytes>>20, l.name).WithFix(printLess))
+	l.stopper.refuse(fault.Storagef("it printed more than %d MiB on %s", maxBytes>>20, l.name).WithFix(printLess))
 	return len(data), nil
 }

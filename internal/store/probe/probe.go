@@ -51,13 +51,13 @@ func (p *probeStore) command(ctx context.Context, q store.Query) *exec.Cmd {
 func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	judge := &referee{stop: stop}
+	refusals := &stopper{stop: stop}
 	output, input := io.Pipe()
 	var complaints proc.Tail
 	cmd := p.command(running, q)
-	cmd.Stdout = &limited{name: "stdout", to: input, referee: judge}
+	cmd.Stdout = &limited{name: "stdout", to: input, stopper: refusals}
 	masked, flush := p.Set.Project().Mask().Writer(&complaints)
-	cmd.Stderr = &limited{name: "stderr", to: masked, referee: judge}
+	cmd.Stderr = &limited{name: "stderr", to: masked, stopper: refusals}
 
 	var groups []store.Group
 	var reading sync.WaitGroup
@@ -65,7 +65,7 @@ func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, err
 		var err error
 		groups, err = p.parse(output, q)
 		if err != nil {
-			judge.refuse(err)
+			refusals.refuse(err)
 			_, _ = io.Copy(io.Discard, output) // a probe that is blocked could not end by itself
 		}
 	})
@@ -77,7 +77,7 @@ func (p *probeStore) ask(ctx context.Context, q store.Query) ([]store.Group, err
 
 	switch said := complaints.String(); {
 	case err == nil || stopped:
-		return groups, judge.reason
+		return groups, refusals.reason
 	case said != "":
 		return nil, fmt.Errorf("%w: %s", err, said)
 	}

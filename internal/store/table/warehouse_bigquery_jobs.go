@@ -37,7 +37,7 @@ func (b bigQuery) configure(c *adbc.Connector, pool *sql.DB, zone *calendar.Zone
 			c.Options[bigQueryOption+name] = value
 		}
 	}
-	c.Hasty = true
+	c.WaitsOnlyForRows = true
 	c.Prepare = func(ctx context.Context, text string, wantsRows bool) adbc.Request {
 		mark := "/* partita " + rand.Text() + " */"
 		// All of it stands on the statement's first line, so that the numbers of its lines hold.

@@ -14,24 +14,24 @@ import (
 // agreeing is the share of a file's rows that must lie in its period. A few may have come late.
 const agreeing = 0.95
 
-// testimony is what one column of a file says of the period that the file's path gives it.
-type testimony struct {
+// verdict is what one column of a file says of the period that the file's path gives it.
+type verdict struct {
 	file, column, period string
 	// inside is the share of the rows that lie in the period.
 	inside      float64
 	first, last time.Time
 }
 
-func (t *testimony) String() string {
+func (t *verdict) String() string {
 	return fmt.Sprintf("by its name %s is of %s, but its column %s runs from %s to %s",
 		t.file, t.period, t.column, t.first.Format(time.DateOnly), t.last.Format(time.DateOnly))
 }
 
-// hearRows holds each fit against its files' own rows. One that they contradict is doubted, or dropped if its numbers
+// checkRows holds each fit against its files' own rows. One that they contradict is doubted, or dropped if its numbers
 // may be no times at all.
-func (s *surveyor) hearRows(ctx context.Context, fits []*fit) (kept []*fit) {
+func (s *surveyor) checkRows(ctx context.Context, fits []*fit) (kept []*fit) {
 	for _, f := range fits {
-		switch against := s.objection(ctx, f); {
+		switch against := s.contradiction(ctx, f); {
 		case against == nil:
 		case f.isWeak && against.inside == 0:
 			doubt := fmt.Sprintf("%s, so the numbers in the names were taken for ids; if they are times, write path: %s, grain: %s and start: %s",
@@ -50,8 +50,8 @@ func (s *surveyor) hearRows(ctx context.Context, fits []*fit) (kept []*fit) {
 	return kept
 }
 
-// objection hears a fit's first, middle and last files. It is nil unless most of those that hold times contradict their paths.
-func (s *surveyor) objection(ctx context.Context, f *fit) (against *testimony) {
+// contradiction checks a fit's first, middle and last files. It is nil unless most of those that hold times contradict their paths.
+func (s *surveyor) contradiction(ctx context.Context, f *fit) (against *verdict) {
 	if f.finest == 0 {
 		return nil
 	}
@@ -66,12 +66,12 @@ func (s *surveyor) objection(ctx context.Context, f *fit) (against *testimony) {
 	}
 	balance := 0
 	for _, i := range slices.Compact([]int{data[0], data[len(data)/2], data[len(data)-1]}) {
-		switch heard := s.hear(ctx, f.files[i], f.rhythm.cal, f.partitions[i].at); {
-		case heard == nil:
-		case heard.inside >= agreeing:
+		switch found := s.checkFile(ctx, f.files[i], f.rhythm.cal, f.partitions[i].at); {
+		case found == nil:
+		case found.inside >= agreeing:
 			balance--
 		default:
-			against = heard
+			against = found
 			balance++
 		}
 	}
@@ -81,8 +81,8 @@ func (s *surveyor) objection(ctx context.Context, f *fit) (against *testimony) {
 	return against
 }
 
-// hear returns the testimony of the column that best bears out a file's period, or nil if none tells when its rows are.
-func (s *surveyor) hear(ctx context.Context, name string, cal *calendar.Calendar, at int64) (best *testimony) {
+// checkFile returns the verdict of the column that best bears out a file's period, or nil if none tells when its rows are.
+func (s *surveyor) checkFile(ctx context.Context, name string, cal *calendar.Calendar, at int64) (best *verdict) {
 	if !s.isTable(ctx, name) {
 		return nil
 	}
@@ -95,22 +95,22 @@ func (s *surveyor) hear(ctx context.Context, name string, cal *calendar.Calendar
 	if cal.Grain().Unit < calendar.Day { // a column of dates can say no more
 		cal = calendar.DefaultFrame.Calendar(calendar.Day.Grain())
 	}
-	rows, period := rows, cal.At(at)
+	period := cal.At(at)
 	for _, c := range proposeTimes(plain, rows) {
-		heard := rows.testify(c, span.Between(cal.Start(period), cal.End(period)))
-		heard.file, heard.period = f.Name, fmt.Sprintf("the %s %s", cal.Grain(), cal.ID(period))
+		found := rows.checkColumn(c, span.Between(cal.Start(period), cal.End(period)))
+		found.file, found.period = f.Name, fmt.Sprintf("the %s %s", cal.Grain(), cal.ID(period))
 		// In a snapshot, the times of things lie anywhere.
 		isOfThings := c.role == attribute || c.role == origin && rows.namesThings()
-		mayObject := !isOfThings && c.unit <= cal.Grain().Unit
-		if (mayObject || heard.inside >= agreeing) && (best == nil || heard.inside > best.inside) {
-			best = heard
+		mayContradict := !isOfThings && c.unit <= cal.Grain().Unit
+		if (mayContradict || found.inside >= agreeing) && (best == nil || found.inside > best.inside) {
+			best = found
 		}
 	}
 	return best
 }
 
-// testify sets a column's times against some instants.
-func (s sample) testify(c *candidate, instants span.Set) *testimony {
+// checkColumn sets a column's times against some instants.
+func (s sample) checkColumn(c *candidate, instants span.Set) *verdict {
 	read, _ := s.Times(slices.Index(s.Header, c.timeColumn), c.timeFormat) // it was proposed because it reads
 	var times []time.Time
 	inside := 0
@@ -123,7 +123,7 @@ func (s sample) testify(c *candidate, instants span.Set) *testimony {
 			inside++
 		}
 	}
-	return &testimony{
+	return &verdict{
 		column: c.timeColumn, inside: float64(inside) / float64(len(times)),
 		first: slices.MinFunc(times, time.Time.Compare), last: slices.MaxFunc(times, time.Time.Compare),
 	}

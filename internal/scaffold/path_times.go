@@ -29,7 +29,7 @@ var (
 	minute    = &field{"{minute}", calendar.Minute, 2, 0, 59, []string{"minute", "min", "mm", "m", "h"}}
 )
 
-// spellings are the orders in which people write fields. A stamp may stop at any field once it has its year.
+// spellings are the orders in which people write fields. A pathTime may stop at any field once it has its year.
 var spellings = [][]*field{
 	{year, month, day, hour, minute},
 	{month, day, year, hour, minute},
@@ -49,8 +49,8 @@ type mark struct {
 	labelled, misnamed bool
 }
 
-// stamp is one way to read a time in a path. Its marks are in the order in which they stand.
-type stamp struct {
+// pathTime is one way to read a time in a path. Its marks are in the order in which they stand.
+type pathTime struct {
 	marks []mark
 	// isCut says that the path may tell the time more finely, and isFirm that the last mark can be little else.
 	isCut, isFirm bool
@@ -58,10 +58,10 @@ type stamp struct {
 	isUneven bool
 }
 
-func (s stamp) first() mark { return s.marks[0] }
-func (s stamp) last() mark  { return s.marks[len(s.marks)-1] }
+func (s pathTime) first() mark { return s.marks[0] }
+func (s pathTime) last() mark  { return s.marks[len(s.marks)-1] }
 
-func (s stamp) finest() calendar.Unit {
+func (s pathTime) finest() calendar.Unit {
 	finest := calendar.Year
 	for _, m := range s.marks {
 		finest = min(finest, m.unit)
@@ -69,23 +69,23 @@ func (s stamp) finest() calendar.Unit {
 	return finest
 }
 
-// fields spells the stamp's placeholders, and time their values.
-func (s stamp) fields() (text string) {
+// fields spells the pathTime's placeholders, and time their values.
+func (s pathTime) fields() (text string) {
 	for _, m := range s.marks {
 		text += m.placeholder
 	}
 	return text
 }
 
-func (s stamp) time() (time int64) {
+func (s pathTime) time() (time int64) {
 	for _, m := range s.marks {
 		time = time*int64(m.greatest+1) + int64(m.value)
 	}
 	return time
 }
 
-// weight is how much a stamp's looks speak for it. With no label, a small number is more often a month than a week.
-func (s stamp) weight() float64 {
+// weight is how much a pathTime's looks speak for it. With no label, a small number is more often a month than a week.
+func (s pathTime) weight() float64 {
 	weight := 1.0
 	if s.isUneven {
 		weight = 0.7
@@ -105,26 +105,26 @@ func (s stamp) weight() float64 {
 	return weight
 }
 
-// isWeak reports whether an id might pass for the stamp, so that it takes a run of times to believe it.
-func (s stamp) isWeak() bool {
+// isWeak reports whether an id might pass for the pathTime, so that it takes a run of times to believe it.
+func (s pathTime) isWeak() bool {
 	isPacked := len(s.marks) > 1 && s.marks[0].to == s.marks[1].from
 	hasDay := slices.ContainsFunc(s.marks, func(m mark) bool { return m.field == day })
 	return !hasDay && !s.first().labelled && (len(s.marks) == 1 || isPacked || s.weight() < 1)
 }
 
-// covers reports whether a stamp takes in all the digits of another, and more.
-func (s stamp) covers(other stamp) bool {
+// covers reports whether a pathTime takes in all the digits of another, and more.
+func (s pathTime) covers(other pathTime) bool {
 	return len(s.marks) > len(other.marks) && s.first().from <= other.first().from && other.last().to <= s.last().to
 }
 
-// repeats reports whether a stamp says all that another does, in other digits further on.
-func (s stamp) repeats(other stamp) bool {
+// repeats reports whether a pathTime says all that another does, in other digits further on.
+func (s pathTime) repeats(other pathTime) bool {
 	lacks := func(m mark) bool { return s.echo(m) == nil }
 	return other.last().to <= s.first().from && !slices.ContainsFunc(other.marks, lacks)
 }
 
-// echo returns the stamp's own field that says what a mark says, if any.
-func (s stamp) echo(m mark) *field {
+// echo returns the pathTime's own field that says what a mark says, if any.
+func (s pathTime) echo(m mark) *field {
 	for _, own := range s.marks {
 		if own.value == m.value && (own.field == m.field || own.unit == calendar.Year && m.unit == calendar.Year) {
 			return own.field
@@ -133,8 +133,8 @@ func (s stamp) echo(m mark) *field {
 	return nil
 }
 
-// yieldsTo reports whether a stamp is only a number beside a plain date, as in station_2001_20240305 and shop_12_2024-03-05.
-func (s stamp) yieldsTo(date stamp) bool {
+// yieldsTo reports whether a pathTime is only a number beside a plain date, as in station_2001_20240305 and shop_12_2024-03-05.
+func (s pathTime) yieldsTo(date pathTime) bool {
 	isPlain := date.first().field == year && date.last().field == day && date.isFirm
 	if !isPlain || s.first().from == date.first().from || date.repeats(s) {
 		return false
@@ -142,14 +142,14 @@ func (s stamp) yieldsTo(date stamp) bool {
 	return s.isWeak() || s.first().from < date.last().to && date.first().from < s.last().to
 }
 
-// stampsIn returns the ways to read a time in a path, less those that are plainly part of a longer one.
-func stampsIn(file string) (stamps []stamp) {
+// pathTimesIn returns the ways to read a time in a path, less those that are plainly part of a longer one.
+func pathTimesIn(file string) (pathTimes []pathTime) {
 	numbers := numbersIn(file)
-	var all []stamp
+	var all []pathTime
 	for i := range numbers {
 		for _, spelling := range spellings {
-			for _, s := range readStamps(file, numbers[i:], spelling) {
-				isSame := func(other stamp) bool { return slices.Equal(other.marks, s.marks) }
+			for _, s := range readPathTimes(file, numbers[i:], spelling) {
+				isSame := func(other pathTime) bool { return slices.Equal(other.marks, s.marks) }
 				if !slices.ContainsFunc(all, isSame) {
 					all = append(all, s)
 				}
@@ -157,21 +157,21 @@ func stampsIn(file string) (stamps []stamp) {
 		}
 	}
 	for _, s := range all {
-		s.isCut = slices.ContainsFunc(all, func(longer stamp) bool { return longer.covers(s) })
-		isPart := func(longer stamp) bool {
+		s.isCut = slices.ContainsFunc(all, func(longer pathTime) bool { return longer.covers(s) })
+		isPart := func(longer pathTime) bool {
 			return longer.covers(s) && longer.isFirm && (longer.finest() >= calendar.Day || len(longer.marks) == len(s.marks)+1)
 		}
 		// Digits may follow a date only if they can be its time of day.
 		endsWell := !isDigitAt(file, s.last().to) || s.isCut || s.finest() == calendar.Minute
 		if endsWell && !slices.ContainsFunc(all, isPart) && !slices.ContainsFunc(all, s.yieldsTo) {
-			stamps = append(stamps, s)
+			pathTimes = append(pathTimes, s)
 		}
 	}
-	return stamps
+	return pathTimes
 }
 
-// readStamps reads fields in one order from some numbers on, and returns each stamp on the way.
-func readStamps(file string, numbers []number, spelling []*field) (stamps []stamp) {
+// readPathTimes reads fields in one order from some numbers on, and returns each pathTime on the way.
+func readPathTimes(file string, numbers []number, spelling []*field) (pathTimes []pathTime) {
 	var marks []mark
 	hasYear := false
 	for _, f := range spelling {
@@ -192,17 +192,17 @@ func readStamps(file string, numbers []number, spelling []*field) (stamps []stam
 		marks = append(marks, m)
 		hasYear = hasYear || f.unit == calendar.Year
 		isAlone := len(marks) == 1 && f == weekYear
-		s := stamp{marks: slices.Clone(marks), isUneven: isUneven(file, marks)}
+		s := pathTime{marks: slices.Clone(marks), isUneven: isUneven(file, marks)}
 		if s.isUneven && marks[0].field != year {
 			break
 		}
 		isSplit := isDigitAt(file, m.to) && s.finest() > calendar.Day
 		if hasYear && !isAlone && !isSplit {
 			s.isFirm = endsFirmly(file, s)
-			stamps = append(stamps, s)
+			pathTimes = append(pathTimes, s)
 		}
 	}
-	return stamps
+	return pathTimes
 }
 
 // joints returns what lies between the three numbers of a date, if they are in one name and have no labels.
@@ -219,8 +219,8 @@ func isUneven(file string, marks []mark) bool {
 	return ok && first != second
 }
 
-// endsFirmly reports whether a stamp's last number can hardly be that of a part or a shard.
-func endsFirmly(file string, s stamp) bool {
+// endsFirmly reports whether a pathTime's last number can hardly be that of a part or a shard.
+func endsFirmly(file string, s pathTime) bool {
 	m := s.last()
 	if m.unit < calendar.Day {
 		return m.labelled && file[m.from-1] == '='
