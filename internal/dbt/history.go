@@ -151,14 +151,15 @@ func (im *importer) writeProtection(e entry, n *node) {
 	grain := im.periods[n].grain
 	e.set("protect", shortest.wholeFor(grain))
 	if shortest.seconds/3600 < grains[grain].mostHours+24 {
-		im.note(e.name, "a source is purged within about one of its batches, so a batch that reruns LOSES the purged rows", "give it a smaller batch_size")
+		im.note(e.name, "a source is purged within about one of its batches, so a batch that reruns LOSES the purged rows",
+			"give it a smaller batch_size")
 	}
 }
 
 // notePurges says of each source that microbatch models read what a purge of it does.
 func (im *importer) notePurges() {
-	const fix = "if it is ever purged, say how long it keeps its rows, as in meta: {" + retentionKey + ": 90d}, and import again before you build; " +
-		"if it never is, say " + forever
+	const fix = "if it is ever purged, say how long it keeps its rows, as in meta: {" + retentionKey + ": 90d}, " +
+		"and import again before you build; if it never is, say " + forever
 	readers, exposed := map[*node]bool{}, map[*node][]string{}
 	for _, n := range im.nodes {
 		if im.kindOf(n) != microbatch {
@@ -177,11 +178,13 @@ func (im *importer) notePurges() {
 		case r.isForever:
 			im.note(name, "it is said to keep its rows forever, so any rows that are deleted from it also go from its readers' batches", "")
 		case r.isStated:
-			im.note(name, fmt.Sprintf("it is said to keep its rows for %v, so older batches are kept, even after a late row or an edit", source.meta(retentionKey)), "")
+			im.note(name, fmt.Sprintf("it is said to keep its rows for %v, so older batches are kept, even after a late row or an edit",
+				source.meta(retentionKey)), "")
 		case exposed[source] != nil:
 			im.note(name, "a purge of its old rows would ERASE history that `dbt run` keeps, in "+strings.Join(exposed[source], ", "), fix)
 		default:
-			im.note(name, "its readers have full_refresh: false, so a batch is kept once rows of its time go; a purge before the first build is not seen", fix)
+			im.note(name, "its readers have full_refresh: false, so a batch is kept once rows of its time go; "+
+				"a purge before the first build is not seen", fix)
 		}
 	}
 }

@@ -128,7 +128,8 @@ type periods struct {
 func periodsOf(n *node) (periods, error) {
 	grain := slices.IndexFunc(grains, func(g batchSize) bool { return g.name == text(n.Config.BatchSize) })
 	if grain < 0 || n.eventTime() == "" {
-		return periods{}, fault.Usagef("the microbatch model %s lacks an event_time or a known batch_size", n.Name).At(n.File).WithFix(parseFix)
+		return periods{}, fault.Usagef("the microbatch model %s lacks an event_time or a known batch_size", n.Name).At(n.File).
+			WithFix(parseFix)
 	}
 	// Like dbt, this keeps the fields that the grain has, and takes them for UTC whatever their offset.
 	layout := grains[grain].layout

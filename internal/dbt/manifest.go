@@ -108,7 +108,8 @@ func readManifest(path string) (*manifest, error) {
 	maps.Copy(m.Nodes, m.Sources)
 	maps.Copy(m.Nodes, m.Functions)
 	if len(m.Nodes) > mostNodes {
-		return nil, fault.Usagef("the manifest has more than %d nodes and sources", mostNodes).At(path).WithFix("import it as several projects")
+		return nil, fault.Usagef("the manifest has more than %d nodes and sources", mostNodes).At(path).
+			WithFix("import it as several projects")
 	}
 	maps.DeleteFunc(m.Nodes, func(_ string, n *node) bool { return n == nil })
 	for id, n := range m.Nodes {

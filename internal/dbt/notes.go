@@ -17,7 +17,8 @@ func (im *importer) noteLimits(e entry, n *node) {
 	isFixed := n.isFixed()
 	switch k := im.kindOf(n); {
 	case k == incremental && isFixed:
-		im.note(e.name, "with full_refresh: false it runs incrementally, so a late row or an edit reaches only the rows that its own SQL picks", "")
+		im.note(e.name, "with full_refresh: false it runs incrementally, "+
+			"so a late row or an edit reaches only the rows that its own SQL picks", "")
 	case k == incremental:
 		im.note(e.name, "it runs with --full-refresh, which REPLACES its table, since an incremental run may miss late rows",
 			"if it holds rows that its inputs no longer have, give it full_refresh: false before you build")
@@ -45,7 +46,8 @@ func (im *importer) noteLimits(e entry, n *node) {
 		im.note(e.name, "it has no ref() or source(), so only an edit reruns it", "if it reads a table by name, declare that as a source")
 	}
 	if unseenValue().MatchString(im.bodyOf(n)) {
-		im.note(e.name, "it uses the clock or env_var(), whose changes make nothing stale", "run `partita restate` when it should run again")
+		im.note(e.name, "it uses the clock or env_var(), whose changes make nothing stale",
+			"run `partita restate` when it should run again")
 	}
 }
 

@@ -88,8 +88,9 @@ func (im *importer) writeSourceAs(e entry, n *node, parted bool) {
 		e.set("retention", kept.wholeFor(im.periods[n].grain))
 	}
 	if n.maker != nil {
-		im.note(e.name, "it is the table of "+im.names[n.maker]+", which is itself made from it; so commands fail until that table exists, "+
-			"and each build of it may make it stale again", "create the table with `dbt run` first, or use {{ this }} in place of the source")
+		im.note(e.name, "it is the table of "+im.names[n.maker]+", which is itself made from it; "+
+			"so commands fail until that table exists, and each build of it may make it stale again",
+			"create the table with `dbt run` first, or use {{ this }} in place of the source")
 	}
 	if !im.writeTable(e, n, parted) {
 		im.note(e.name, "Partita cannot see this source, so its readers are blocked until it is marked",

@@ -80,7 +80,8 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 	t := &Template{cal: cal, keys: keys, declared: make([][]string, len(keys))}
 	rest, inS3 := strings.CutPrefix(text, "s3://")
 	if strings.Contains(rest, "://") {
-		return nil, fault.Usagef("path %q is neither local nor in S3", text).WithFix("write a folder or s3://BUCKET/PREFIX, or ask the store with probe:")
+		return nil, fault.Usagef("path %q is neither local nor in S3", text).
+			WithFix("write a folder or s3://BUCKET/PREFIX, or ask the store with probe:")
 	}
 	if strings.ContainsAny(rest, "\x00\n") {
 		return nil, fault.Usagef("path %q holds a line break or a NUL", text).WithFix("write it on one line")
@@ -107,7 +108,8 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 	t.root = path.Clean(strings.Join(names[:rootLength], "/"))
 	switch {
 	case inS3 && (rootLength == 0 || names[0] == ""):
-		return nil, fault.Usagef("path %q needs a bucket with no placeholder in its name, then a prefix", text).WithFix("write s3://BUCKET/PREFIX")
+		return nil, fault.Usagef("path %q needs a bucket with no placeholder in its name, then a prefix", text).
+			WithFix("write s3://BUCKET/PREFIX")
 	case inS3:
 		t.root = "s3://" + t.root
 	case rootLength == 1 && names[0] == "":
@@ -119,7 +121,8 @@ func Parse(text string, cal *calendar.Calendar, keys []string) (*Template, error
 	}
 	if len(missing) > 0 {
 		list := spell(missing)
-		return nil, fault.Usagef("path %q gives several partitions one location: it lacks %s", text, list).WithFix("add %s to the path", list)
+		return nil, fault.Usagef("path %q gives several partitions one location: it lacks %s", text, list).
+			WithFix("add %s to the path", list)
 	}
 	return t, nil
 }
@@ -171,7 +174,8 @@ func (t *Template) parseSegment(name string) (segment, error) {
 		if previous >= 0 {
 			between := slices.IndexFunc(seg[previous:i], func(p part) bool { return p.field == literal })
 			if between < 0 {
-				return nil, fault.Usagef("nothing parts {%s} from {%s} in %q, so two partitions could share one location", t.keys[seg[previous].key], t.keys[p.key], name).
+				return nil, fault.Usagef("nothing parts {%s} from {%s} in %q, so two partitions could share one location",
+					t.keys[seg[previous].key], t.keys[p.key], name).
 					WithFix("put / or _ between them")
 			}
 			seg[previous].separator = seg[previous+between].text[0]
@@ -197,7 +201,8 @@ func cutPlaceholder(text string) (name string, length int, err error) {
 		return fieldNames[i], 2, nil
 	}
 	if _, escaped := escapeAt(text); !escaped && strings.IndexByte("ymdh", text[1]) >= 0 {
-		return "", 0, fault.Usagef("%s is not a placeholder", text[:2]).WithFix("write {year}, {month}, {day} and {hour}, or %%Y, %%M, %%D and %%H")
+		return "", 0, fault.Usagef("%s is not a placeholder", text[:2]).
+			WithFix("write {year}, {month}, {day} and {hour}, or %%Y, %%M, %%D and %%H")
 	}
 	return "", 0, nil
 }
@@ -220,7 +225,8 @@ func (t *Template) resolve(name, written string) (part, error) {
 		}
 		return part{}, err.WithFix("use %s, or declare it under keys", spell(known))
 	case t.cal == nil:
-		return part{}, fault.Usagef("the path has %s, but the dataset is not partitioned by time", written).WithFix("give it a grain, such as grain: day")
+		return part{}, fault.Usagef("the path has %s, but the dataset is not partitioned by time", written).
+			WithFix("give it a grain, such as grain: day")
 	case f == date:
 		t.has[year], t.has[month], t.has[day] = true, true, true
 	default:
@@ -232,7 +238,8 @@ func (t *Template) resolve(name, written string) (part, error) {
 // missing names the placeholders that it takes to tell all partitions apart.
 func (t *Template) missing() (names []string, err error) {
 	if t.cal != nil {
-		if names, err = t.settleTime(); err != nil {
+		names, err = t.settleTime()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -182,7 +182,8 @@ func (t *Template) checkWeeks(instead []string) error {
 		return fault.Usagef("{week} names a week, which this dataset's partitions are not").
 			WithFix("add %s to the path, or give it grain: week", spell(instead))
 	case isWeekly && t.cal.Date(0).Weekday() != time.Monday:
-		return fault.Usagef("{week} is the ISO week, which begins on Monday, but this dataset's weeks begin on %s", t.cal.Date(0).Weekday()).
+		return fault.Usagef("{week} is the ISO week, which begins on Monday, but this dataset's weeks begin on %s",
+			t.cal.Date(0).Weekday()).
 			WithFix("name them by their first day with {date}, or set week_start: monday")
 	case t.has[year] && !t.has[weekYear]:
 		return fault.Usagef("{year} does not go with {week}: the weeks of 2024-01-01 and 2024-12-30 would both be week 01 of 2024").

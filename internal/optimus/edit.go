@@ -31,8 +31,10 @@ type setting struct{ key, value string }
 func (s setting) String() string { return s.key + ": " + s.value }
 
 var (
-	errShared = errors.New("its settings are shared through a YAML anchor, defaults or for_each, so an edit would reach other datasets; write them out, and migrate again")
-	errLayout = errors.New("its window is laid out in a way that cannot be edited safely; write it on one line in a UTF-8 file, and migrate again")
+	errShared = errors.New("its settings are shared through a YAML anchor, defaults or for_each, " +
+		"so an edit would reach other datasets; write them out, and migrate again")
+	errLayout = errors.New("its window is laid out in a way that cannot be edited safely; " +
+		"write it on one line in a UTF-8 file, and migrate again")
 )
 
 func readDocument(name string) (*document, error) {
@@ -133,7 +135,8 @@ func (d *document) replaceWindow(name string, window, others []setting) ([]edit,
 		case old != nil && d.aliased[old]:
 			return nil, errShared
 		case old != nil:
-			if from, to, ok = d.extent(old); !ok || from == to {
+			from, to, ok = d.extent(old)
+			if !ok || from == to {
 				return nil, errLayout
 			}
 			edits = append(edits, edit{from, to, s.value})
@@ -184,7 +187,8 @@ func (d *document) rewriteBlock(value *yaml.Node, window []setting) (edits []edi
 	for i := 0; i < len(value.Content); i += 2 {
 		key, from := value.Content[i], d.offset(value.Content[i])
 		var ok bool
-		if _, end, ok = d.extent(value.Content[i+1]); !ok || value.Content[i+1].Line != key.Line {
+		_, end, ok = d.extent(value.Content[i+1])
+		if !ok || value.Content[i+1].Line != key.Line {
 			return nil, 0, errLayout
 		}
 		comment := strings.IndexByte(d.text[end:d.lineEnd(end)], '#')

@@ -66,13 +66,16 @@ func (c *comparison) findEquivalent() (proposal, *graph.Timing, *Kept) {
 		}
 	}
 	if closest == nil {
-		return proposal{}, nil, c.keep(c.runs.Lo, "reads %s, which ends more than one partition after the run; ahead cannot reach that far", c.interval(c.old.Window(c.runs.Lo)))
+		const reason = "reads %s, which ends more than one partition after the run; ahead cannot reach that far"
+		return proposal{}, nil, c.keep(c.runs.Lo, reason, c.interval(c.old.Window(c.runs.Lo)))
 	}
 	was := c.interval(c.old.Window(differs))
 	if writes := closest.Writes(differs); writes.Len() != 1 {
-		return proposal{}, nil, c.keep(differs, "reads %s, but with the closest data_window it would write %d partitions, not one", was, writes.Len())
+		return proposal{}, nil, c.keep(differs, "reads %s, but with the closest data_window it would write %d partitions, not one",
+			was, writes.Len())
 	}
-	return proposal{}, nil, c.keep(differs, "reads %s, but the closest data_window gives %s", was, c.interval(closest.Window(closest.Writes(differs).Lo)))
+	gives := c.interval(closest.Window(closest.Writes(differs).Lo))
+	return proposal{}, nil, c.keep(differs, "reads %s, but the closest data_window gives %s", was, gives)
 }
 
 func (c *comparison) compare(p proposal, timing *graph.Timing) (differs int64, same bool) {
@@ -147,7 +150,8 @@ func (c *comparison) checkPlaces(timing *graph.Timing) *Kept {
 		templates := map[*calendar.Calendar]*layout.Template{}
 		for _, cal := range []*calendar.Calendar{c.old.Calendar, timing.Calendar} {
 			var err error
-			if templates[cal], err = layout.Parse(c.dataset.Store.Location, cal, keys); err != nil {
+			templates[cal], err = layout.Parse(c.dataset.Store.Location, cal, keys)
+			if err != nil {
 				return &Kept{Reason: "its path would not suit a data_window: " + err.Error()}
 			}
 		}

@@ -38,7 +38,8 @@ func Import(dir, from string, options Options) (*Report, error) {
 		if first := byName[j.name]; broken == nil && first != nil {
 			broken = j.fail(j.get("name"), "%s has the same name", first.file).WithFix("rename one of the two")
 		}
-		if report.skip(j.name, broken); broken == nil {
+		report.skip(j.name, broken)
+		if broken == nil {
 			jobs, byName[j.name] = append(jobs, j), j
 		}
 	}
@@ -55,7 +56,8 @@ func Import(dir, from string, options Options) (*Report, error) {
 	if options.Connection == "" {
 		text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the time of the job's first run.\n")
 	} else {
-		text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the job's first run, or the period that it writes.\n")
+		text.WriteString("# Imported from Optimus. Times are in UTC, and each start is the job's first run, " +
+			"or the period that it writes.\n")
 		convert(jobs, options.Connection, report)
 		writeConnection(&text, jobs, options.Connection)
 	}
@@ -99,7 +101,8 @@ func noteSkippedRuns(jobs []*job, report *Report) {
 
 func nothingToImport(from string, report *Report) error {
 	if len(report.Skipped) == 0 {
-		return fault.Usagef("there is no job.yaml under %s", from).WithFix("name the folder that holds optimus.yaml, and check each namespace's job.path")
+		return fault.Usagef("there is no job.yaml under %s", from).
+			WithFix("name the folder that holds optimus.yaml, and check each namespace's job.path")
 	}
 	var errs []error
 	for _, remark := range report.Skipped {

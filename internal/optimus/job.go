@@ -43,7 +43,10 @@ const (
 
 // jobKeys are the keys that the import either carries over or reports by name.
 var jobKeys = map[string][]string{
-	"":               {"version", "name", "owner", "description", "labels", "schedule", "behavior", "task", "dependencies", "hooks", "metadata", "window"},
+	"": {
+		"version", "name", "owner", "description", "labels", "schedule", "behavior", "task",
+		"dependencies", "hooks", "metadata", "window",
+	},
 	"schedule":       {"interval", "start_date", "end_date"},
 	"behavior":       {"depends_on_past", "catch_up", "retry", "notify"},
 	"behavior.retry": {"count", "delay", "exponential_backoff"},
@@ -102,7 +105,8 @@ func (j *job) checkShape() *fault.Error {
 
 func (j *job) readTiming(presets value) *fault.Error {
 	interval := j.get("schedule", "interval")
-	if j.schedule = interval.text(); j.schedule == "" {
+	j.schedule = interval.text()
+	if j.schedule == "" {
 		return j.fail(j.get("schedule"), "the job has no schedule.interval").WithFix("add one here or in a this.yaml")
 	}
 	cron, err := project.ParseSchedule(j.schedule)
@@ -134,7 +138,8 @@ func (j *job) readDates(ticks *calendar.Calendar) *fault.Error {
 		return j.failWith(start, err)
 	}
 	first := ticks.At(from-1) + 2
-	if j.start = runTime(ticks, first); ticks.Date(first).Year() > calendar.LastYear {
+	j.start = runTime(ticks, first)
+	if ticks.Date(first).Year() > calendar.LastYear {
 		return j.fail(start, "the first run is after the year %d", calendar.LastYear)
 	}
 	if end.empty() {
@@ -168,7 +173,8 @@ func runTime(ticks *calendar.Calendar, tick int64) string {
 // readWindow returns the place where the window is written.
 func (j *job) readWindow(presets value) (value, *fault.Error) {
 	version := cmp.Or(j.get("version").text(), "1")
-	if j.window.Version = slices.Index([]string{"", "1", "2", "3"}, version); j.window.Version < 0 {
+	j.window.Version = slices.Index([]string{"", "1", "2", "3"}, version)
+	if j.window.Version < 0 {
 		return value{}, j.fail(j.get("version"), "version cannot be %q", version).WithFix("use 1, 2 or 3")
 	}
 	if ignored := j.get("window"); !ignored.empty() {
@@ -200,7 +206,8 @@ func (j *job) readWindow(presets value) (value, *fault.Error) {
 		}
 	}
 	if j.window.Version > 1 && j.window.Size == "" {
-		j.note(j.value, "the window has no size, so it is empty and waits for no upstream run; remove it from the dataset to read the latest ones")
+		j.note(j.value, "the window has no size, so it is empty and waits for no upstream run; "+
+			"remove it from the dataset to read the latest ones")
 	}
 	return window, nil
 }
@@ -210,7 +217,11 @@ func (j *job) readBehavior() *fault.Error {
 	for _, flag := range []struct {
 		value
 		into *bool
-	}{{behavior.get("depends_on_past"), &j.dependsOnPast}, {behavior.get("catch_up"), &j.catchUp}, {behavior.get("retry", "exponential_backoff"), &j.backoff}} {
+	}{
+		{behavior.get("depends_on_past"), &j.dependsOnPast},
+		{behavior.get("catch_up"), &j.catchUp},
+		{behavior.get("retry", "exponential_backoff"), &j.backoff},
+	} {
 		switch strings.ToLower(flag.text()) {
 		case "":
 		case "true", "yes", "on":

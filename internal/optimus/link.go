@@ -22,7 +22,8 @@ func (s *source) link(jobs []*job, byName map[string]*job) {
 		}
 		for _, table := range j.tables() {
 			found := writersOf(strings.ToLower(table), writers)
-			if j.inputs = append(j.inputs, found...); len(found) == 0 && !slices.Contains(external[table], j.name) {
+			j.inputs = append(j.inputs, found...)
+			if len(found) == 0 && !slices.Contains(external[table], j.name) {
 				external[table] = append(external[table], j.name)
 			}
 		}
@@ -83,7 +84,8 @@ func breakCycles(jobs []*job) {
 				visit(in)
 			}
 			if states[in] == visiting {
-				j.note(j.value, "the upstream %s is left out, as it closes a cycle; mark the table that should not count with /* @ignoreupstream */", in.name)
+				j.note(j.value, "the upstream %s is left out, as it closes a cycle; "+
+					"mark the table that should not count with /* @ignoreupstream */", in.name)
 			}
 			return states[in] == visiting
 		})

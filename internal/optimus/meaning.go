@@ -14,6 +14,7 @@ const (
 	// columnPattern captures a column with its qualifier.
 	columnPattern = "((?:\\w+ \\. )?`?\\w+`?)"
 	timeTypes     = `(?:date|timestamp|datetime)`
+	firstDay      = `date \( \{\{dstart\}\} \)`
 	// Marks stand for Optimus's strings: a date, a time, and either after a type's name.
 	dateMark, timeMark, typedMark = "{{date}}", "{{time}}", "{{typed}}"
 )
@@ -66,7 +67,7 @@ var (
 	startPattern = asTime(asTime(`\{\{dstart\}\}`))
 	fromStart    = pattern(`^` + asTime(columnPattern) + ` > = ` + startPattern + `$`)
 	beforeEnd    = pattern(`^` + asTime(columnPattern) + ` < ` + asTime(asTime(`\{\{dend\}\}`)) + `$`)
-	onFirstDay   = pattern(`^` + asTime(columnPattern) + ` = (?:date \( \{\{dstart\}\} \)|(?:date \( |cast \( )date \( \{\{dstart\}\} \)(?: as date)? \))$`)
+	onFirstDay   = pattern(`^` + asTime(columnPattern) + ` = (?:` + firstDay + `|(?:date|cast) \( ` + firstDay + `(?: as date)? \))$`)
 	namesColumn  = pattern(`^` + asTime(columnPattern) + `(?: as ` + columnPattern + `)?$`)
 	namesStart   = pattern(`^` + startPattern + ` as ` + columnPattern + `$`)
 	namesAll     = pattern(`^(?:(\w+) \. )?\*$`)

@@ -49,7 +49,9 @@ type Kept struct {
 // Migrate works out which legacy windows of a project can become data windows with no change to what
 // any run reads or where it is stored.
 func Migrate(p *project.Project, getenv func(string) (string, bool)) (*Migration, error) {
-	m := &Migration{Migrated: []string{}, Kept: []Kept{}, Before: p, After: p, getenv: getenv, documents: map[string]*document{}, edits: map[string][]edit{}}
+	m := &Migration{Migrated: []string{}, Kept: []Kept{}, Before: p, After: p, getenv: getenv}
+	m.documents = map[string]*document{}
+	m.edits = map[string][]edit{}
 	m.calendars = map[string]*calendar.Calendar{}
 	readers := map[string][]*project.Dataset{}
 	names := slices.Sorted(maps.Keys(p.Datasets))
@@ -66,7 +68,8 @@ func Migrate(p *project.Project, getenv func(string) (string, bool)) (*Migration
 		}
 		if m.documents[d.File] == nil {
 			var err error
-			if m.documents[d.File], err = readDocument(m.path(d.File)); err != nil {
+			m.documents[d.File], err = readDocument(m.path(d.File))
+			if err != nil {
 				return nil, fault.Usagef("cannot read %s: %w", d.File, err)
 			}
 		}

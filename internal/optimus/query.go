@@ -93,7 +93,8 @@ func (j *job) asQuery(proven map[claim]span.Set) (*query, *fault.Error) {
 		return nil, j.fail(task, "its query is not one SELECT").WithFix("make it one, or make it statements under LOAD_METHOD MERGE")
 	}
 	var shape windowShape
-	if q.times, shape, err = j.asPeriods(proven); err != nil {
+	q.times, shape, err = j.asPeriods(proven)
+	if err != nil {
 		return nil, err
 	}
 	q.timeColumn, err = j.findTimeColumn(text, method, shape)
@@ -182,12 +183,14 @@ func (j *job) asPeriods(proven map[claim]span.Set) (times []setting, shape windo
 	for tick := c.runs.Lo; tick < c.runs.Lo+min(c.runs.Len(), 400); tick++ {
 		read, own := c.old.Window(tick), timing.Calendar.Instants(timing.Writes(tick))
 		if read != own {
-			return nil, shape, j.fail(window, "its windows overlap or leave gaps: one is %s, where the run's own period is %s", c.interval(read), c.interval(own))
+			return nil, shape, j.fail(window, "its windows overlap or leave gaps: one is %s, where the run's own period is %s",
+				c.interval(read), c.interval(own))
 		}
 		shape.isWholeDays = shape.isWholeDays && read.Lo%calendar.DaySeconds == 0 && read.Hi%calendar.DaySeconds == 0
 		shape.isOneDay = shape.isOneDay && shape.isWholeDays && read.Len() == calendar.DaySeconds
 		if j.eachDay && read.Len() > calendar.DaySeconds {
-			return nil, shape, j.fail(window, "bq2bq runs its query once for each day of its window").WithFix("give it a daily schedule and window")
+			return nil, shape, j.fail(window, "bq2bq runs its query once for each day of its window").
+				WithFix("give it a daily schedule and window")
 		}
 	}
 	first, last := timing.Writes(c.runs.Lo).Lo, ""
@@ -212,7 +215,8 @@ func (j *job) findTimeColumn(text, method string, shape windowShape) (string, *f
 		column := shape.columnOfFilter(filter)
 		switch {
 		case err != nil || column == "":
-			return "", j.fail(task, "its PARTITION_FILTER is not just its window, and a query would replace all the rows of that: %s", written).
+			return "", j.fail(task, "its PARTITION_FILTER is not just its window, and a query would replace all the rows of that: %s",
+				written).
 				WithFix("if the job owns all those rows, write COLUMN >= '{{.DSTART}}' AND COLUMN < '{{.DEND}}', and import again")
 		case method != "APPEND" || slices.Contains(columns, column): // which appends whatever the filter says
 			return column, nil

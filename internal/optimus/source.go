@@ -102,9 +102,11 @@ func (s *source) findJobs(folder string, variables map[string]string, seen map[s
 			own, broken := readFile(name)
 			defaults := s.inherited(filepath.Dir(name))
 			if broken == nil && defaults.broken != nil {
-				broken = fault.Usagef("it inherits from %s: %s", defaults.broken.Where, defaults.broken.Message).WithFix("%s", defaults.broken.Fix).At(name)
+				broken = fault.Usagef("it inherits from %s: %s", defaults.broken.Where, defaults.broken.Message).
+					WithFix("%s", defaults.broken.Fix).At(name)
 			}
-			if s.report.skip(own.get("name").text(), broken); broken == nil && own.node != nil {
+			s.report.skip(own.get("name").text(), broken)
+			if broken == nil && own.node != nil {
 				merged := own.over(defaults.value, "")
 				merged.file, merged.node = own.file, own.node
 				files = append(files, jobFile{merged, filepath.Dir(name), variables})

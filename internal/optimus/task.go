@@ -25,9 +25,11 @@ func (j *job) readTask() *fault.Error {
 		case i >= 0:
 			parts[i] = fillConstants(e.text(), j.variables)
 		case strings.EqualFold(e.name, "LOAD_METHOD") && strings.EqualFold(e.text(), "APPEND"):
-			j.taskNotes.note(j.name, e.value, "LOAD_METHOD APPEND would add a run's rows twice when it is rebuilt; make the command replace them, or set protect: true")
+			j.taskNotes.note(j.name, e.value, "LOAD_METHOD APPEND would add a run's rows twice when it is rebuilt; "+
+				"make the command replace them, or set protect: true")
 		case strings.EqualFold(e.name, "LOAD_METHOD") && j.eachDay:
-			j.taskNotes.note(j.name, e.value, "LOAD_METHOD REPLACE runs the command once for each day; the command must replace that day's rows")
+			j.taskNotes.note(j.name, e.value, "LOAD_METHOD REPLACE runs the command once for each day; "+
+				"the command must replace that day's rows")
 		default:
 			others = append(others, e.name) // never the value, which may be a secret
 		}
@@ -41,7 +43,8 @@ func (j *job) readTask() *fault.Error {
 		j.destination = strings.Join(parts[:], ".")
 		constants["JOB_DESTINATION"] = j.destination
 	} else {
-		j.note(j.get("task"), "the task %s names no PROJECT, DATASET and TABLE, so only declared dependencies lead to this job", j.get("task", "name").text())
+		j.note(j.get("task"), "the task %s names no PROJECT, DATASET and TABLE, so only declared dependencies lead to this job",
+			j.get("task", "name").text())
 	}
 
 	j.assets = map[string][]byte{}

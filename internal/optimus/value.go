@@ -30,7 +30,8 @@ type entry struct {
 func newValue(file string, node *yaml.Node, budget *int) value {
 	v := value{file: file, node: node}
 	for i := 0; i < len(node.Content) && *budget > 0; i++ {
-		if *budget--; node.Kind == yaml.SequenceNode {
+		*budget--
+		if node.Kind == yaml.SequenceNode {
 			v.items = append(v.items, newValue(file, node.Content[i], budget))
 		} else if i%2 == 1 {
 			v.entries = append(v.entries, entry{node.Content[i-1].Value, newValue(file, node.Content[i], budget)})

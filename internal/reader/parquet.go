@@ -70,7 +70,8 @@ func parquetSchema(f *File) ([]byte, error) {
 	length := int(binary.LittleEndian.Uint32(tail[end:]))
 	footer := tail[max(0, end-length):end]
 	if length > end {
-		if footer, err = readAt(f.Path, size-trailer-int64(length), length); err != nil {
+		footer, err = readAt(f.Path, size-trailer-int64(length), length)
+		if err != nil {
 			return nil, err
 		}
 	}

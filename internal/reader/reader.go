@@ -117,7 +117,8 @@ func (r *Reader) Parts(ctx context.Context, s *duck.Session, files []*File) ([]P
 		if f.Text != nil {
 			var err error
 			part = TextPart(f, types[i])
-			if path, how, err = r.prepare(ctx, s, f, types[i]); err != nil {
+			path, how, err = r.prepare(ctx, s, f, types[i])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -161,7 +162,8 @@ func readAt(path string, offset int64, n int) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, n)
-	if n, err = file.ReadAt(data, offset); errors.Is(err, io.EOF) {
+	n, err = file.ReadAt(data, offset)
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return data[:n], errors.Join(err, file.Close())

@@ -34,7 +34,8 @@ func (s *surveyor) checkRows(ctx context.Context, fits []*fit) (kept []*fit) {
 		switch against := s.contradiction(ctx, f); {
 		case against == nil:
 		case f.isWeak && against.inside == 0:
-			doubt := fmt.Sprintf("%s, so the numbers in the names were taken for ids; if they are times, write path: %s, grain: %s and start: %s",
+			doubt := fmt.Sprintf("%s, so the numbers in the names were taken for ids; "+
+				"if they are times, write path: %s, grain: %s and start: %s",
 				against, s.location(f.template), f.rhythm.cal.Grain(), f.rhythm.first)
 			for _, file := range f.files {
 				s.overruled[file] = doubt
@@ -42,7 +43,8 @@ func (s *surveyor) checkRows(ctx context.Context, fits []*fit) (kept []*fit) {
 			continue
 		default:
 			f.doubts = append(slices.Clip(f.doubts), fmt.Sprintf(
-				"%s; check the grain and the timezone, or to go by the rows, write file: with a glob in place of path:, and time_column: %s",
+				"%s; check the grain and the timezone, or to go by the rows, write file: with a glob in place of path:, "+
+					"and time_column: %s",
 				against, against.column))
 		}
 		kept = append(kept, f)

@@ -43,7 +43,8 @@ func (s *surveyor) chooseTime(ctx context.Context, plain *source, rows sample) (
 	slices.SortStableFunc(scored, func(a, b *candidate) int { return cmp.Compare(b.score, a.score) })
 	best := scored[0]
 	if !best.isPartition && best.describesThings(rows) {
-		plain.doubt("it was taken for a table of things, with no time; if each row is an event at its %s, write time_column: %[1]s, grain: %s and start: %s",
+		plain.doubt("it was taken for a table of things, with no time; "+
+			"if each row is an event at its %s, write time_column: %[1]s, grain: %s and start: %s",
 			best.timeColumn, best.rhythm.cal.Grain(), best.rhythm.first)
 		return plain, nil
 	}
@@ -52,7 +53,8 @@ func (s *surveyor) chooseTime(ctx context.Context, plain *source, rows sample) (
 		case other.timeColumn == best.timeColumn && other.rhythm.isPlain() == best.rhythm.isPlain():
 			return nil, best.ambiguity
 		case other.timeColumn == best.timeColumn:
-			best.doubt("no date in %s tells the day from the month, and this order gives the steadier series; if it is wrong, write time_format: %q and start: %s",
+			best.doubt("no date in %s tells the day from the month, and this order gives the steadier series; "+
+				"if it is wrong, write time_format: %q and start: %s",
 				best.timeColumn, other.timeFormat, other.rhythm.first)
 		case other.role == best.role && other.unit <= best.unit:
 			best.doubt("%s may be the time column, rather than %s", other.timeColumn, best.timeColumn)

@@ -66,7 +66,8 @@ func (c *contents) inspect(ctx context.Context, r *reader.Reader, path, name str
 	}
 	var session *duck.Session
 	if f.Format == reader.Parquet {
-		if session, err = c.stores.Duck().Session(ctx, "UTC"); err != nil {
+		session, err = c.stores.Duck().Session(ctx, "UTC")
+		if err != nil {
 			return nil, err
 		}
 		defer session.Release()

@@ -122,7 +122,8 @@ func (s *surveyor) settleHeader(ctx context.Context, found *source, sample *read
 	}
 	if !isHeadless(sample) {
 		found.header = tabular.HasHeader
-		found.doubt("the first line of %s holds numbers, and was taken for a header; if it is a row, write header: false and a schema", sample.Name)
+		found.doubt("the first line of %s holds numbers, and was taken for a header; if it is a row, write header: false and a schema",
+			sample.Name)
 		return
 	}
 	found.header = tabular.NoHeader

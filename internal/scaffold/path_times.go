@@ -182,7 +182,8 @@ func readPathTimes(file string, numbers []number, spelling []*field) (pathTimes 
 		case marks[len(marks)-1].to < numbers[0].to:
 			m, ok = readMark(file, f, marks[len(marks)-1].to, numbers[0])
 		default:
-			if numbers = skipKeys(numbers[1:]); len(numbers) > 0 {
+			numbers = skipKeys(numbers[1:])
+			if len(numbers) > 0 {
 				m, ok = nextMark(file, marks[len(marks)-1], numbers[0], f)
 			}
 		}

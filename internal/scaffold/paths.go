@@ -135,7 +135,8 @@ func (s *surveyor) tiesOf(best *fit, fits []*fit) (doubts []string) {
 	for _, f := range fits {
 		isRival := len(f.files) >= len(best.files) && f.support > 0.8*best.support && f != best
 		if isRival && !slices.EqualFunc(f.seen.times(), best.seen.times(), time.Time.Equal) {
-			doubts = append(doubts, fmt.Sprintf("the names can be read as other dates too; for those, write path: %s, grain: %s and start: %s",
+			doubts = append(doubts, fmt.Sprintf("the names can be read as other dates too; "+
+				"for those, write path: %s, grain: %s and start: %s",
 				s.location(f.template), f.rhythm.cal.Grain(), f.rhythm.first))
 		}
 	}
@@ -200,7 +201,8 @@ func (s *surveyor) match(p *proposal, votes []vote) *fit {
 func find(matcher *layout.Matcher, names []string) (place layout.Place, ok bool) {
 	for level, name := range names {
 		var verdict layout.Verdict
-		if place, verdict = matcher.Step(place, level, name); verdict != layout.Wanted {
+		place, verdict = matcher.Step(place, level, name)
+		if verdict != layout.Wanted {
 			return place, false
 		}
 	}

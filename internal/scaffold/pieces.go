@@ -7,7 +7,8 @@ import (
 )
 
 // Files that are read as one count twice if they are versions of a delivery, and not its parts.
-const readAsOne = "%s and %s are read together, as parts of one whole; if one replaces the other, move the old one away, or rows will count twice"
+const readAsOne = "%s and %s are read together, as parts of one whole; " +
+	"if one replaces the other, move the old one away, or rows will count twice"
 
 // doubtPieces looks at the files that share a partition. A folder is the usual way to say that they are parts of it,
 // but a * says nothing, so there the names must.

@@ -141,7 +141,8 @@ func (r reading) template(isNoise func(word string, afterTime bool) bool) (templ
 		end := at + len(name) - len(extension)
 		label, _, isHive := strings.Cut(r.file[at:end], "=")
 		hasMark := len(marks) > 0 && marks[0].from < end
-		if isHive = isHive && label != ""; isHive || hasMark {
+		isHive = isHive && label != ""
+		if isHive || hasMark {
 			depth = i + 1
 		}
 		var text strings.Builder

@@ -39,10 +39,12 @@ func readTree(dir, data string) (*tree, error) {
 		return nil, fault.Usagef("cannot look at the data: %w", err).WithFix("name a folder, or a CSV, JSON or Parquet file")
 	}
 	t := &tree{isOneFile: !info.IsDir()}
-	if t.project, err = filepath.Abs(dir); err != nil {
+	t.project, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
-	if t.root, err = filepath.Abs(data); err != nil {
+	t.root, err = filepath.Abs(data)
+	if err != nil {
 		return nil, err
 	}
 	if t.isOneFile {
@@ -56,7 +58,8 @@ func readTree(dir, data string) (*tree, error) {
 	if err != nil {
 		return nil, fault.Storagef("cannot read %s: %w", data, err)
 	}
-	if t.prefix, err = filepath.Rel(t.project, t.root); err != nil || strings.HasPrefix(t.prefix, "../..") {
+	t.prefix, err = filepath.Rel(t.project, t.root)
+	if err != nil || strings.HasPrefix(t.prefix, "../..") {
 		t.prefix = t.root
 	}
 	slices.Sort(t.files)

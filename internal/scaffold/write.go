@@ -19,7 +19,8 @@ func RefuseExisting(dir string) error { return refuse(dir, project.FileName) }
 
 func refuse(dir, name string) error {
 	if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-		return fault.Usagef("%s already exists, so nothing was written", filepath.Join(dir, name)).WithFix("use another folder with -C, or move it away")
+		return fault.Usagef("%s already exists, so nothing was written", filepath.Join(dir, name)).
+			WithFix("use another folder with -C, or move it away")
 	}
 	return nil
 }

@@ -111,7 +111,8 @@ func (c *Converter) Copy(ctx context.Context, to io.Writer, further int, extend 
 		if extend != nil && !extend(row, integers) {
 			return nil
 		}
-		if line, err = c.appendRow(line[:0], row, names, integers); err != nil {
+		line, err = c.appendRow(line[:0], row, names, integers)
+		if err != nil {
 			return c.file.errorAt(row.Line, err)
 		}
 		longest = max(longest, len(line))
@@ -137,7 +138,10 @@ func (c *Converter) appendRow(line []byte, row *Row, names []string, integers []
 		}
 		if i >= len(c.as) {
 			line = strconv.AppendInt(line, integers[i-len(c.as)], 10)
-		} else if line, err = c.appendField(line, row, i); err != nil {
+			continue
+		}
+		line, err = c.appendField(line, row, i)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -24,7 +24,8 @@ func CheckFormat(format string) error {
 		_, rest, _ = strings.Cut(rest, "%")
 		rest = strings.TrimPrefix(rest, "-")
 		if rest == "" || !strings.Contains(directives, rest[:1]) {
-			return fmt.Errorf("time_format %q has an unknown directive; use %%Y %%y %%m %%d %%j %%b %%a %%H %%I %%p %%M %%S %%f %%z or %%s", format)
+			return fmt.Errorf("time_format %q has an unknown directive; "+
+				"use %%Y %%y %%m %%d %%j %%b %%a %%H %%I %%p %%M %%S %%f %%z or %%s", format)
 		}
 		hasYear = hasYear || strings.Contains("YyFs", rest[:1])
 		rest = rest[1:]
@@ -52,7 +53,8 @@ func parseFormatted(text, format string) Time {
 	}
 	if c.rest != "" && !r.hasClock {
 		var ok bool
-		if c.rest, ok = r.readClock(strings.TrimLeft(c.rest, " ,t")); !ok {
+		c.rest, ok = r.readClock(strings.TrimLeft(c.rest, " ,t"))
+		if !ok {
 			return Time{}
 		}
 	}

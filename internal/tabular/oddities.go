@@ -48,7 +48,8 @@ var totalLabel = lazy.Regexp(`(?i)^(grand |sub-?)?(totals?|totale|totaal|sum|sum
 
 func (o *oddities) report(f *File) {
 	if o.short.count > 0 {
-		f.warn(o.short.first.Line, "this row has fewer fields than the header, and the rest are read as null (%d rows in all)", o.short.count)
+		f.warn(o.short.first.Line, "this row has fewer fields than the header, and the rest are read as null (%d rows in all)",
+			o.short.count)
 	}
 	if f.Exact {
 		return

@@ -32,7 +32,8 @@ func (r *reading) time() Time {
 
 // parseTime reads any common spelling. ordered says that the answer depends on order.
 func parseTime(text string, order fieldOrder) (t Time, ordered bool) {
-	if t = parseISO(text); t.Valid || !strings.ContainsAny(text, "0123456789") {
+	t = parseISO(text)
+	if t.Valid || !strings.ContainsAny(text, "0123456789") {
 		return t, false
 	}
 	text = strings.ToLower(strings.Join(strings.Fields(strings.TrimPrefix(text, "'")), " "))
@@ -122,13 +123,15 @@ func cutClock(text string) (date, clock string) {
 // readClock reads a time of day and its zone from the front of text.
 func (r *reading) readClock(text string) (rest string, ok bool) {
 	c := cursor{text}
-	if r.hour, ok = c.number(2); !ok {
+	r.hour, ok = c.number(2)
+	if !ok {
 		return "", false
 	}
 	r.hasClock = true
 	for _, part := range []*int{&r.minute, &r.second} {
 		colon := c.skip(":")
-		if *part, ok = c.number(2); !ok {
+		*part, ok = c.number(2)
+		if !ok {
 			if colon {
 				return "", false
 			}

@@ -59,7 +59,8 @@ func (f *File) openText() (*text, error) {
 	stored := io.NopCloser(bytes.NewReader(f.data))
 	if f.Path != "" {
 		var err error
-		if stored, err = os.Open(f.Path); err != nil {
+		stored, err = os.Open(f.Path)
+		if err != nil {
 			return nil, f.errorAt(0, errors.Unwrap(err))
 		}
 	}

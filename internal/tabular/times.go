@@ -113,9 +113,12 @@ func (o fieldOrder) format(sample string) string {
 	for _, c := range sample {
 		if c == ' ' {
 			break
-		} else if c < '0' || c > '9' {
+		}
+		digits++
+		if c < '0' || c > '9' {
 			separator, digits = string(c), 0
-		} else if digits++; digits == 4 {
+		}
+		if digits == 4 {
 			year = "%Y"
 		}
 	}

@@ -90,7 +90,8 @@ func (l *log) listRecent(ctx context.Context) (*listing, error) {
 			WithFix("name the folder that holds _delta_log"))
 	}
 	if found.latest < last.Version {
-		return nil, l.damaged(l.folder(), fmt.Errorf("it ends at version %d, but has had a checkpoint of version %d", found.latest, last.Version))
+		return nil, l.damaged(l.folder(), fmt.Errorf("it ends at version %d, but has had a checkpoint of version %d",
+			found.latest, last.Version))
 	}
 	return found, nil
 }

@@ -15,7 +15,8 @@ import (
 // inspect finds a file's columns. Delimited text is digested in the same pass, as if it were the only file,
 // and without DuckDB, which only a query has to wait for.
 func (f *fileStore) inspect(ctx context.Context, s *source, path string) (err error) {
-	if s.File, err = f.reader.Identify(path, f.Set.Relative(path)); err != nil {
+	s.File, err = f.reader.Identify(path, f.Set.Relative(path))
+	if err != nil {
 		return err
 	}
 	if s.File.Format == reader.Parquet {

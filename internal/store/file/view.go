@@ -28,7 +28,8 @@ func (f *fileStore) Rows(ctx context.Context, s *duck.Session, sel store.Selecti
 	var err error
 	for range tries {
 		var rows string
-		if rows, err = f.selectRows(ctx, s, sel); !errors.Is(err, tabular.ErrChanged) {
+		rows, err = f.selectRows(ctx, s, sel)
+		if !errors.Is(err, tabular.ErrChanged) {
 			return rows, f.failed(localfs.Confine(err))
 		}
 		delete(f.pinned, sel.Owner) // no row of that file was ever served
@@ -52,7 +53,8 @@ func (f *fileStore) selectRows(ctx context.Context, s *duck.Session, sel store.S
 	held := snap.holding(sel.Slices)
 	for len(held) > 0 {
 		var part reader.Part
-		if part, held, err = f.nextPart(ctx, snap, held, sel); err != nil {
+		part, held, err = f.nextPart(ctx, snap, held, sel)
+		if err != nil {
 			return "", err
 		}
 		parts = append(parts, part)

@@ -75,7 +75,7 @@ func (s spec) isUnpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f specField) bool { return f.Transform != "void" })
 }
 
-// parseMetadata takes JSON, which may be gzipped. Its errors are for inFile.
+// parseMetadata takes JSON, which may be gzipped. The caller names the file in its errors.
 func parseMetadata(data []byte) (*metadata, error) {
 	data, err := gunzip(data)
 	if err != nil {

@@ -143,17 +143,18 @@ func (t *table) latest(ctx context.Context) (*view, error) {
 	}
 	v := &view{snapshot: snapshot, layout: l, index: known}
 	var commits []Commit
-	if known.Table != head.Table || known.Layout != l.hash() {
+	switch {
+	case known.Table != head.Table || known.Layout != l.hash():
 		v.index = newIndex()
-		files, err := snapshot.Files(ctx, l.columns)
-		if err != nil {
-			return nil, err
-		}
-		commits = []Commit{{Added: files, Whole: true}}
-	} else if bytes.Equal(known.Cursor, head.Cursor) {
+		commits = []Commit{{Whole: true}}
+		commits[0].Added, err = snapshot.Files(ctx, l.columns)
+	case bytes.Equal(known.Cursor, head.Cursor):
 		v.files, v.holders = t.current.files, t.current.holders
 		return v, nil
-	} else if commits, err = snapshot.Commits(ctx, l.columns); err != nil {
+	default:
+		commits, err = snapshot.Commits(ctx, l.columns)
+	}
+	if err != nil {
 		return nil, err
 	}
 	v.index, err = l.follow(ctx, v.index, commits)

@@ -132,7 +132,8 @@ func (p *probeStore) parseID(id string) (keys []string, ordinal int64, ok bool) 
 	}
 	keys = strings.Split(id, "|")
 	if cal != nil {
-		if ordinal, ok = p.parseTime(keys[0]); !ok {
+		ordinal, ok = p.parseTime(keys[0])
+		if !ok {
 			return nil, 0, false
 		}
 		keys = keys[1:]

@@ -46,7 +46,8 @@ func (a arrival) run(ctx context.Context, source duck.Table) error {
 	if err := a.send(arriving, fmt.Sprintf("SELECT %s FROM %s", strings.Join(sent, ", "), source)); err != nil {
 		return err
 	}
-	err = execute(ctx, a.conn, fmt.Sprintf("%s %s AS SELECT %s FROM %s", a.create, a.quoteName(a.name), strings.Join(read, ", "), a.quoteName(arriving)))
+	converted := fmt.Sprintf("SELECT %s FROM %s", strings.Join(read, ", "), a.quoteName(arriving))
+	err = execute(ctx, a.conn, fmt.Sprintf("%s %s AS %s", a.create, a.quoteName(a.name), converted))
 	if err != nil {
 		return QueryFailure(err)
 	}

@@ -114,7 +114,8 @@ func (p *postgresADBC) fetch(ctx context.Context, conn *sql.Conn, query string, 
 	for i, c := range columns {
 		var numbers digits
 		if c.duckType == unscaled {
-			if numbers, err = digitsIn(ctx, into, table, names[i]); err != nil {
+			numbers, err = digitsIn(ctx, into, table, names[i])
+			if err != nil {
 				return "", err
 			}
 		}
@@ -130,7 +131,8 @@ func (p *postgresADBC) fetch(ctx context.Context, conn *sql.Conn, query string, 
 // digitsIn tallies a column of numbers as text. Of the short ones, which any double holds, one of each shape stands for all.
 func digitsIn(ctx context.Context, s *duck.Session, table duck.Table, column string) (numbers digits, err error) {
 	query := fmt.Sprintf("SELECT any_value(%s) FROM %s WHERE %[1]s IS NOT NULL GROUP BY length(%[1]s), strpos(%[1]s, '.'), "+
-		"length(ltrim(%[1]s, '-0')), length(rtrim(%[1]s, '0')), CASE WHEN length(%[1]s) > 15 OR %[1]s[-1] > '9' THEN %[1]s END", column, table)
+		"length(ltrim(%[1]s, '-0')), length(rtrim(%[1]s, '0')), CASE WHEN length(%[1]s) > 15 OR %[1]s[-1] > '9' THEN %[1]s END",
+		column, table)
 	var text string
 	err = duck.EachRow(ctx, s.Conn, query, []any{&text}, func() error {
 		numbers.add(text)
@@ -143,10 +145,12 @@ func (p *postgresADBC) receive(
 	ctx context.Context, conn *sql.Conn, name []string, from *duck.Session, source duck.Table, asText []string,
 ) (err error) {
 	a := arrival{dialect: postgresSQL, conn: conn, name: name}
-	if a.create, err = p.createStaging(ctx, conn); err != nil {
+	a.create, err = p.createStaging(ctx, conn)
+	if err != nil {
 		return err
 	}
-	if a.columns, a.values, err = toPostgres(asText).apply(ctx, from, source); err != nil {
+	a.columns, a.values, err = toPostgres(asText).apply(ctx, from, source)
+	if err != nil {
 		return err
 	}
 	for i, c := range a.columns {

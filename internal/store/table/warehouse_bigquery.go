@@ -69,7 +69,8 @@ func (b bigQuery) listColumns(ctx context.Context, conn *sql.Conn, name []string
 		return nil, fault.Usagef("it is in no dataset").WithFix("write table: DATASET.TABLE, or end the connection's url with /DATASET")
 	}
 	query := fmt.Sprintf("SELECT column_name, data_type, is_partitioning_column = 'YES', COALESCE(column_default, 'NULL') <> 'NULL' "+
-		"FROM %s WHERE table_name = %s AND is_hidden = 'NO' ORDER BY ordinal_position", b.catalog(name, "COLUMNS"), bigQueryText(name[len(name)-1]))
+		"FROM %s WHERE table_name = %s AND is_hidden = 'NO' ORDER BY ordinal_position",
+		b.catalog(name, "COLUMNS"), bigQueryText(name[len(name)-1]))
 	var c warehouseColumn
 	err = duck.EachRow(ctx, conn, query, []any{&c.name, &c.spelling, &c.partitions, &c.hasDefault}, func() error {
 		columns = append(columns, c)
@@ -87,7 +88,8 @@ func (b bigQuery) tablesQuery(schema []string) string {
 
 // changes knows nothing of a view or an external table, nor of a table whose streamed rows are yet to be counted.
 func (b bigQuery) changes(ctx context.Context, o *openTable) (parts []part, err error) {
-	query := fmt.Sprintf("SELECT p.partition_id, CONCAT(CAST(UNIX_MICROS(p.last_modified_time) AS STRING), ' ', CAST(p.total_rows AS STRING)) "+
+	query := fmt.Sprintf("SELECT p.partition_id, "+
+		"CONCAT(CAST(UNIX_MICROS(p.last_modified_time) AS STRING), ' ', CAST(p.total_rows AS STRING)) "+
 		"FROM %s AS p JOIN %s AS t ON p.table_name = t.table_name WHERE p.table_name = %s AND t.table_type = 'BASE TABLE'",
 		b.catalog(o.name, "PARTITIONS"), b.catalog(o.name, "TABLES"), bigQueryText(o.name[len(o.name)-1]))
 	var id, stamp sql.NullString

@@ -82,7 +82,8 @@ func (o *openTable) tolerateMetadata(ctx context.Context, err error) error {
 		return err
 	}
 	cause, _, _ := strings.Cut(o.Set.Redact(err.Error()), "\n")
-	o.Warn("no metadata", "the table %s is scanned each time, since the warehouse will not say when it last changed: %s", o.Dataset.Store.Location, cause)
+	o.Warn("no metadata", "the table %s is scanned each time, since the warehouse will not say when it last changed: %s",
+		o.Dataset.Store.Location, cause)
 	return nil
 }
 
@@ -106,16 +107,17 @@ func (o *openTable) recall(data []byte) (known memo) {
 
 // periodsChanged returns those that overlap a part which has come, gone or changed.
 func (o *openTable) periodsChanged(before, after []part) span.Set {
-	lists := map[part]int{} // in which each is
+	const inBefore, inAfter = 1, 2
+	lists := map[part]int{}
 	for _, p := range before {
-		lists[p] |= 1
+		lists[p] |= inBefore
 	}
 	for _, p := range after {
-		lists[p] |= 2
+		lists[p] |= inAfter
 	}
 	var changed span.Builder
 	for p, in := range lists {
-		if in == 1|2 {
+		if in == inBefore|inAfter {
 			continue
 		}
 		if p.From == p.To || !o.typedTime() {

@@ -17,7 +17,8 @@ func (w *warehouse) fetch(ctx context.Context, conn *sql.Conn, query string, int
 	count, err := adbc.Fetch(ctx, conn, query, into, table)
 	if err == nil && count == 0 { // a row of nulls brings the columns
 		nulls := "SELECT partita_row.* FROM (SELECT 1 AS one) AS partita_one LEFT JOIN (SELECT * FROM (%s) LIMIT 0) AS partita_row ON TRUE"
-		if _, err = adbc.Fetch(ctx, conn, fmt.Sprintf(nulls, query), into, table); err == nil {
+		_, err = adbc.Fetch(ctx, conn, fmt.Sprintf(nulls, query), into, table)
+		if err == nil {
 			err = into.Exec(ctx, "DELETE FROM "+table.String())
 		}
 	}
@@ -39,7 +40,8 @@ func withPlainTimes(ctx context.Context, s *duck.Session, table duck.Table) (str
 		}
 		var needed bool
 		query := fmt.Sprintf(`SELECT count(*) > 0 FROM %s WHERE regexp_matches(%s::VARCHAR, '\.\d{7}')`, table, selected[i])
-		if err = s.QueryRowContext(ctx, query).Scan(&needed); !needed {
+		err = s.QueryRowContext(ctx, query).Scan(&needed)
+		if !needed {
 			selected[i] = fmt.Sprintf("CAST(%s AS %s) AS %[1]s", selected[i], plain)
 		}
 	}
@@ -53,7 +55,8 @@ func (w *warehouse) receive(
 	ctx context.Context, conn *sql.Conn, name []string, from *duck.Session, source duck.Table, _ []string,
 ) (err error) {
 	a := arrival{dialect: w.dialect(), conn: conn, create: w.scratchTable(), name: name}
-	if a.columns, a.values, err = converter(w.asSent).apply(ctx, from, source); err != nil {
+	a.columns, a.values, err = converter(w.asSent).apply(ctx, from, source)
+	if err != nil {
 		return err
 	}
 	a.send = func(table []string, query string) error { return w.send(ctx, conn, table, from, query) }

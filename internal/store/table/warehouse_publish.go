@@ -45,7 +45,8 @@ func (p *publishing) replaceInWarehouse(ctx context.Context, w *warehouse, conn 
 		return nil, err
 	}
 	if found != r.count {
-		return nil, fault.New(fault.Unmet, "the table %s was given %d rows, but shows %d in the task's partitions", t.Dataset.Store.Location, r.count, found).
+		return nil, fault.New(fault.Unmet, "the table %s was given %d rows, but shows %d in the task's partitions",
+			t.Dataset.Store.Location, r.count, found).
 			WithFix("see whether another program writes to them, or the table's partitions expire")
 	}
 	return target.Written(groups), execute(ctx, conn, "DROP TABLE "+r.staged)

@@ -140,7 +140,8 @@ func (snowflake) tablesQuery(schema []string) string {
 	if len(schema) > 1 {
 		catalog = duck.Name(schema[0]) + "."
 	}
-	return fmt.Sprintf("SELECT table_name FROM %sINFORMATION_SCHEMA.TABLES WHERE table_schema = %s AND table_name LIKE 'PARTITA%%'", catalog, name)
+	return fmt.Sprintf("SELECT table_name FROM %sINFORMATION_SCHEMA.TABLES WHERE table_schema = %s AND table_name LIKE 'PARTITA%%'",
+		catalog, name)
 }
 
 // changes trusts the token only of an ordinary table. A view may read the clock, and the others are written from outside.
