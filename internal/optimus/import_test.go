@@ -86,7 +86,7 @@ func TestImportTheExample(t *testing.T) {
 	expect(t, "retries", []any{orders.Job.Retries, orders.Job.RetryDelay, orders.Job.FlatRetries}, "[2 5s false]")
 	expect(t, "preset", *weekly.Legacy, "{3 1w  w }")
 	expect(t, "depends_on_past", p.Datasets["sales.running-total"].Inputs[0].Time.Kind, fmt.Sprint(graph.TimePrevious))
-	expect(t, "tables", report.Tables, "[{bookshop-data.landing.checkout_events [sales.orders]}]")
+	expect(t, "tables", report.Tables, "[bookshop-data.landing.checkout_events, read by sales.orders]")
 	expect(t, "skipped", len(report.Skipped), "0")
 	mentions(t, report.String(), "revenue/job.yaml:9:5: sales.revenue: the hook predator is left out")
 	query, err := os.ReadFile(filepath.Join(p.Root, p.Datasets["sales.running-total"].Job.Assets, "query.sql"))
