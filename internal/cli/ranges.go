@@ -35,7 +35,8 @@ func linesOf(s engine.Set) (lines []line) {
 			sharing[periods].Add(band.Keys.Lo, band.Keys.Hi)
 		}
 	}
-	ranges := slices.SortedFunc(maps.Keys(sharing), func(a, b span.Range) int { return cmp.Or(cmp.Compare(a.Lo, b.Lo), cmp.Compare(a.Hi, b.Hi)) })
+	ranges := slices.SortedFunc(maps.Keys(sharing),
+		func(a, b span.Range) int { return cmp.Or(cmp.Compare(a.Lo, b.Lo), cmp.Compare(a.Hi, b.Hi)) })
 	rest := s.Count()
 	for i, periods := range ranges {
 		if i == shownRanges && len(ranges) > i+1 {
@@ -58,7 +59,8 @@ func keyParts(space *partition.Space, tuples span.Set) (parts []string) {
 	product := int64(1)
 	for key, values := range space.Values {
 		digits := space.Project(key, tuples)
-		if product *= digits.Count(); digits.Count() > shownValues && digits.Count() == int64(len(values)) {
+		product *= digits.Count()
+		if digits.Count() > shownValues && digits.Count() == int64(len(values)) {
 			parts = append(parts, "every "+space.Names[key])
 		} else {
 			parts = append(parts, some(digits, func(digit int64) string { return partition.Escape(values[digit]) }))
@@ -67,7 +69,7 @@ func keyParts(space *partition.Space, tuples span.Set) (parts []string) {
 	if product == tuples.Count() {
 		return parts
 	}
-	return []string{some(tuples, func(tuple int64) string { return partition.Grid{Space: space}.ID(tuple, 0) })}
+	return []string{some(tuples, space.Spec)}
 }
 
 func some(s span.Set, name func(int64) string) string {

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/partita-dev/partita/internal/fault"
@@ -34,13 +31,13 @@ type edition struct {
 	stores  *store.Set
 	runner  *job.Runner
 	watches map[string]*job.Watch // by dataset
-	stamp   string
+	stamp   uint64
 	users   int // guarded by checkout.mu
 }
 
 func (c *checkout) open(p *project.Project) *edition {
 	stores := store.NewSet(p, c.warn)
-	e := &edition{project: p, stores: stores, runner: job.NewRunner(p, stores), stamp: stampFiles(p.Files)}
+	e := &edition{project: p, stores: stores, runner: job.NewRunner(p, stores), stamp: p.StampFiles()}
 	e.watches = map[string]*job.Watch{}
 	for name, d := range p.Datasets {
 		if d.Job != nil {
@@ -76,24 +73,13 @@ func (e *edition) run(ctx context.Context, task job.Task, log io.Writer) (job.St
 
 func (e *edition) close() error { return errors.Join(e.runner.Close(), e.stores.Close()) }
 
-// stampFiles moves when any of the files is written, replaced or removed.
-func stampFiles(paths []string) string {
-	var stamp strings.Builder
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return stamp.String()
-}
-
 // borrow returns the project as it is on disk, in an environment, to be given back. With reload set it
 // is read again even if its files look the same, as they do when a pattern matches a new one.
 func (c *checkout) borrow(environment string, reload bool) (*edition, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old := c.current[environment]
-	if old == nil || reload || stampFiles(old.project.Files) != old.stamp {
+	if old == nil || reload || old.project.StampFiles() != old.stamp {
 		p, err := c.load()
 		if err == nil && environment != "" {
 			p, err = p.InEnvironment(environment)

@@ -20,7 +20,7 @@ type Entry struct {
 	Name, Place string
 	// Written is the place as it was typed, before variables were replaced.
 	Written string
-	// Shape is the calendar and keys. A record of another shape under the same ID vouches for nothing.
+	// Shape is the calendar and keys. A record of another shape under the same ID counts for nothing.
 	Shape string
 	// FirstName and FirstPlace are those that the record began with.
 	FirstName, FirstPlace string

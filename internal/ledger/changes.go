@@ -16,14 +16,14 @@ const compactionSlack = 16
 func eachChange(ctx context.Context, q querier, id, after int64, visit func(state.Change, portable)) error {
 	var c state.Change
 	var blob []byte
-	return each(ctx, q, "SELECT seq, at, kind, partitions FROM partita_changes WHERE dataset = $1 AND seq > $2 ORDER BY seq", []any{id, after},
-		[]any{&c.Seq, &c.At, &c.Kind, &blob}, func() error {
-			d, err := unseal(blob)
-			if err == nil {
-				visit(c, d.set())
-			}
-			return err
-		})
+	const query = "SELECT seq, at, kind, partitions FROM partita_changes WHERE dataset = $1 AND seq > $2 ORDER BY seq"
+	return each(ctx, q, query, []any{id, after}, []any{&c.Seq, &c.At, &c.Kind, &blob}, func() error {
+		d, err := unseal(blob)
+		if err == nil {
+			visit(c, d.set())
+		}
+		return err
+	})
 }
 
 func (b *Book) changesAfter(ctx context.Context, q querier, d *graph.Dataset, after int64) (changes []state.Change, err error) {
@@ -99,7 +99,8 @@ func (b *Book) saveChanges(ctx context.Context, q querier, d *graph.Dataset) err
 	for _, c := range b.unsaved(d) {
 		var e encoder
 		e.set(export(d.Grid, c.Set))
-		if _, err := q.ExecContext(ctx, "INSERT INTO partita_changes VALUES ($1, $2, $3, $4, $5)", p.ID, c.Seq, c.At, string(c.Kind), e.sealed()); err != nil {
+		const insert = "INSERT INTO partita_changes VALUES ($1, $2, $3, $4, $5)"
+		if _, err := q.ExecContext(ctx, insert, p.ID, c.Seq, c.At, string(c.Kind), e.sealed()); err != nil {
 			return err
 		}
 		p.lastChange, p.untilCompaction = c.Seq, p.untilCompaction-1

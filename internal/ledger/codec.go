@@ -102,18 +102,7 @@ func (d *decoder) set() portable {
 	return p
 }
 
-func keyText(space *partition.Space, tuple int64) string {
-	if len(space.Names) == 1 {
-		return partition.Escape(space.Values[0][tuple])
-	}
-	values := space.Tuple(tuple)
-	for i, value := range values {
-		values[i] = partition.Escape(value)
-	}
-	return strings.Join(values, "|")
-}
-
-// keyValues is keyText's inverse. It appends to values.
+// keyValues is the inverse of Space.Spec. It appends to values.
 func keyValues(values []string, text string, keys int) []string {
 	if keys == 0 {
 		return values
@@ -143,7 +132,7 @@ func export(grid partition.Grid, s partition.Set) portable {
 	for i, band := range s {
 		p[i].labels = band.Time.Map(func(ordinal int64) int64 { return labelOf(grid.Calendar, ordinal) })
 		for tuple := band.Keys.Lo; tuple < band.Keys.Hi; tuple++ {
-			p[i].keys = append(p[i].keys, keyText(grid.Space, tuple))
+			p[i].keys = append(p[i].keys, grid.Space.Spec(tuple))
 		}
 	}
 	return p

@@ -34,11 +34,11 @@ func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set)
 	if b.blended != nil {
 		return b.blendedContents(ctx, d, of)
 	}
-	return b.storedContents(ctx, d, of)
+	return b.OwnContents(ctx, d, of)
 }
 
-// storedContents is Contents as the book's own ledger has them.
-func (b *Book) storedContents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
+// OwnContents is Contents as the book's own ledger has them. In an environment, that includes what lies dormant.
+func (b *Book) OwnContents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	p := &b.pages[d.Index]
 	unread := of.Subtract(p.contentsRead)
 	if unread.Empty() {
@@ -138,7 +138,7 @@ func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of
 		return contents, eachChunk(ctx, q, "chunk BETWEEN $2 AND $3", []any{p.ID, first, last}, collect)
 	}
 	for tuple := range of.Keys().Values() {
-		keys := keyText(space, tuple)
+		keys := space.Spec(tuple)
 		if err := eachChunk(ctx, q, oneChunk, []any{p.ID, first, keys, shortKeys(keys)}, collect); err != nil {
 			return nil, err
 		}
@@ -146,7 +146,7 @@ func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of
 	return contents, nil
 }
 
-// oneChunk finds a dataset's row under its keyText or its shortKeys.
+// oneChunk finds a dataset's row under its keys' text, or its shortKeys.
 const oneChunk = "chunk = $2 AND keys IN ($3, $4)"
 
 func eachChunk(ctx context.Context, q querier, condition string, args []any, visit func(keys string, blob []byte) error) error {
@@ -206,7 +206,7 @@ func (b *Book) saveContents(ctx context.Context, q querier, d *graph.Dataset) er
 			n := span.Search(span.Range{Hi: int64(len(list))}, func(i int64) bool { return chunkOf(d.Calendar, list[i].Ordinal) > chunk })
 			if changed[chunk] {
 				entries := encodeContents(list[:n], d.Calendar)
-				if err := putChunk(ctx, q, p.ID, chunk, keyText(d.Grid.Space, tuple), entries); err != nil {
+				if err := putChunk(ctx, q, p.ID, chunk, d.Grid.Space.Spec(tuple), entries); err != nil {
 					return err
 				}
 			}

@@ -88,7 +88,8 @@ func Copy(ctx context.Context, from, to string, replace bool) (copied Totals, er
 // openIdle opens a ledger, unless a build is running on it.
 func openIdle(ctx context.Context, location string) (*Ledger, error) {
 	if scheme, _, isURL := strings.Cut(location, "://"); isURL && scheme != "postgres" && scheme != "postgresql" {
-		return nil, fault.Usagef("a ledger cannot be at a %s:// URL", scheme).WithFix("give a postgres:// URL, or the path of an SQLite file")
+		return nil, fault.Usagef("a ledger cannot be at a %s:// URL", scheme).
+			WithFix("give a postgres:// URL, or the path of an SQLite file")
 	}
 	l, err := Open(ctx, location)
 	if err != nil {
@@ -180,7 +181,8 @@ func (in *inserter) add(ctx context.Context, row []any) error {
 			in.size += len(blob)
 		}
 	}
-	if in.rows = append(in.rows, "("+strings.Join(places, ", ")+")"); len(in.values) < insertValues && in.size < insertBytes {
+	in.rows = append(in.rows, "("+strings.Join(places, ", ")+")")
+	if len(in.values) < insertValues && in.size < insertBytes {
 		return nil
 	}
 	return in.flush(ctx)
@@ -194,7 +196,8 @@ func (in *inserter) shortenKeys(row []any) {
 	}
 	keys, _ := row[at].(string)
 	row[at] = storedKeys(in.q, keys)
-	if at = slices.Index(in.columns, "entries"); at >= 0 {
+	at = slices.Index(in.columns, "entries")
+	if at >= 0 {
 		entries, _ := row[at].([]byte)
 		_, row[at] = packChunk(in.q, keys, entries)
 	}

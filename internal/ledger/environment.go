@@ -75,7 +75,7 @@ func (b *Book) dropOvertaken(ctx context.Context, d *graph.Dataset) error {
 	if overlaid.Empty() {
 		return nil
 	}
-	then, err := b.storedContents(ctx, d, overlaid)
+	then, err := b.OwnContents(ctx, d, overlaid)
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (b *Book) Diverged(ctx context.Context, d *graph.Dataset) (partition.Set, e
 	if own.Empty() || !d.Stored {
 		return own, nil
 	}
-	ours, err := b.storedContents(ctx, d, own)
+	ours, err := b.OwnContents(ctx, d, own)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (b *Book) SameBasis(ctx context.Context, d *graph.Dataset, among partition.
 	if among.Empty() || len(d.Edges) == 0 {
 		return among, nil
 	}
-	own, err := b.storedContents(ctx, d, among)
+	own, err := b.OwnContents(ctx, d, among)
 	if err != nil {
 		return nil, err
 	}
@@ -169,18 +169,13 @@ func (b *Book) SameBasis(ctx context.Context, d *graph.Dataset, among partition.
 	return same.Set(), nil
 }
 
-// OwnContents is Contents for the partitions that an environment holds, whether or not it reads them.
-func (b *Book) OwnContents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
-	return b.storedContents(ctx, d, of)
-}
-
 // blendedContents is Contents for an environment: each is that of the record which speaks for the partition.
 func (b *Book) blendedContents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	if err := b.keepOverlaid(ctx, d); err != nil {
 		return nil, err
 	}
 	lent := b.World.Lent(d, of)
-	ours, err := b.storedContents(ctx, d, of.Subtract(lent))
+	ours, err := b.OwnContents(ctx, d, of.Subtract(lent))
 	if err != nil {
 		return nil, err
 	}

@@ -73,10 +73,11 @@ func (b *Book) CountBuilt(ctx context.Context, id, built, failed int64) error {
 
 // AddTask records a finished task. It must be called within Update.
 func (b *Book) AddTask(ctx context.Context, d *graph.Dataset, tuple int64, periods span.Range, serial int64, t Task) error {
-	keys := storedKeys(b.tx, keyText(d.Grid.Space, tuple))
+	keys := storedKeys(b.tx, d.Grid.Space.Spec(tuple))
 	_, err := b.tx.ExecContext(ctx, "INSERT INTO partita_tasks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
 		t.Build, serial, b.pages[d.Index].ID, d.Name, keys, labelOf(d.Calendar, periods.Lo), labelOf(d.Calendar, periods.Hi),
-		plainText(t.Partitions), t.Seq, t.Started.UnixMilli(), int64(t.Seconds*1000), t.Attempts, plainText(t.Error), append([]byte{}, t.Log...))
+		plainText(t.Partitions), t.Seq, t.Started.UnixMilli(), int64(t.Seconds*1000), t.Attempts,
+		plainText(t.Error), append([]byte{}, t.Log...))
 	return err
 }
 
@@ -89,7 +90,8 @@ func plainText(text string) string {
 func (l *Ledger) EndBuild(ctx context.Context, id int64, outcome string, keep int, age time.Duration) error {
 	return l.write(ctx, func(q querier, _ int64) error {
 		now := time.Now()
-		if _, err := q.ExecContext(ctx, "UPDATE partita_builds SET ended = $1, outcome = $2 WHERE id = $3", now.UnixMilli(), outcome, id); err != nil {
+		const end = "UPDATE partita_builds SET ended = $1, outcome = $2 WHERE id = $3"
+		if _, err := q.ExecContext(ctx, end, now.UnixMilli(), outcome, id); err != nil {
 			return err
 		}
 		if err := l.dropStrayOutput(ctx, q); err != nil {
@@ -154,7 +156,8 @@ func (l *Ledger) BuildsUpTo(ctx context.Context, id int64, limit int) ([]Build, 
 	for i := range builds {
 		if err == nil && builds[i].Outcome == Running {
 			var alive bool
-			if alive, err = l.Held(ctx, owners[i]); !alive {
+			alive, err = l.Held(ctx, owners[i])
+			if !alive {
 				builds[i].Outcome = Died
 			}
 		}
@@ -193,7 +196,7 @@ func (l *Ledger) LastTask(ctx context.Context, name string) ([]Task, error) {
 // TasksOf returns the newest tasks that covered a partition, newest first.
 func (b *Book) TasksOf(ctx context.Context, d *graph.Dataset, tuple, ordinal int64, limit int) ([]Task, error) {
 	const covering = "dataset = $1 AND keys IN ($2, $3) AND hi > $4 AND lo <= $4 ORDER BY build DESC, serial DESC LIMIT $5"
-	keys, label := keyText(d.Grid.Space, tuple), labelOf(d.Calendar, ordinal)
+	keys, label := d.Grid.Space.Spec(tuple), labelOf(d.Calendar, ordinal)
 	return b.ledger.tasks(ctx, "log", covering, b.pages[d.Index].ID, keys, shortKeys(keys), label, limit)
 }
 

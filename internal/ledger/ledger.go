@@ -59,13 +59,14 @@ var (
 
 // Open opens the ledger at a PostgreSQL URL or in an SQLite file, and creates it if need be.
 func Open(ctx context.Context, location string) (*Ledger, error) {
-	if isURL(location) {
+	if IsShared(location) {
 		return openPostgres(ctx, location)
 	}
 	return openSQLite(ctx, location, nil)
 }
 
-func isURL(location string) bool {
+// IsShared reports whether a location is that of a ledger on a server.
+func IsShared(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 

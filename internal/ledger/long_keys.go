@@ -14,12 +14,12 @@ import (
 
 const (
 	longestIndexed = 2600
-	// No keyText starts with digestMark, or holds keysEnd, since partition.Escape escapes both.
+	// No such text starts with digestMark, or holds keysEnd, since partition.Escape escapes both.
 	digestMark = "%sha256:"
 	keysEnd    = "\n"
 )
 
-// shortKeys returns a keyText, or its digest if it is long.
+// shortKeys returns the text of some keys, or its digest if it is long.
 func shortKeys(keys string) string {
 	if len(quoteText(keys)) <= longestIndexed {
 		return keys
@@ -27,7 +27,7 @@ func shortKeys(keys string) string {
 	return fmt.Sprintf("%s%x", digestMark, sha256.Sum256([]byte(keys)))
 }
 
-// storedKeys returns what a database is to hold for a keyText.
+// storedKeys returns what a database is to hold for the text of some keys.
 func storedKeys(in querier, keys string) string {
 	if _, isPostgres := in.(quotingTx); isPostgres {
 		return shortKeys(keys)

@@ -11,7 +11,7 @@ var errOnlyRead = fault.Storagef("the ledger was opened only to be read")
 
 // OpenToRead opens a ledger that is never written, nor created: one that does not exist is empty.
 func OpenToRead(ctx context.Context, location string) (*Ledger, error) {
-	if !isURL(location) {
+	if !IsShared(location) {
 		return openSQLite(ctx, location, errOnlyRead)
 	}
 	l, p, err := connectPostgres(location)

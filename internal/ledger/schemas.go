@@ -14,9 +14,6 @@ import (
 
 const schemaPrefix = "partita_ledger_"
 
-// IsShared reports whether a location is that of a ledger on a server.
-func IsShared(location string) bool { return isURL(location) }
-
 func schemaOf(environment string) string {
 	return pgx.Identifier{schemaPrefix + environment}.Sanitize()
 }

@@ -84,7 +84,8 @@ func (f *sqliteFile) create(ctx context.Context) error {
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	if err = os.Link(draft, f.path); err != nil && !exists(f.path) {
+	err = os.Link(draft, f.path)
+	if err != nil && !exists(f.path) {
 		return os.Rename(draft, f.path) // a file system without links
 	}
 	return nil
@@ -101,19 +102,22 @@ func inMemory(ctx context.Context, file *sqliteFile, readOnly error) (*Ledger, e
 
 func (f *sqliteFile) cannotWrite(cause error) error {
 	message, _, _ := strings.Cut(cause.Error(), "\n")
-	return fault.Storagef("cannot write the ledger %s: %s", f.path, message).WithFix("make its folder writable, or set `ledger:` to a PostgreSQL URL")
+	return fault.Storagef("cannot write the ledger %s: %s", f.path, message).
+		WithFix("make its folder writable, or set `ledger:` to a PostgreSQL URL")
 }
 
 func (f *sqliteFile) explain(err error) error {
 	var driver sqlite3.Error
 	errors.As(err, &driver)
+	isCorrupt := driver.Code == sqlite3.ErrCorrupt || driver.Code == sqlite3.ErrNotADB
 	switch {
 	case driver.Code == sqlite3.ErrFull:
-		return fault.Storagef("the ledger %s failed: %w", f.path, err).WithFix("free some disk space and run the command again; what was recorded is intact")
-	case driver.Code == sqlite3.ErrCorrupt || driver.Code == sqlite3.ErrNotADB || errors.Is(err, errDamaged) || errors.Is(err, sql.ErrNoRows) ||
-		strings.Contains(err.Error(), "no such table"):
-		return fault.Storagef("the ledger %s is damaged: %w", f.path, err).WithFix("restore it from a backup, or move it aside to start a new one: " +
-			"stored partitions are then taken on trust, and marks and history are lost")
+		return fault.Storagef("the ledger %s failed: %w", f.path, err).
+			WithFix("free some disk space and run the command again; what was recorded is intact")
+	case isCorrupt || errors.Is(err, errDamaged) || errors.Is(err, sql.ErrNoRows) || strings.Contains(err.Error(), "no such table"):
+		return fault.Storagef("the ledger %s is damaged: %w", f.path, err).
+			WithFix("restore it from a backup, or move it aside to start a new one: " +
+				"stored partitions are then taken on trust, and marks and history are lost")
 	}
 	return fault.Storagef("the ledger %s failed: %w", f.path, err)
 }
@@ -171,7 +175,8 @@ func (f *sqliteFile) held(_ context.Context, _ querier, name string) (bool, erro
 		return false, err
 	}
 	defer lock.Close() //nolint:errcheck // only read
-	if err = unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	err = unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
 		return true, nil
 	}
 	return false, err

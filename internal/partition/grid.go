@@ -32,13 +32,25 @@ func (g Grid) Spec(tuple int64, periods span.Range) string {
 	if g.Calendar != nil {
 		parts = append(parts, g.TimeSpec(periods))
 	}
-	for _, value := range g.Space.Tuple(tuple) {
-		parts = append(parts, Escape(value))
+	if len(g.Space.Names) > 0 {
+		parts = append(parts, g.Space.Spec(tuple))
 	}
 	if len(parts) == 0 {
 		return NoPartition
 	}
 	return strings.Join(parts, "|")
+}
+
+// Spec returns the part of a spec that names one tuple. Ledgers know tuples by it, so its form must not change.
+func (s *Space) Spec(tuple int64) string {
+	if len(s.Names) == 1 {
+		return Escape(s.Values[0][tuple])
+	}
+	values := s.Tuple(tuple)
+	for i, value := range values {
+		values[i] = Escape(value)
+	}
+	return strings.Join(values, "|")
 }
 
 // TimeSpec returns a range of periods as ID or FIRST/LAST.

@@ -2,6 +2,7 @@ package project
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -150,6 +151,17 @@ func (r reader) digest(f field, name string) uint64 {
 	}
 	r.digests[file], r.project.Files = sum, append(r.project.Files, file)
 	return sum
+}
+
+// StampFiles returns a number that moves when any of the project's Files is written, replaced or removed.
+func (p *Project) StampFiles() uint64 {
+	stamp := xxh3.New()
+	for _, file := range p.Files {
+		if info, err := os.Stat(file); err == nil {
+			_, _ = fmt.Fprintln(stamp, file, info.Size(), info.ModTime().UnixNano()) // a hash takes any write
+		}
+	}
+	return stamp.Sum64()
 }
 
 // HashFile hashes the content of a file that is part of a job.

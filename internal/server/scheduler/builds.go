@@ -121,10 +121,12 @@ func (b *builds) progress(r *run, p build.Progress) {
 func (b *builds) end(r *run, result *engine.Built, err error) Build {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if r.Ended, r.State = time.Now().UTC(), r.outcome(result, err); !r.scheduled {
+	r.Ended, r.State = time.Now().UTC(), r.outcome(result, err)
+	if !r.scheduled {
 		r.Result = result
 	}
-	if b.totals.Running--; err != nil {
+	b.totals.Running--
+	if err != nil {
 		r.Error = err.Error()
 	} else if r.State == engine.Interrupted {
 		r.Error = r.stoppedFor

@@ -142,7 +142,7 @@ func (s *Scheduler) followBuilds(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.stir:
+		case <-s.ledgerMoved:
 		}
 		began := time.Now()
 		s.recall(ctx)

@@ -47,7 +47,8 @@ func problemsOf(state *State) (problems []alert.Problem) {
 		}
 	}
 	if leftOut := state.leftOut; leftOut != nil {
-		problems = append(problems, alert.Problem{Kind: storeProblem, Title: string(Unreadable), Detail: engine.ShortenCause(leftOut.Error())})
+		problems = append(problems,
+			alert.Problem{Kind: storeProblem, Title: string(Unreadable), Detail: engine.ShortenCause(leftOut.Error())})
 	}
 	return problems
 }

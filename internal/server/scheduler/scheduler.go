@@ -92,8 +92,8 @@ type Scheduler struct {
 	changing, surveying sync.Mutex
 	warned              sync.Map
 
-	// wake asks for a round, and stir only for a new look at the ledger.
-	wake, stir signal
+	// wake asks for a round, and ledgerMoved only for a new look at the ledger.
+	wake, ledgerMoved signal
 	// alerted asks for alerts to be brought up to date.
 	alerted    signal
 	scheduling lease
@@ -119,8 +119,8 @@ func (s signal) send() {
 // Open opens a project's ledger and takes the first survey. The caller must Close the scheduler.
 func Open(ctx context.Context, p *project.Project, options Options) (*Scheduler, error) {
 	s := &Scheduler{
-		Options: options, scheduling: lease{name: "scheduler"}, loaded: stampFiles(p),
-		wake: make(signal, 1), stir: make(signal, 1), alerted: make(signal, 1),
+		Options: options, scheduling: lease{name: "scheduler"}, loaded: p.StampFiles(),
+		wake: make(signal, 1), ledgerMoved: make(signal, 1), alerted: make(signal, 1),
 	}
 	e, err := engine.Open(ctx, p, s.warn)
 	if err != nil {
@@ -193,7 +193,8 @@ func (s *Scheduler) act(ctx context.Context) {
 		return
 	}
 	// start returns once the build has announced its plan, so that the next one leaves that work alone.
-	_, _ = s.start(ctx, state.wary, engine.Request{Now: state.Survey.Now}, build.Options{Command: "serve", Background: true}) // it reports its own end
+	options := build.Options{Command: "serve", Background: true}
+	_, _ = s.start(ctx, state.wary, engine.Request{Now: state.Survey.Now}, options) // it reports its own end
 }
 
 func (s *Scheduler) change(edit func(*State)) {

@@ -38,7 +38,10 @@ func commandOf(req engine.Request) string {
 func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Request, options build.Options) (*Build, error) {
 	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	starting, drain := context.WithCancel(running)
-	r := &run{Build: Build{Command: options.Command, State: engine.Running, Started: time.Now().UTC()}, scheduled: options.Background, drain: drain, cancel: cancel}
+	r := &run{
+		Build:     Build{Command: options.Command, State: engine.Running, Started: time.Now().UTC()},
+		scheduled: options.Background, drain: drain, cancel: cancel,
+	}
 	if err := s.builds.add(r); err != nil {
 		cancel(nil)
 		return nil, err
@@ -61,7 +64,7 @@ func (s *Scheduler) start(ctx context.Context, e *engine.Engine, req engine.Requ
 		for _, task := range p.Failures {
 			s.Log.Printf("%s %s failed: %s", task.Dataset, task.Partitions, task.Error)
 		}
-		s.stir.send()
+		s.ledgerMoved.send()
 	}
 	go func() {
 		defer s.builds.running.Done()

@@ -3,8 +3,6 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"hash/fnv"
-	"os"
 	"reflect"
 	"time"
 
@@ -21,7 +19,7 @@ func (s *Scheduler) watch(ctx context.Context) {
 	for known, reachable := s.loaded, true; ; {
 		state := s.State()
 		reachable = s.watchLedger(ctx, reachable)
-		stamp := stampFiles(state.Engine.Project)
+		stamp := state.Engine.Project.StampFiles()
 		vacant := state.Role == Standby && state.Problems[NoLease] == "" && s.scheduling.free(ctx, state.Engine)
 		if stamp != known || vacant || s.scheduling.lost() {
 			s.wake.send()
@@ -46,22 +44,12 @@ func (s *Scheduler) watchLedger(ctx context.Context, wasReachable bool) bool {
 		return false
 	}
 	if s.builds.setHistory(history) {
-		s.stir.send()
+		s.ledgerMoved.send()
 	}
 	if !wasReachable {
 		s.wake.send()
 	}
 	return true
-}
-
-func stampFiles(p *project.Project) uint64 {
-	stamp := fnv.New64a()
-	for _, file := range p.Files {
-		if info, err := os.Stat(file); err == nil {
-			_, _ = fmt.Fprintln(stamp, file, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return stamp.Sum64()
 }
 
 // reload loads the project again. That alone finds a new file that a pattern matches, so every round does it.
@@ -71,7 +59,8 @@ func (s *Scheduler) reload(ctx context.Context) {
 	if err == nil && p.Ledger != old.Project.Ledger {
 		err = fault.Usagef("the ledger has changed, and a running server cannot move to another").WithFix("restart the server")
 	}
-	if s.report(BrokenEdit, err); err != nil || sameProject(old.Project, p) {
+	s.report(BrokenEdit, err)
+	if err != nil || sameProject(old.Project, p) {
 		return
 	}
 	s.Log.Print("reloaded the project")
@@ -107,9 +96,10 @@ func sameProject(a, b *project.Project) bool {
 
 // keepsDatasets reports whether every dataset of a project is still built as it was.
 func keepsDatasets(before, after *project.Project) bool {
+	recipe := func(d *project.Dataset) []any { return []any{d.Definition, d.Store, d.Job, d.Checks.Hash} }
 	for name, old := range before.Datasets {
 		d := after.Datasets[name]
-		if d == nil || !reflect.DeepEqual([]any{old.Definition, old.Store, old.Job, old.Checks.Hash}, []any{d.Definition, d.Store, d.Job, d.Checks.Hash}) {
+		if d == nil || !reflect.DeepEqual(recipe(old), recipe(d)) {
 			return false
 		}
 	}

@@ -89,14 +89,17 @@ func (d *Dataset) place(spec string, chosen partition.Set) *Place {
 		return nil
 	}
 	state, worst := d.worst(chosen)
-	p := &Place{Dataset: d.Name, Spec: spec, Count: chosen.Count(), State: state, Worst: d.Grid.ID(worst.First()), Late: !chosen.Intersect(d.Late).Empty()}
+	p := &Place{
+		Dataset: d.Name, Spec: spec, Count: chosen.Count(), State: state, Worst: d.Grid.ID(worst.First()),
+		Late: !chosen.Intersect(d.Late).Empty(),
+	}
 	tuples := chosen.Keys()
 	if tuples.Count() == 1 {
-		p.Keys = d.keySpec(tuples[0].Lo)
+		p.Keys = d.Grid.Space.Spec(tuples[0].Lo)
 	}
 	if tuples.Count() < d.Grid.Space.All().Len() && tuples.Count() <= maxPlaceRows {
 		for tuple := range tuples.Values() {
-			p.Rows = append(p.Rows, d.keySpec(tuple))
+			p.Rows = append(p.Rows, d.Grid.Space.Spec(tuple))
 		}
 	}
 	if d.Calendar != nil {

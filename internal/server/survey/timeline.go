@@ -6,7 +6,6 @@ import (
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/graph"
-	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/plan"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -139,20 +138,11 @@ func (d *Dataset) datasetRow(v View) Row {
 
 func (d *Dataset) keysRow(v View, tuple int64) Row {
 	row, values := d.row(v, d.trackOf(span.One(tuple))), d.Grid.Space.Tuple(tuple)
-	row.Kind, row.Label, row.Keys, row.KeyValues = "keys", strings.Join(values, " · "), d.keySpec(tuple), map[string]string{}
+	row.Kind, row.Label, row.Keys, row.KeyValues = "keys", strings.Join(values, " · "), d.Grid.Space.Spec(tuple), map[string]string{}
 	for key, name := range d.Grid.Space.Names {
 		row.KeyValues[name] = values[key]
 	}
 	return row
-}
-
-// keySpec returns the part of a spec that names one tuple.
-func (d *Dataset) keySpec(tuple int64) string {
-	values := d.Grid.Space.Tuple(tuple)
-	for i, value := range values {
-		values[i] = partition.Escape(value)
-	}
-	return strings.Join(values, "|")
 }
 
 // memberRow shows a member only within the marks under which it serves the composite.
@@ -179,7 +169,8 @@ func (d *Dataset) row(v View, t track) Row {
 			row.States[state] = stretches
 		}
 	}
-	if row.Start, row.End = d.marks(t); d.Calendar != nil {
+	row.Start, row.End = d.marks(t)
+	if d.Calendar != nil {
 		row.Calendar = d.Calendar.Fingerprint()
 	}
 	return row
