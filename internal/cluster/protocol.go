@@ -52,7 +52,8 @@ const (
 	plainTaskLimit  = 16 << 10 // a smaller task stays readable in Temporal's own tools
 	packedTaskLimit = 1300 << 10
 	logLimit        = 128 << 10
-	batchLimit      = 50_000 // an outcome has a digest for each partition
+	outcomeLimit    = 1900 << 10 // as JSON
+	batchLimit      = 50_000     // an outcome has a digest for each partition
 )
 
 // order is what a worker is sent. It has either Task or Packed.
@@ -81,7 +82,8 @@ func newOrder(task job.Task, premises []job.Premise) (order, error) {
 	if err := errors.Join(err, w.Close()); err != nil {
 		return o, err
 	}
-	if o.Packed = packed.Bytes(); len(o.Packed) > packedTaskLimit || len(task.Partitions) > batchLimit {
+	o.Packed = packed.Bytes()
+	if len(o.Packed) > packedTaskLimit || len(task.Partitions) > batchLimit {
 		return o, fault.New(fault.Unmet, "the task is too large for Temporal, which takes 2 MB at most").
 			WithFix("lower its batch, or have it read fewer key values through a dataset in between")
 	}
@@ -129,6 +131,35 @@ type outcome struct {
 	Stopped bool `json:",omitempty"`
 }
 
+// fit makes an outcome small enough to be sent, since one that Temporal refuses would pass for a lost worker.
+// It drops the rows and the output of all but the first findings. If that is too little it fails, and drops the results.
+func (out *outcome) fit() error {
+	const detailed = 10
+	if out.size() <= outcomeLimit {
+		return nil
+	}
+	for _, report := range out.reports() {
+		for i := detailed; i < len(report.Findings); i++ {
+			report.Findings[i].Sample, report.Findings[i].Output = nil, ""
+		}
+	}
+	if out.size() <= outcomeLimit {
+		return nil
+	}
+	out.Content, out.Checked, out.Others, out.Signature = nil, check.Report{}, nil, 0
+	return fault.New(fault.Unmet, "the task's result is too large for Temporal, which takes 2 MB at most").
+		WithFix("lower its batch, or see with `partita preview` which of its checks fail")
+}
+
+func (out *outcome) size() int {
+	text, _ := json.Marshal(out) // it holds only text and numbers
+	return len(text)
+}
+
+func (out *outcome) reports() []check.Report {
+	return append([]check.Report{out.Checked}, out.Others...)
+}
+
 // beat is what a heartbeat says of a try. A worker of an earlier release sends none.
 type beat struct {
 	// Waiting is set while the worker has no slot for it. The job then begins only after Temporal has taken a beat without it.
@@ -167,7 +198,8 @@ func taskWorkflow(ctx workflow.Context, o json.RawMessage) (out outcome, err err
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1, MaximumAttempts: maxTries},
 	})
-	if err = workflow.ExecuteActivity(ctx, jobActivityName, o).Get(ctx, &out); err == nil && out.Failure != nil {
+	err = workflow.ExecuteActivity(ctx, jobActivityName, o).Get(ctx, &out)
+	if err == nil && out.Failure != nil {
 		err = temporal.NewNonRetryableApplicationError(out.Failure.Message, failedOutcome, nil, out) // so that Temporal shows it as failed
 	}
 	return out, err

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
@@ -64,5 +66,25 @@ func TestAnAPIKeyCrossesNoNetworkInTheClear(t *testing.T) {
 		if got := usesTLS(&executor); got != want {
 			t.Errorf("TLS is %t for %+v", got, executor)
 		}
+	}
+}
+
+func TestAnOutcomeIsMadeToFit(t *testing.T) {
+	outcomeWith := func(findings int) outcome {
+		f := check.Finding{Message: "1 row has no id", Sample: &check.Sample{Columns: []string{strings.Repeat("x", 6000)}}}
+		return outcome{Worker: "w", Try: 1, Checked: check.Report{Findings: slices.Repeat([]check.Finding{f}, findings)}}
+	}
+	few := outcomeWith(100)
+	if few.fit() != nil || !reflect.DeepEqual(few, outcomeWith(100)) {
+		t.Error("an outcome that fits was changed")
+	}
+	many := outcomeWith(1000)
+	err := many.fit()
+	if findings := many.Checked.Findings; err != nil || len(findings) != 1000 || findings[0].Sample == nil || many.size() > outcomeLimit {
+		t.Errorf("%d findings take %d bytes: %v", len(findings), many.size(), err)
+	}
+	huge := outcome{Content: slices.Repeat([]uint64{1 << 63}, 100_000)}
+	if err := huge.fit(); err == nil || huge.size() > outcomeLimit {
+		t.Errorf("%d bytes are left: %v", huge.size(), err)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/secret"
@@ -94,10 +93,14 @@ func (h *host) carryOut(ctx context.Context, o order, heart *heart) (outcome, er
 
 	redact := func(text string) string { return h.server.redact(e.stores.Redact(text)) }
 	out.Log = []byte(heart.output.End())
-	for _, report := range append([]check.Report{out.Checked}, out.Others...) {
+	for _, report := range out.reports() {
 		for i, f := range report.Findings {
 			report.Findings[i].Message, report.Findings[i].Output = shorten(redact(f.Message)), redact(f.Output)
 		}
+	}
+	if tooLarge := out.fit(); tooLarge != nil && err == nil {
+		_ = e.runner.Discard(ctx, task, staged) // as above
+		err = tooLarge
 	}
 	if err != nil {
 		message, fix := fault.Split(err)
