@@ -49,7 +49,8 @@ func (l Link) Exceeds(lacking, outputs partition.Set) (exceeding partition.Set) 
 		lacks, needs := tally(lacking, inputs, reach), tally(l.scope, inputs, reach)
 		// Neighbouring keys mostly lack the same.
 		if !band.Time.Equal(last.periods) || !lacks.Equal(last.lacks) || !needs.Equal(last.needs) {
-			last.periods, last.lacks, last.needs, last.over = band.Time, lacks, needs, l.overAllowance(band.Time, lacks, needs)
+			last.periods, last.lacks, last.needs = band.Time, lacks, needs
+			last.over = l.overAllowance(band.Time, lacks, needs)
 		}
 		exceeding = exceeding.Append(band.Keys, last.over)
 	})

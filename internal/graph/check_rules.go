@@ -29,7 +29,8 @@ func (m *Model) checkEdges(n *node, r *report, faulty map[*Input]bool) {
 		p.checkKeyRules(input, r)
 		if before := len(r.problems); n.Timing != nil && in.Timing != nil {
 			p.checkTimeRule(input, r)
-			if faulty[input] = len(r.problems) > before; !faulty[input] && input.Overhang == OverhangClipped {
+			faulty[input] = len(r.problems) > before
+			if !faulty[input] && input.Overhang == OverhangClipped {
 				p.checkClipOfRun(input, r)
 				m.checkClipOfFilledTime(p, input, r)
 			}
@@ -69,7 +70,8 @@ func (p pairing) checkKeyRules(input *Input, r *report) {
 		for _, source := range sources {
 			values = append(values, rule.Map[source]...)
 		}
-		if p.in.checkValues(name, values, r, path); rule.Key != "" && p.in.keyIndex(name) >= 0 {
+		p.in.checkValues(name, values, r, path)
+		if rule.Key != "" && p.in.keyIndex(name) >= 0 {
 			p.out.checkValues(rule.Key, sources, r, path)
 		}
 	}
@@ -92,7 +94,8 @@ func (p pairing) checkTimeRule(input *Input, r *report) {
 				"%s is not partitioned by time, so it needs a time rule to read %s", out.Name, in.Name)
 		}
 	case rule.Kind == TimeEquals && out.Calendar != in.Calendar:
-		refuse("use `time: overlap`", "%s is partitioned by %s and %s by %s", out.Name, out.describeCalendar(), in.Name, in.describeCalendar())
+		refuse("use `time: overlap`",
+			"%s is partitioned by %s and %s by %s", out.Name, out.describeCalendar(), in.Name, in.describeCalendar())
 	case rule.Kind == TimeSince:
 		for _, side := range []*node{out, in} {
 			if side.Calendar != nil && side.Calendar.Grain().CoarserThan(rule.Since) {
@@ -108,7 +111,8 @@ func (p pairing) checkTimeRule(input *Input, r *report) {
 	case rule.Kind == TimeAsOf && rule.From.N < 0:
 		refuse("count back, such as {as_of: 5d}", "as_of never looks ahead")
 	case out.Calendar == nil && input.Overhang == OverhangClipped && rule.slides():
-		refuse("count back whole periods, such as {from: 7d}, or remove clip", "its clip would move every second, since %s has no time", out.Name)
+		refuse("count back whole periods, such as {from: 7d}, or remove clip",
+			"its clip would move every second, since %s has no time", out.Name)
 	case rule.FromDate.Relative():
 		refuse("write a date, or a step such as 1d", "%s is not a fixed date", rule.FromDate)
 	case rule.Kind == TimeRange || rule.Kind == TimeAsOf:
@@ -173,14 +177,21 @@ func (p pairing) alwaysEmpty(rule TimeRule) bool {
 
 // listedPeriods reads the spec of a `values` rule.
 func listedPeriods(in *node, spec string, now int64) (span.Set, error) {
-	instants, err := listedInstants(in, spec, now)
 	var periods span.Builder
-	for _, r := range instants {
-		periods.AddSet(in.Calendar.Overlapping(r).Set())
+	for part := range strings.SplitSeq(spec, ",") {
+		if strings.TrimSpace(part) == "*" {
+			return span.All.Set(), nil
+		}
+		instants, err := partition.ReadTimeIn(in.Calendar, part, in.Frame, now)
+		if err != nil {
+			return nil, err
+		}
+		periods.AddSet(in.Calendar.Overlapping(instants).Set())
 	}
-	return periods.Set(), err
+	return periods.Set(), nil
 }
 
+// listedInstants is the time that the same spec covers, to which `clip` cuts.
 func listedInstants(in *node, spec string, now int64) (span.Set, error) {
 	var listed span.Builder
 	for part := range strings.SplitSeq(spec, ",") {

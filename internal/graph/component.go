@@ -111,6 +111,9 @@ func (s *sorter) visit(n *node) int {
 // arrange orders one component so that each dataset follows those from which it takes its partitions or key values.
 func (m *Model) arrange(nodes []*node) (order []*node) {
 	left := slices.Clone(nodes)
+	if len(left) > MaxComponent { // which checkCycles refuses
+		return left
+	}
 	isPlaced := func(name string) bool { return !slices.Contains(left, m.byName[name]) }
 	canFollow := func(n *node) bool {
 		hasMembers := !slices.ContainsFunc(n.Members, func(member Member) bool { return !isPlaced(member.Dataset) })

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/span"
 )
 
@@ -18,6 +19,8 @@ type hop struct {
 	input  *Input
 	window *window
 	path   []string // to its place in the project file
+	// known remembers readsUntil by output, since each sample looks back on the same ones.
+	known map[int64]int64
 }
 
 // Where an output reads nothing, one of this many before it stands in.
@@ -28,11 +31,15 @@ func (h hop) last(output int64) int64 {
 	if output <= span.Min || output >= span.Max {
 		return output
 	}
-	end := span.Min
-	for back := int64(0); back <= h.window.wobble || end == span.Min && back < lookBack; back++ {
-		if reads := h.window.reads(output - back); len(reads) > 0 {
-			end = max(end, reads.Bounds().Hi)
-		}
+	end := h.readsUntil(output)
+	// Month arithmetic moves an end back as a day begins, so the last output of each day stands for that day.
+	for y := output; y > output-h.window.backtrack; {
+		midnight := calendar.WallOf(h.out.Calendar.Label(y).Time().Truncate(day))
+		y = min(y-1, h.out.Calendar.AtWall(midnight-1))
+		end = max(end, h.readsUntil(y))
+	}
+	for back := int64(1); end == span.Min && back < lookBack; back++ {
+		end = h.readsUntil(output - back)
 	}
 	if end == span.Min || end >= span.Max {
 		return end
@@ -40,8 +47,23 @@ func (h hop) last(output int64) int64 {
 	return end - 1
 }
 
+func (h hop) readsUntil(output int64) int64 {
+	end, known := h.known[output]
+	if !known {
+		end = h.window.readsUntil(output)
+		h.known[output] = end
+	}
+	return end
+}
+
 // checkCycles reports each way round a component by which a partition could need itself. It leaves out faulty inputs.
 func (m *Model) checkCycles(component []*node, faulty map[*Input]bool) (problems []Problem) {
+	if len(component) > MaxComponent {
+		r := report{dataset: component[0].Name}
+		r.add(nil, "use fewer, with a key for what tells them apart",
+			"%s is one of %d datasets that read each other or share a job, and the limit is %d", r.dataset, len(component), MaxComponent)
+		return r.problems
+	}
 	hops := m.hopsOf(component, faulty)
 	if hops == nil {
 		return nil
@@ -65,7 +87,7 @@ func (m *Model) hopsOf(component []*node, faulty map[*Input]bool) (hops []hop) {
 				return
 			}
 			p := pairing{n, in}
-			hops = append(hops, hop{p, input, p.reach(input), path})
+			hops = append(hops, hop{p, input, p.reach(input), path, map[int64]int64{}})
 		}
 		for i := range n.Inputs {
 			add(&n.Inputs[i], at("inputs", n.Inputs[i].Alias, "time"))

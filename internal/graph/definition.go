@@ -12,6 +12,8 @@ import (
 const (
 	MaxKeyTuples = 10_000_000
 	MaxDatasets  = 100_000
+	// MaxComponent is the most datasets in one cycle, or outputs of one job.
+	MaxComponent = 200
 )
 
 // Definition is what a project says about one dataset's partitions and rules.
@@ -187,7 +189,7 @@ func (m Member) input() *Input {
 	return &Input{Alias: m.Dataset, Dataset: m.Dataset, Time: TimeRule{Kind: TimeOverlap}}
 }
 
-// Problem is a fault or a doubt that Compile or NewTiming found in a definition.
+// Problem is an error or a warning in a definition.
 type Problem struct {
 	Dataset string
 	// Path leads from the dataset's entry in the project file to the place of

@@ -113,7 +113,8 @@ func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, err err
 		d.lives[i] = lives
 		tuples *= max(len(values[i]), 1)
 		if tuples > MaxKeyTuples {
-			return nil, fault.Usagef("the key values that %s has and has had combine into more than the limit of %d tuples", d.Name, MaxKeyTuples).
+			return nil, fault.Usagef("the key values that %s has and has had combine into more than the limit of %d tuples",
+				d.Name, MaxKeyTuples).
 				WithFix("partition by fewer keys")
 		}
 	}

@@ -46,7 +46,8 @@ func (g *Graph) newEdge(out, in *Dataset, input *Input) *Edge {
 	e.selective = kind == TimeLatest || kind == TimeAll || kind == TimeAsOf
 	for key, name := range in.Grid.Space.Names {
 		kind := input.Keys[name].Kind
-		if e.selective = e.selective || kind == KeyLatest || kind == KeyAll; kind == KeyLatest {
+		e.selective = e.selective || kind == KeyLatest || kind == KeyAll
+		if kind == KeyLatest {
 			e.latestKeys = append(e.latestKeys, key)
 		}
 	}
@@ -90,7 +91,8 @@ func (e *Edge) Then(seen partition.Set) Link {
 
 func (e *Edge) measureFrom(now int64) {
 	p := pairing{e.Out.node, e.In.node}
-	if e.window = p.window(e.Time, now); e.Time.Kind == TimeAsOf {
+	e.window = p.window(e.Time, now)
+	if e.Time.Kind == TimeAsOf {
 		e.asOf = p.asOfPoint(now)
 		e.asOf.refuse = e.refuse
 	}
@@ -204,7 +206,8 @@ func (l Link) Affects(inputs, among partition.Set) partition.Set {
 	if l.Out.Composite() {
 		among = among.Intersect(l.Serves)
 	}
-	switch inputs = inputs.Intersect(l.scope); {
+	inputs = inputs.Intersect(l.scope)
+	switch {
 	case inputs.Empty() || among.Empty():
 		return nil
 	case l.custom != nil:
@@ -232,7 +235,8 @@ func (l Link) needs(outputs partition.Set) partition.Set {
 func (l Link) affects(inputs, among partition.Set) partition.Set {
 	if l.asOf != nil {
 		periods := among.Time()
-		readers := partition.Combine(inputs, l.scope, func(changed, existing span.Set) span.Set { return l.asOfAffects(changed, existing, periods) })
+		readers := partition.Combine(inputs, l.scope,
+			func(changed, existing span.Set) span.Set { return l.asOfAffects(changed, existing, periods) })
 		return l.keys.back(readers, among).Intersect(among)
 	}
 	return l.back(inputs, among)

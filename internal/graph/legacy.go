@@ -75,7 +75,8 @@ func parseLegacy(typed *LegacyWindow, r *report) *legacyWindow {
 	case w.truncateTo == "" && w.version == 3 && typed.Size != "" && typed.Size != "0":
 		w.truncateTo = typed.Size[len(typed.Size)-1:]
 	case w.truncateTo != "" && !slices.Contains(units, w.truncateTo):
-		r.add(at("window", "truncate_to"), "choose from "+strings.Join(units, ", "), "the window of %s cannot truncate to %q", r.dataset, w.truncateTo)
+		r.add(at("window", "truncate_to"), "choose from "+strings.Join(units, ", "),
+			"the window of %s cannot truncate to %q", r.dataset, w.truncateTo)
 	case w.truncateTo == "None":
 		w.truncateTo = ""
 	}
@@ -85,7 +86,8 @@ func parseLegacy(typed *LegacyWindow, r *report) *legacyWindow {
 			message, fix := fault.Split(err)
 			r.add(at("window", "location"), fix, "the window of %s has an %s", r.dataset, message)
 		} else if w.version != 3 {
-			r.add(at("window", "location"), "remove it, or use version 3", "the window of %s has a location, but version %d works in UTC", r.dataset, w.version)
+			r.add(at("window", "location"), "remove it, or use version 3",
+				"the window of %s has a location, but version %d works in UTC", r.dataset, w.version)
 		}
 	}
 	return w
@@ -112,7 +114,8 @@ func parseLegacyLength(text string, version int) (l legacyLength, ok bool) {
 		return l, false
 	}
 	if rest != "" {
-		if l.elapsed, err = time.ParseDuration(rest); err != nil || l.elapsed.Abs() > longestLegacyDays*day {
+		l.elapsed, err = time.ParseDuration(rest)
+		if err != nil || l.elapsed.Abs() > longestLegacyDays*day {
 			return l, false
 		}
 	}
@@ -120,7 +123,8 @@ func parseLegacyLength(text string, version int) (l legacyLength, ok bool) {
 		l.elapsed += time.Duration(months) * flatMonth
 		return l, true
 	}
-	if l.months = int(months); months < 0 {
+	l.months = int(months)
+	if months < 0 {
 		l.elapsed = -l.elapsed
 	}
 	return l, true

@@ -42,12 +42,14 @@ func Compile(defs []*Definition) (*Model, []Problem) {
 	for i, def := range defs {
 		n := &node{Definition: def}
 		r := &report{dataset: def.Name}
-		if n.Timing, r.problems = NewTiming(def.Name, def.TimeSpec); n.Timing != nil {
+		n.Timing, r.problems = NewTiming(def.Name, def.TimeSpec)
+		if n.Timing != nil {
 			n.checkMarks(r)
 			n.checkProvisional(r)
 		}
 		n.checkKeys(r)
-		declared[i], m.byName[def.Name], problems = n, n, append(problems, r.problems...)
+		declared[i], m.byName[def.Name] = n, n
+		problems = append(problems, r.problems...)
 	}
 	faulty := map[*Input]bool{}
 	for _, n := range declared {

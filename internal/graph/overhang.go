@@ -117,7 +117,8 @@ func (m *Model) overhangOfFilledTime(p pairing, input *Input, seen map[*node]boo
 	}
 	seen[p.in] = true
 	for _, member := range p.in.Members {
-		if filled, found = m.overhangOfFilledTime(pairing{p.out, m.byName[member.Dataset]}, input, seen); found {
+		filled, found = m.overhangOfFilledTime(pairing{p.out, m.byName[member.Dataset]}, input, seen)
+		if found {
 			return filled, true
 		}
 	}
@@ -132,9 +133,9 @@ func (p pairing) adviseOnFilledTime() string {
 		"whose partitions fit those of %s; `clip: false` says that the overhang is meant", p.in.Name, p.out.Name)
 }
 
-// doubtOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
+// warnOfOverhang finds an input whose partitions reach beyond what its rule asks for. Runs are left out: a job with a
 // window that is measured from its run has to go by dstart and dend in any case.
-func (m *Model) doubtOverhang(p pairing, input *Input, r *report) {
+func (m *Model) warnOfOverhang(p pairing, input *Input, r *report) {
 	if input.Overhang != OverhangUnstated || !p.out.HasJob || !p.tiles() {
 		return
 	}
@@ -193,19 +194,21 @@ func (m *Model) reportOverhang(p pairing, input *Input, output, overhanging int6
 	if filled, found := m.overhangOfFilledTime(p, input, map[*node]bool{}); found {
 		fix = filled.adviseOnFilledTime()
 	}
-	r.add(at("inputs", input.Alias), fix, "rows of %s may be counted twice: %s %s (%s) gets all of %[1]s %[5]s (%[6]s), which reaches beyond its span",
+	r.add(at("inputs", input.Alias), fix,
+		"rows of %s may be counted twice: %s %s (%s) gets all of %[1]s %[5]s (%[6]s), which reaches beyond its span",
 		p.in.Name, p.out.Name, p.out.Calendar.ID(output), p.out.describeCalendar(), p.in.Calendar.ID(overhanging), p.in.describeCalendar())
 }
 
-// doubtForesight finds an as_of that may pick a partition which was made from time after the output's own.
+// warnOfForesight finds an as_of that may pick a partition which was made from time after the output's own.
 // What a run wrote at its tick knows nothing later.
-func (m *Model) doubtForesight(p pairing, input *Input, r *report) {
+func (m *Model) warnOfForesight(p pairing, input *Input, r *report) {
 	out, in := p.out, p.in
 	if input.Time.Kind != TimeAsOf || input.Overhang == OverhangMeant || out.Calendar == nil || in.Calendar == nil || in.ByRun() {
 		return
 	}
 	if in.Calendar.Longest() > out.Calendar.Longest() && m.isBuilt(in) {
-		r.add(at("inputs", input.Alias, "time"), "`time: previous` reads the last one that had ended; `clip: false` says that this is meant",
+		r.add(at("inputs", input.Alias, "time"),
+			"`time: previous` reads the last one that had ended; `clip: false` says that this is meant",
 			"%s reads %s with as_of, and so may see its own future: it gets the %s in progress, which a job builds once all of it has passed",
 			out.Name, in.Name, in.Calendar.Grain())
 	}

@@ -26,7 +26,8 @@ func (e *Edge) asOfAffects(changed, existing, among span.Set) span.Set {
 	var readers span.Builder
 	for _, r := range changed {
 		until := span.Max
-		if existing = existing.After(r.Hi); len(existing) > 0 {
+		existing = existing.After(r.Hi)
+		if len(existing) > 0 {
 			until = max(existing[0].Lo, r.Hi)
 		}
 		readers.AddSet(e.window.affects(r.Set(), e.asOf.affects(span.Between(r.Lo, until), among)))

@@ -12,7 +12,8 @@ const (
 	customBatch    = 2_000
 )
 
-// CustomFunc calls the dependency function in a file for each of some ids.
+// CustomFunc calls the dependency function in a file for each of some ids. It is the core's one way out: an edge calls it,
+// on the goroutine that asked, at most once for each output. A failure is kept for Graph.Err.
 type CustomFunc func(file string, ids []string) ([][]string, error)
 
 // customRule is a user's function. Its first failure is kept in the graph.
@@ -37,7 +38,8 @@ func (c *customRule) needs(outputs partition.Set) partition.Set {
 
 // where returns those of some outputs whose reads pass a test.
 func (c *customRule) where(outputs partition.Set, test func(reads partition.Set) bool) (passed partition.Set) {
-	if c.ask(outputs); c.graph.err != nil {
+	c.ask(outputs)
+	if c.graph.err != nil {
 		return nil
 	}
 	for _, band := range outputs {
@@ -55,7 +57,8 @@ func (c *customRule) where(outputs partition.Set, test func(reads partition.Set)
 }
 
 func (c *customRule) ask(outputs partition.Set) {
-	if outputs = outputs.Subtract(c.asked); outputs.Empty() || c.graph.err != nil {
+	outputs = outputs.Subtract(c.asked)
+	if outputs.Empty() || c.graph.err != nil {
 		return
 	}
 	if count := outputs.Count(); count > maxCustomCalls {
@@ -63,12 +66,14 @@ func (c *customRule) ask(outputs partition.Set) {
 			WithFix("ask about fewer partitions, or use a built-in rule"))
 		return
 	}
-	if c.asked = c.asked.Union(outputs); c.answers == nil {
+	c.asked = c.asked.Union(outputs)
+	if c.answers == nil {
 		c.answers = map[[2]int64]partition.Set{}
 	}
 	var batch [][2]int64
 	for tuple, y := range outputs.Each() {
-		if batch = append(batch, [2]int64{tuple, y}); len(batch) == customBatch {
+		batch = append(batch, [2]int64{tuple, y})
+		if len(batch) == customBatch {
 			c.call(batch)
 			batch = batch[:0]
 		}
@@ -141,5 +146,6 @@ func (c *customRule) checkEarlier(reads partition.Set, output int64) error {
 
 func (c *customRule) fail(target string, err error) {
 	message, fix := fault.Split(err)
-	c.graph.err = fault.Usagef("%s reads %s through %s, which failed%s: %s", c.edge.Out.Name, c.edge.Alias, c.edge.Python, target, message).WithFix("%s", fix)
+	c.graph.err = fault.Usagef("%s reads %s through %s, which failed%s: %s",
+		c.edge.Out.Name, c.edge.Alias, c.edge.Python, target, message).WithFix("%s", fix)
 }

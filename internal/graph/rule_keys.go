@@ -81,7 +81,8 @@ func (m *keyMap) blocks(outputs span.Range, visit func(run span.Range, class int
 func (m *keyMap) reads(tuple int64) span.Set {
 	digits := make([]span.Set, len(m.rules))
 	for key, rule := range m.rules {
-		if digits[key] = rule.fixed; rule.byValue != nil {
+		digits[key] = rule.fixed
+		if rule.byValue != nil {
 			digits[key] = rule.byValue(m.out.Values[rule.outKey][m.out.Digit(tuple, rule.outKey)])
 		}
 	}

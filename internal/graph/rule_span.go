@@ -15,8 +15,8 @@ type subject struct {
 type spanRule struct {
 	span func(s subject) span.Range
 	// solid has window's meaning, in instants. It may say false of a solid rule, at a cost in time alone.
-	solid   bool
-	wobbles bool
+	solid      bool
+	backtracks bool
 }
 
 // pairing is the two sides of a time rule.
@@ -71,11 +71,11 @@ func (p pairing) spanRule(rule TimeRule) spanRule {
 		}
 		from = func(subject) span.Range { return start }
 	}
-	wobbles := rule.Unaligned && max(rule.From.Unit, rule.To.Unit) >= calendar.Month && (p.out.belowDay() || p.out.ByRun())
+	backtracks := rule.Unaligned && max(rule.From.Unit, rule.To.Unit) >= calendar.Month && (p.out.belowDay() || p.out.ByRun())
 	return spanRule{
-		span:    func(s subject) span.Range { return span.Range{Lo: from(s).Lo, Hi: to(s).Hi} },
-		solid:   !wobbles && (fixed || p.leavesNoHole(rule)),
-		wobbles: wobbles,
+		span:       func(s subject) span.Range { return span.Range{Lo: from(s).Lo, Hi: to(s).Hi} },
+		solid:      !backtracks && (fixed || p.leavesNoHole(rule)),
+		backtracks: backtracks,
 	}
 }
 
@@ -131,9 +131,9 @@ func (p pairing) ownWindow(now int64) *window {
 		strides := (out.Calendar.Longest() + w.stride() - 1) / w.stride()
 		return p.seamed(p.overlapping(out.Window, w.steady() && w.size.shortest() >= strides*w.stride(), !w.steady()), out.zone)
 	}
-	wobbles := out.amount.Months > 0 && out.belowDay()
+	backtracks := out.amount.Months > 0 && out.belowDay()
 	covers := out.amount.Shortest() >= out.Calendar.Longest() || out.amountIs(out.Calendar.Grain())
-	w := p.overlapping(out.Window, covers && !wobbles, wobbles)
+	w := p.overlapping(out.Window, covers && !backtracks, backtracks)
 	if out.belowDay() {
 		return p.seamed(w, out.zone)
 	}
@@ -141,10 +141,10 @@ func (p pairing) ownWindow(now int64) *window {
 }
 
 // overlapping turns a rule in instants into a window on the input's partitions.
-func (p pairing) overlapping(instants func(output int64) span.Range, solid, wobbles bool) *window {
+func (p pairing) overlapping(instants func(output int64) span.Range, solid, backtracks bool) *window {
 	w := &window{solid: solid || p.out.Calendar == nil}
-	if wobbles {
-		w.wobble = wobbleSeconds/p.out.Calendar.Shortest() + 2
+	if backtracks {
+		w.backtrack = backtrackSeconds/p.out.Calendar.Shortest() + 2
 	}
 	if p.in.legacy != nil {
 		return p.onWrittenTime(w, instants)
@@ -162,7 +162,7 @@ func (p pairing) overlapping(instants func(output int64) span.Range, solid, wobb
 }
 
 // Month arithmetic moves an end back by at most three days for each length that it adds.
-const wobbleSeconds = 8 * calendar.DaySeconds
+const backtrackSeconds = 8 * calendar.DaySeconds
 
 // onWrittenTime completes a window on a legacy input, whose run counts as
 // writing the time from the previous run's dend to its own.
@@ -171,7 +171,7 @@ func (p pairing) onWrittenTime(w *window, instants func(output int64) span.Range
 	dend := func(run int64) int64 { return in.Window(run).Hi }
 	// A run this long before an instant cannot have written it.
 	offset := legacy.offset.shortest()
-	lead := offset + max(offset, -offset)/8 + 2*legacy.stride() + wobbleSeconds
+	lead := offset + max(offset, -offset)/8 + 2*legacy.stride() + backtrackSeconds
 	firstPast := func(instant int64) int64 {
 		if instant <= span.Min {
 			return span.Min
@@ -180,16 +180,17 @@ func (p pairing) onWrittenTime(w *window, instants func(output int64) span.Range
 	}
 	var margin int64
 	if !legacy.steady() {
-		margin = wobbleSeconds/in.Ticks.Shortest() + 2
+		margin = backtrackSeconds/in.Ticks.Shortest() + 2
 		if p.out.Calendar != nil {
-			w.wobble = 2*wobbleSeconds/p.out.Calendar.Shortest() + 2
+			w.backtrack = 2*backtrackSeconds/p.out.Calendar.Shortest() + 2
 		}
 	}
 	w.at = func(output int64) (span.Range, bool) {
 		r := instants(output)
 		return span.Range{Lo: firstPast(r.Lo) - margin, Hi: firstPast(r.Hi-1) + 1 + margin}, !r.Empty()
 	}
-	if everyRunWrites := legacy.stride() <= in.Ticks.Shortest() && in.zone.Fixed() || legacy.stride() == 1; everyRunWrites && legacy.steady() {
+	everyRunWrites := legacy.stride() <= in.Ticks.Shortest() && in.zone.Fixed() || legacy.stride() == 1
+	if everyRunWrites && legacy.steady() {
 		return w
 	}
 	w.solid = false
@@ -198,7 +199,8 @@ func (p pairing) onWrittenTime(w *window, instants func(output int64) span.Range
 		r, runs := instants(output), runs.Intersect(p.in.marks)
 		for run, previous := runs.Lo, dend(runs.Lo-1); run < runs.Hi; run++ {
 			written := span.Range{Lo: previous, Hi: dend(run)}
-			if previous = written.Hi; !written.Intersect(r).Empty() {
+			previous = written.Hi
+			if !written.Intersect(r).Empty() {
 				writers.Add(run, run+1)
 			}
 		}

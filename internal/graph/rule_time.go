@@ -35,7 +35,7 @@ func (p pairing) window(rule TimeRule, now int64) *window {
 		return p.point(func(y int64) int64 { return in.Calendar.At(out.Calendar.Start(y)) })
 	}
 	r := p.spanRule(rule)
-	return p.overlapping(func(y int64) span.Range { return r.span(p.subject(y, now)) }, r.solid, r.wobbles)
+	return p.overlapping(func(y int64) span.Range { return r.span(p.subject(y, now)) }, r.solid, r.backtracks)
 }
 
 // asShift returns the rule as plain arithmetic, where both sides and both steps count the same periods.

@@ -73,11 +73,13 @@ func (t *Timing) readWindow(w *DataWindow, r *report) {
 func (t *Timing) readLegacy(spec TimeSpec, r *report) {
 	switch {
 	case spec.Window != nil:
-		r.add(at("window"), "keep one of them; `partita migrate` turns a window into a data_window", "%s has both window and data_window", r.dataset)
+		r.add(at("window"), "keep one of them; `partita migrate` turns a window into a data_window",
+			"%s has both window and data_window", r.dataset)
 	case t.Ticks == nil:
 		r.add(at("window"), "add a schedule", "%s has a legacy window, which is measured from a run's time, but no schedule", r.dataset)
 	case !t.ByRun():
-		r.add(at("grain"), "remove the grain, or use data_window", "%s has a legacy window, so it has one partition for each run and no grain", r.dataset)
+		r.add(at("grain"), "remove the grain, or use data_window",
+			"%s has a legacy window, so it has one partition for each run and no grain", r.dataset)
 	default:
 		t.legacy = parseLegacy(spec.Legacy, r)
 	}
@@ -171,7 +173,8 @@ func (t *Timing) DueAt(ordinal int64) int64 {
 	case t.delay.IsZero():
 		return t.Calendar.End(ordinal)
 	}
-	return span.Search(span.Range{Lo: t.Calendar.Start(ordinal - 2), Hi: span.Max}, func(now int64) bool { return t.endedBy(now) > ordinal })
+	return span.Search(span.Range{Lo: t.Calendar.Start(ordinal - 2), Hi: span.Max},
+		func(now int64) bool { return t.endedBy(now) > ordinal })
 }
 
 // Window returns a partition's dstart and dend. For a scheduled dataset without time, ordinal is a tick.
@@ -183,7 +186,8 @@ func (t *Timing) Window(ordinal int64) span.Range {
 		}
 		start := t.back(window.Hi, t.Calendar.Label(ordinal+1), t.amount)
 		// Where the clock skips a day, a day back from its end must still hold the partition itself.
-		if onTheWall := !t.belowDay() || t.amount.Months+t.amount.Days > 0; onTheWall && t.amount.Shortest() >= t.Calendar.Longest() {
+		onTheWall := !t.belowDay() || t.amount.Months+t.amount.Days > 0
+		if onTheWall && t.amount.Shortest() >= t.Calendar.Longest() {
 			start = min(start, window.Lo)
 		}
 		return span.Range{Lo: start, Hi: window.Hi}

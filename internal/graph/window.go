@@ -21,8 +21,8 @@ type window struct {
 	solid bool
 	// seams, if set, returns the outputs near a clock change, before which a solid window may leave a hole.
 	seams func(outputs span.Range) []int64
-	// wobble is how many outputs apart two ends must be to be sure to be in order.
-	wobble int64
+	// backtrack is how many outputs apart two ends must be to be sure to be in order.
+	backtrack int64
 	// shift, if set, is what output 0 reads, where every other reads the same moved by its ordinal.
 	shift *span.Range
 	// refuse, if set, is told when there are too many outputs to visit one by one.
@@ -64,6 +64,25 @@ func (w *window) reads(output int64) span.Set {
 	}
 }
 
+// readsUntil returns the ordinal after the last that one output reads, or span.Min. It sifts no more than it must.
+func (w *window) readsUntil(output int64) int64 {
+	inputs, ok := w.at(output)
+	if !ok || inputs.Empty() {
+		return span.Min
+	}
+	if w.sift == nil {
+		return inputs.Hi
+	}
+	for size := int64(16); !inputs.Empty(); size *= 2 {
+		top := span.Range{Lo: max(inputs.Hi-size, inputs.Lo), Hi: inputs.Hi}
+		if reads := w.sift(output, top); len(reads) > 0 {
+			return reads.Bounds().Hi
+		}
+		inputs.Hi = top.Lo
+	}
+	return span.Min
+}
+
 func (w *window) ends(output int64) span.Range {
 	inputs, _ := w.at(output)
 	return inputs
@@ -79,7 +98,8 @@ func (w *window) needs(outputs span.Set) span.Set {
 		return inputs.Set()
 	}
 	for _, r := range outputs {
-		if r.Lo = w.firstReader(r); r.Empty() {
+		r.Lo = w.firstReader(r)
+		if r.Empty() {
 			continue
 		}
 		for _, seam := range w.seamsIn(r) {
@@ -113,7 +133,7 @@ func (w *window) affects(inputs, among span.Set) span.Set {
 	if bounds.Empty() {
 		return nil
 	}
-	if w.wobble == 0 {
+	if w.backtrack == 0 {
 		inputs = inputs.Intersect(span.Between(w.ends(bounds.Lo).Lo, w.ends(bounds.Hi-1).Hi))
 	}
 	var near span.Builder
@@ -124,7 +144,7 @@ func (w *window) affects(inputs, among span.Set) span.Set {
 		}
 		lo := span.Search(bounds, func(y int64) bool { return w.ends(y).Hi > r.Lo })
 		hi := span.Search(span.Range{Lo: lo, Hi: bounds.Hi}, func(y int64) bool { return w.ends(y).Lo >= r.Hi })
-		near.Add(lo-w.wobble, hi+w.wobble)
+		near.Add(lo-w.backtrack, hi+w.backtrack)
 		bounds.Lo = lo
 	}
 	candidates := near.Set().Intersect(among)

@@ -74,7 +74,8 @@ func (l *loader) place(p graph.Problem) finding {
 			}
 			break
 		}
-		if at, node = key, value; value.Kind == yaml.ScalarNode && value.Value != "" {
+		at, node = key, value
+		if value.Kind == yaml.ScalarNode && value.Value != "" {
 			at = value
 		}
 	}
@@ -90,7 +91,8 @@ func child(node *yaml.Node, name string) (key, value *yaml.Node) {
 		if item.Value == name {
 			return item, item
 		}
-		if key, value = yamldoc.Lookup(item, name); key != nil {
+		key, value = yamldoc.Lookup(item, name)
+		if key != nil {
 			break
 		}
 	}
@@ -101,9 +103,9 @@ func (l *loader) findWarnings() []*fault.Error {
 	l.warnOfUnknownTables()
 	l.warnOfUnwatchedFiles()
 	l.warnOfUnknownOwners()
-	for _, doubt := range l.project.Model.Doubts() {
-		if !l.isMakersToo(doubt) {
-			l.warnings = append(l.warnings, l.place(doubt))
+	for _, warning := range l.project.Model.Warnings() {
+		if !l.isMakersToo(warning) {
+			l.warnings = append(l.warnings, l.place(warning))
 		}
 	}
 	return l.warnings.sorted()

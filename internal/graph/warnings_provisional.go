@@ -12,22 +12,25 @@ const protectLater = "protect it only once it has settled, such as with `protect
 
 func (n *node) protectsAtOnce() bool { return n.HasJob && n.Protect != nil && n.Protect.IsZero() }
 
-func (n *node) doubtProvisional(r *report) {
+func (n *node) warnOfProvisional(r *report) {
 	goesAhead := slices.ContainsFunc(n.Inputs, func(in Input) bool { return in.NoWait })
 	if n.protectsAtOnce() && (n.Open || goesAhead || n.Refresh != nil) {
-		r.add(at("protect"), protectLater, "%s is published before it has settled, and `protect: true` keeps its first figures for good", n.Name)
+		r.add(at("protect"), protectLater,
+			"%s is published before it has settled, and `protect: true` keeps its first figures for good", n.Name)
 	}
 	for _, age := range n.Refresh {
 		if n.Retention != nil && age.Shortest() >= n.Retention.Shortest() {
-			r.add(at("refresh"), "refresh it sooner, or keep it longer", "%s has passed its retention after %s, so it is not refreshed then", n.Name, age)
+			r.add(at("refresh"), "refresh it sooner, or keep it longer",
+				"%s has passed its retention after %s, so it is not refreshed then", n.Name, age)
 		}
 	}
 	if n.Refresh != nil && n.SkipsMissedRuns {
-		r.add(at("refresh"), "remove catch_up: false, or refresh", "%s builds only its latest run unasked, so it does not refresh earlier ones", n.Name)
+		r.add(at("refresh"), "remove catch_up: false, or refresh",
+			"%s builds only its latest run unasked, so it does not refresh earlier ones", n.Name)
 	}
 }
 
-func (p pairing) doubtProvisionalInput(input *Input, r *report) {
+func (p pairing) warnOfProvisionalInput(input *Input, r *report) {
 	if input.NoWait && input.IgnoreChange {
 		r.add(at("inputs", input.Alias, "wait"), "remove one of the two; to stop corrections after a time, use `protect: 7d`",
 			"%s does not wait for %s and ignores its changes, so it keeps for good the part that was due when it was built", p.out.Name, p.in.Name)
@@ -46,8 +49,8 @@ func (p pairing) doubtProvisionalInput(input *Input, r *report) {
 	}
 }
 
-// doubtShortReach finds a step forward that is lost inside the output, since it counts from the output's start.
-func (p pairing) doubtShortReach(input *Input, r *report) {
+// warnOfShortReach finds a step forward that is lost inside the output, since it counts from the output's start.
+func (p pairing) warnOfShortReach(input *Input, r *report) {
 	rule := input.Time
 	if rule.Kind != TimeRange || rule.To.N >= 0 || p.out.Calendar == nil || p.in.Calendar == nil {
 		return

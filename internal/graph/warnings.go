@@ -11,53 +11,56 @@ import (
 // How many runs from a dataset's start stand for all of them.
 const sampledRuns = 60
 
-// Doubts returns what is legal but probably a mistake.
-func (m *Model) Doubts() (doubts []Problem) {
+// Warnings returns what is legal but probably a mistake.
+func (m *Model) Warnings() (warnings []Problem) {
 	for _, n := range m.nodes {
 		r := &report{dataset: n.Name}
-		n.doubtCutoff(r)
-		n.doubtHoles(r)
-		n.doubtProvisional(r)
+		n.warnOfCutoff(r)
+		n.warnOfHoles(r)
+		n.warnOfProvisional(r)
 		for i := range n.Inputs {
 			if input := &n.Inputs[i]; input.Python == "" {
 				p := pairing{n, m.byName[input.Dataset]}
-				p.doubtKeys(input, r)
-				p.doubtProvisionalInput(input, r)
-				p.doubtShortReach(input, r)
-				p.doubtFallback(input, r)
-				m.doubtOverhang(p, input, r)
-				m.doubtForesight(p, input, r)
-				if runs := p.sampleRuns(input); !p.doubtSkips(runs, r) {
-					p.doubtWait(runs, r)
+				p.warnOfKeys(input, r)
+				p.warnOfProvisionalInput(input, r)
+				p.warnOfShortReach(input, r)
+				p.warnOfFallback(input, r)
+				m.warnOfOverhang(p, input, r)
+				m.warnOfForesight(p, input, r)
+				if runs := p.sampleRuns(input); !p.warnOfSkips(runs, r) {
+					p.warnOfWait(runs, r)
 				}
 			}
 		}
-		doubts = append(doubts, r.problems...)
+		warnings = append(warnings, r.problems...)
 	}
-	return doubts
+	return warnings
 }
 
 func seconds(n int64) calendar.Duration {
 	return calendar.Duration{Days: n / calendar.DaySeconds, Seconds: n % calendar.DaySeconds}
 }
 
-// doubtCutoff finds runs whose time less the delay falls inside a partition.
-func (n *node) doubtCutoff(r *report) {
+// warnOfCutoff finds runs whose time less the delay falls inside a partition.
+func (n *node) warnOfCutoff(r *report) {
 	if !n.hasWindow || n.Ticks == nil || n.Calendar == nil || n.ByRun() {
 		return
 	}
 	var cutoff, boundary int64
 	for y := n.marks.Lo; y < n.marks.Lo+3; y++ { // a clock change cannot move all three
 		cutoff = n.cutoff(n.DueAt(y))
-		if boundary = n.Calendar.Start(n.Calendar.At(cutoff)); boundary == cutoff {
+		boundary = n.Calendar.Start(n.Calendar.At(cutoff))
+		if boundary == cutoff {
 			return
 		}
 	}
-	fix := fmt.Sprintf("that is fine if the spare %s is meant; below a day, day_start moves nothing, so add it to max_delay", seconds(cutoff-boundary))
+	fix := fmt.Sprintf("that is fine if the spare %s is meant; below a day, day_start moves nothing, so add it to max_delay",
+		seconds(cutoff-boundary))
 	if !n.belowDay() {
 		fix = n.adviseOnCutoff(cutoff)
 	}
-	r.add(at("data_window", "max_delay"), fix, "the runs of %s, less max_delay, fall inside a partition, so each window ends %s earlier, where that partition begins",
+	r.add(at("data_window", "max_delay"), fix,
+		"the runs of %s, less max_delay, fall inside a partition, so each window ends %s earlier, where that partition begins",
 		n.Name, seconds(cutoff-boundary))
 }
 
@@ -84,8 +87,8 @@ func (n *node) adviseOnCutoff(cutoff int64) string {
 		"a finer grain ends it nearer, and ahead, in place of max_delay, can reach the end of the period in progress"
 }
 
-// doubtHoles finds windows that leave time which no run reads.
-func (n *node) doubtHoles(r *report) {
+// warnOfHoles finds windows that leave time which no run reads.
+func (n *node) warnOfHoles(r *report) {
 	if n.Calendar == nil || n.legacy == nil && n.amount.IsZero() {
 		return
 	}
@@ -103,8 +106,8 @@ func (n *node) doubtHoles(r *report) {
 	}
 }
 
-// doubtKeys finds output values for which a key rule reads nothing at all.
-func (p pairing) doubtKeys(input *Input, r *report) {
+// warnOfKeys finds output values for which a key rule reads nothing at all.
+func (p pairing) warnOfKeys(input *Input, r *report) {
 	for inKey, key := range p.in.Keys {
 		rule := p.keyRule(input.Keys, key.Name)
 		if rule.Key == "" || rule.Kind == KeyEquals && key.Discover {
@@ -124,7 +127,7 @@ func (p pairing) doubtKeys(input *Input, r *report) {
 	}
 }
 
-func (p pairing) doubtFallback(input *Input, r *report) {
+func (p pairing) warnOfFallback(input *Input, r *report) {
 	if input.Time.Kind != TimeDefault || p.out.Calendar == nil || !p.in.fallsBack() {
 		return
 	}
@@ -163,8 +166,8 @@ func (p pairing) sampleRuns(input *Input) (runs []sampledRun) {
 	return runs
 }
 
-// doubtSkips finds runs that `catch_up: false` skips while they still wait, and reports whether there are any.
-func (p pairing) doubtSkips(runs []sampledRun, r *report) bool {
+// warnOfSkips finds runs that `catch_up: false` skips while they still wait, and reports whether there are any.
+func (p pairing) warnOfSkips(runs []sampledRun, r *report) bool {
 	if !p.out.SkipsMissedRuns || !p.out.HasJob {
 		return false
 	}
@@ -186,14 +189,15 @@ func (p pairing) doubtSkips(runs []sampledRun, r *report) bool {
 	return true
 }
 
-// doubtWait finds a run that always comes before an upstream run that it needs.
-func (p pairing) doubtWait(runs []sampledRun, r *report) {
+// warnOfWait finds a run that always comes before an upstream run that it needs.
+func (p pairing) warnOfWait(runs []sampledRun, r *report) {
 	out, in := p.out, p.in
 	var waits []int64
 	var longest, ready int64
 	for _, run := range runs {
 		wait := run.ready - run.at
-		if waits = append(waits, wait); wait > longest {
+		waits = append(waits, wait)
+		if wait > longest {
 			longest, ready = wait, run.ready
 		}
 	}
