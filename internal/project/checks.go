@@ -39,13 +39,17 @@ func (e *entry) readChecks() {
 		}
 		e.readCheck(item)
 	}
+	if e.atMost(maxChecks, "checks", e.checkFields) == nil {
+		d.Checks.Checks = nil
+	}
 	switch {
 	case d.Checks.Empty():
 	case d.Composite():
 		e.fail(list.key, "a composite has no partitions of its own to check", "give the checks to its members")
 	case d.Store.Kind == store.None && e.namesStore(): // which could not be read
 	case d.Store.Kind == store.None && d.Job == nil:
-		e.fail(list.key, "it has neither a store nor a job, so there is nothing to check", "say where its data is, with path:, file: or table:")
+		e.fail(list.key, "it has neither a store nor a job, so there is nothing to check",
+			"say where its data is, with path:, file: or table:")
 	case !d.Store.Kind.Queryable:
 		e.refuseChecksOfRows()
 	}
@@ -137,12 +141,13 @@ func (e *entry) readCheckOfKind(c check.Check, f field) (checks []check.Check) {
 
 // readAllowed leaves out null, which passes in any case.
 func (e *entry) readAllowed(column field) (allowed []string) {
-	for _, item := range e.items(column) {
+	before := len(e.errors)
+	for _, item := range e.atMost(maxAllowedValues, "values of "+column.name(), e.items(column)) {
 		if !yamldoc.IsNull(item.node) {
 			allowed = append(allowed, e.freeText(item))
 		}
 	}
-	if allowed == nil {
+	if allowed == nil && len(e.errors) == before {
 		e.failf(column.key, "write values: "+checkExamples[check.Values], "values lists nothing for %s", column.name())
 	}
 	return allowed
@@ -199,11 +204,12 @@ func (l *loader) finishChecks() {
 				recipe = e.varsOfQuery(c.Text).appendTo(recipe)
 				recipe = e.appendDigests(recipe, e.checkFields[i], e.namedFiles("", c.Text, isData))
 			case check.Command:
+				e.checkNesting(e.checkFields[i], c.Text)
 				recipe = e.dataset.Vars.appendTo(recipe)
 				recipe = e.appendDigests(recipe, e.checkFields[i], e.namedFiles(c.Text, "", isData))
 			}
-			recipe = fmt.Appendf(recipe, "%s %t %q %q %v %v %d %q\n",
-				c.Kind, c.Warns, c.Columns, c.Allowed, c.Size.Min, c.Size.Max, c.Size.Of, text)
+			recipe = fmt.Appendf(recipe, "%s %t %q %q %s %s %d %q\n",
+				c.Kind, c.Warns, c.Columns, c.Allowed, boundText(c.Size.Min), boundText(c.Size.Max), c.Size.Of, text)
 		}
 		if recipe != nil {
 			// The same bytes give other rows where they are read in another way.
@@ -212,6 +218,14 @@ func (l *loader) finishChecks() {
 			suite.Hash = max(xxh3.Hash(recipe), 1)
 		}
 	}
+}
+
+// boundText is part of a hash that ledgers hold. Another spelling would have every source checked again.
+func boundText(b *check.Bound) string {
+	if b == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("&{%v %t}", b.Value, b.Percent)
 }
 
 // appendDigests makes an edit of a check's script, or of a file that its query reads, an edit of the check.
@@ -230,7 +244,8 @@ func (e *entry) checkTablesOfCheck(f field, query string) {
 		switch {
 		case strings.EqualFold(table, d.Name):
 		case isInput && d.Job.Batch > 1:
-			e.failf(f.node, "remove batch, or check only "+d.Name, "the check reads %s, whose partitions a batch does not tell apart", table)
+			e.failf(f.node, "remove batch, or check only "+d.Name,
+				"the check reads %s, whose partitions a batch does not tell apart", table)
 		case !isInput && e.byName[table] != nil:
 			e.failf(f.node, "a check can read its own dataset and its job's inputs; check this in a dataset that reads both",
 				"the check reads %s, which is not an input", table)

@@ -118,7 +118,7 @@ func isSecret(name, value string) bool {
 }
 
 func (r reader) readConnectionOptions(f field) (options map[string]string) {
-	for _, option := range r.entriesOf(f) {
+	for _, option := range r.atMost(maxVariables, "options", r.entriesOf(f)) {
 		var parts []string
 		value := r.value(option, func(part string) { parts = append(parts, part) })
 		if options == nil {

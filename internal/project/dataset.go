@@ -99,7 +99,7 @@ func (e *entry) readPolicies() {
 	d.JobChangesForward = e.choice(e.settings.get("on_job_change"), "forward", "rebuild") == "forward"
 
 	d.Open = e.flag(e.settings.get("open"), false)
-	for _, item := range e.items(e.settings.get("refresh")) {
+	for _, item := range e.atMost(maxRefreshes, "ages in refresh", e.items(e.settings.get("refresh"))) {
 		if age := e.age(item); age != nil {
 			d.Refresh = append(d.Refresh, *age)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
@@ -43,7 +44,7 @@ func (r reader) instances(entry field) (list []instance) {
 		r.fail(key, "for_each lists nothing", "give it at least one value")
 	}
 	seen := map[string]bool{}
-	for _, item := range items {
+	for _, item := range r.atMost(graph.MaxDatasets, "values in for_each", items) {
 		value, ok := r.text(item)
 		switch {
 		case !ok:

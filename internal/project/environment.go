@@ -94,6 +94,10 @@ func (p *Project) InEnvironment(name string) (*Project, error) {
 	env.Local, env.Folder = before+name+after, before+name+after
 	env.Root = p.Root
 	env.Schema = strings.Replace(p.Environments.Schema, nameMark, name, 1)
+	if len(env.Schema) > maxSchemaName {
+		return nil, fault.Usagef("the schema %s has %d bytes, and the limit is %d", env.Schema, len(env.Schema), maxSchemaName).
+			WithFix("choose a shorter name, or a shorter schema under environments:")
+	}
 	if path := p.Environments.Path; strings.HasPrefix(path, "s3://") {
 		env.Folder = strings.TrimRight(strings.Replace(path, nameMark, name, 1), "/")
 	}
@@ -140,7 +144,8 @@ func (p *Project) Barred(name string) error {
 			why = "has no store"
 		}
 		if why != "" && !outputs[0].Job.InEnvironments {
-			return fault.New(fault.Unmet, "%s cannot be built in the environment %s: its job %s, so it could touch production", out.Name, p.Environment.Name, why).
+			return fault.New(fault.Unmet, "%s cannot be built in the environment %s: its job %s, so it could touch production",
+				out.Name, p.Environment.Name, why).
 				WithFix("if the job heeds PARTITA_OUT or PARTITA_ENV, give %s in_environments: true", outputs[0].Name)
 		}
 	}

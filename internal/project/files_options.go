@@ -2,7 +2,6 @@ package project
 
 import (
 	"fmt"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,12 +17,14 @@ func (e *entry) readFileOptions() {
 		e.fail(schema.node, "schema gives each column a type", "write it as schema: {id: text, amount: double}")
 		return
 	}
-	for _, column := range e.named(schema) {
+	named := map[string]bool{}
+	for _, column := range e.atMost(maxSchemaColumns, "columns in schema", e.named(schema)) {
 		declared, _ := parse(e.reader, column, tabular.ParseType)
-		isSame := func(f tabular.Field) bool { return tabular.Fold(f.Name) == tabular.Fold(column.name()) }
-		if slices.ContainsFunc(s.Schema, isSame) {
+		folded := tabular.Fold(column.name())
+		if named[folded] {
 			e.failf(column.key, "remove one", "schema names the column %s twice", column.name())
 		}
+		named[folded] = true
 		s.Schema = append(s.Schema, tabular.Field{Name: column.name(), Type: declared})
 	}
 	header := e.settings.get("header")

@@ -164,6 +164,13 @@ func TestJobHash(t *testing.T) {
 	expect(t, "distinct hashes", len(slices.Compact(slices.Sorted(slices.Values(changed)))), len(changed))
 }
 
+// Ledgers hold this, so it must not change.
+func TestChecksHash(t *testing.T) {
+	const checks = "[{not_null: [a]}, {values: {b: [x]}}, {rows: {min: 12.5%}}, {rows: {max: 3000000}}, {sql: from d}, {run: x}]"
+	p := load(t, "start: 2024\ndatasets: {d: {grain: day, path: 'd/{date}', checks: "+checks+"}}", nil)
+	expect(t, "hash", p.Datasets["d"].Checks.Hash, uint64(0xa3f1c650b466b59f))
+}
+
 func TestDatasetsMayShareAPlaceWithoutHarm(t *testing.T) {
 	load(t, `
 start: 2024-01-01

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/partita-dev/partita/internal/graph"
 )
 
 // ownKeys are the settings in which a dataset may differ from the one that it is `made_by`.
@@ -50,6 +52,9 @@ func (e *entry) readOtherOutput() {
 	d, made := e.dataset, maker.dataset
 	if made.Outputs == nil {
 		made.Outputs = []string{made.Name}
+	}
+	if len(made.Outputs) > graph.MaxComponent { // Compile refuses those that it has already
+		return
 	}
 	for _, other := range made.Outputs[1:] {
 		if OutVariable(other) == OutVariable(d.Name) {

@@ -40,7 +40,8 @@ func findScripts(p *Project, command string) []string {
 }
 
 func (f *scriptFinder) read(text string) {
-	for _, c := range splitShell(text) {
+	commands, _ := splitShell(text, 0)
+	for _, c := range commands {
 		for _, word := range c.writes {
 			f.written = append(f.written, f.names(word)...)
 		}

@@ -26,7 +26,7 @@ func (r reader) readSettings(top fields) {
 	}
 	r.readLedger(top.get("ledger").optional())
 	r.readExecutor(top.get("executor").optional())
-	for _, hook := range r.items(top.get("notify")) {
+	for _, hook := range r.atMost(maxWebhooks, "webhooks", r.items(top.get("notify"))) {
 		r.readWebhook(hook)
 	}
 	r.readEnvironments(top.get("environments"))

@@ -16,15 +16,21 @@ type shellReader struct {
 	current  simpleCommand
 	redirect string   // the operator whose word comes next
 	heredocs []string // the words that end the documents which begin on the next line
+	depth    int      // how many substitutions the text lies in
+	tooDeep  bool
 }
 
-func splitShell(text string) []simpleCommand {
-	r := shellReader{rest: text}
+// splitShell also reports whether it has read all, which it has unless substitutions nest beyond their limit.
+func splitShell(text string, depth int) (commands []simpleCommand, whole bool) {
+	if depth > maxSubstitutions {
+		return nil, false
+	}
+	r := shellReader{rest: text, depth: depth}
 	for r.rest != "" {
 		r.step()
 	}
 	r.endCommand()
-	return r.commands
+	return r.commands, !r.tooDeep
 }
 
 func (r *shellReader) step() {
@@ -34,7 +40,8 @@ func (r *shellReader) step() {
 	case strings.HasPrefix(r.rest, "\\\n"):
 		r.rest = r.rest[2:]
 	case c == '#':
-		r.rest = r.rest[strings.IndexByte(r.rest+"\n", '\n'):]
+		comment, _, _ := strings.Cut(r.rest, "\n")
+		r.rest = r.rest[len(comment):]
 	case c == '<' || c == '>':
 		after := strings.TrimLeft(r.rest, "<>&|-")
 		r.redirect = r.rest[:len(r.rest)-len(after)]
@@ -98,17 +105,24 @@ func (r *shellReader) word() string {
 			word.WriteString(strings.TrimPrefix(r.rest[:1], "\n"))
 			r.rest = r.rest[1:]
 		case c == '`':
-			r.commands = append(r.commands, splitShell(r.upTo("`"))...)
+			r.substitute(r.upTo("`"))
 			word.WriteByte('$')
+		case c == '$' && strings.HasPrefix(r.rest, "(pwd)"):
+			word.WriteString("$(" + r.bracketed() + ")")
 		case c == '$' && strings.HasPrefix(r.rest, "("):
-			inner := r.bracketed()
-			r.commands = append(r.commands, splitShell(inner)...)
-			word.WriteString("$(" + inner + ")")
+			r.substitute(r.bracketed())
+			word.WriteByte('$') // and not its text, which `sh -c` would have read again
 		default:
 			word.WriteByte(c)
 		}
 	}
 	return word.String()
+}
+
+func (r *shellReader) substitute(text string) {
+	commands, whole := splitShell(text, r.depth+1)
+	r.commands = append(r.commands, commands...)
+	r.tooDeep = r.tooDeep || !whole
 }
 
 func (r *shellReader) upTo(end string) (text string) {

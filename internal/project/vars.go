@@ -40,7 +40,7 @@ var (
 // readVars reads one `vars`.
 func (r reader) readVars(f field) Vars {
 	vars := Vars{}
-	for _, entry := range r.entriesOf(f) {
+	for _, entry := range r.atMost(maxVariables, "vars", r.entriesOf(f)) {
 		name := strings.ToLower(entry.name())
 		switch _, twice := vars[name]; {
 		case !variableName().MatchString(name):
@@ -125,13 +125,14 @@ const shortestSecret = 4
 // readEnv reads the variables that only the dataset's commands get, and notes what is to be masked.
 func (e *entry) readEnv() {
 	d := e.dataset
-	for _, f := range e.entriesOf(e.settings.get("env")) {
+	for _, f := range e.atMost(maxVariables, "variables in env", e.entriesOf(e.settings.get("env"))) {
 		if !variableName().MatchString(f.name()) {
 			e.failf(f.key, "use letters, digits and _, with no digit first", "%q cannot be a variable's name", f.name())
 		}
 		// A command may print the token of "Bearer ${TOKEN}" alone, or a key of several lines on one.
 		value := e.value(f, func(part string) {
-			if part = strings.TrimSpace(part); len(part) >= shortestSecret {
+			part = strings.TrimSpace(part)
+			if len(part) >= shortestSecret {
 				e.noteSecret(part)
 			} else if part != "" {
 				d.shortSecrets = append(d.shortSecrets, part)
@@ -144,7 +145,8 @@ func (e *entry) readEnv() {
 
 func (l *loader) noteSecret(value string) {
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= shortestSecret {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestSecret {
 			l.project.secrets = append(l.project.secrets, line)
 		}
 	}

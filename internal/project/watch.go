@@ -22,10 +22,18 @@ func (l *loader) watchNamedFiles() {
 			continue
 		}
 		job := e.dataset.Job
+		e.checkNesting(e.autoWatch, job.Run)
 		for _, name := range e.namedFiles(job.Run, job.SQL, isData) {
 			e.addFile(job, e.autoWatch, "watch "+name, name)
 		}
 		job.Hash = job.hash(nil)
+	}
+}
+
+// checkNesting refuses a command whose scripts count, if some could lie too deep to be found.
+func (e *entry) checkNesting(at field, command string) {
+	if _, whole := splitShell(command, 0); !whole {
+		e.failf(at.node, "move the command into a script", "the command nests $( ) too deep, and the limit is %d", maxSubstitutions)
 	}
 }
 
