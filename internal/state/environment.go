@@ -270,8 +270,8 @@ func (w *World) Promotable(d *graph.Dataset) partition.Set {
 	for _, l := range r.Layers {
 		outdated = outdated.Union(refreshed(d, l, l.At, w.Graph.Now))
 	}
-	spoiled := partition.Union(r.Incomplete, r.Interrupted, r.Disturbed, r.Reshaped, r.Altered, r.Restated, r.Claimed(""))
-	return made.Intersect(w.Held(d)).Subtract(outdated).Subtract(spoiled)
+	unsound := partition.Union(r.Incomplete, r.Interrupted, r.Disturbed, r.Reshaped, r.Altered, r.Restated, r.Claimed(""))
+	return made.Intersect(w.Held(d)).Subtract(outdated).Subtract(unsound)
 }
 
 // logHeld notes, in an environment, which of production's restatements some new partitions have heeded.
@@ -284,20 +284,21 @@ func (w *World) logHeld(d *graph.Dataset, s partition.Set) {
 
 // RestatedSince returns the partitions that production's log shows restated, unless an environment's shows them written later.
 // Something that no ledger knows has changed for those.
-func RestatedSince(own, production []Change) (restated partition.Set) {
-	for _, restatement := range production {
+func RestatedSince(own, production []Change) partition.Set {
+	held := slices.DeleteFunc(slices.Clone(own), func(c Change) bool { return c.Kind != WasHeld })
+	slices.SortFunc(held, func(a, b Change) int { return cmp.Compare(b.At, a.At) })
+	var later, restated partition.Pile
+	for _, restatement := range slices.Backward(production) {
 		if restatement.Kind != Recalled {
 			continue
 		}
-		var later partition.Pile
-		for _, c := range own {
-			if c.Kind == WasHeld && c.At >= restatement.Seq {
-				later.Add(c.Set)
-			}
+		for len(held) > 0 && held[0].At >= restatement.Seq {
+			later.Add(held[0].Set)
+			held = held[1:]
 		}
-		restated = restated.Union(restatement.Set.Subtract(later.Set()))
+		restated.Add(later.Lacks(restatement.Set))
 	}
-	return restated
+	return restated.Set()
 }
 
 // Steady returns those of some partitions that were made from their inputs as these stand.
