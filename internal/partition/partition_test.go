@@ -123,23 +123,58 @@ func TestSpecs(t *testing.T) {
 	}
 }
 
-func FuzzSpec(f *testing.F) {
-	for _, seed := range []string{"2024-02/2024-03|007/%2A,2024-05", "*|*", "2024-W53", "CURRENT_HOUR", "2024-03-05T13:00:00Z", "|", "1900-W01"} {
-		f.Add(seed)
+func TestSummariesMatchAMap(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	space := NewSpace([]string{"a", "b"}, [][]string{{"1", "2", "3", "4"}, {"x", "y", "z"}})
+	other := NewSpace(space.Names, [][]string{{"0", "2", "3", "4"}, {"x", "z"}})
+	for range 1000 {
+		s, inS := randomSet(r)
+		some := span.One(r.Int64N(12)).Union(span.Between(r.Int64N(12), r.Int64N(13)))
+		var keys, time, timeOver, digits span.Set
+		var adopted Set
+		for c := range inS {
+			keys, time = keys.Union(span.One(c[0])), time.Union(span.One(c[1]))
+			digits = digits.Union(span.One(space.Digit(c[0], 1)))
+			if some.Contains(c[0]) {
+				timeOver = timeOver.Union(span.One(c[1]))
+			}
+			if tuple, found := other.Index(space.Tuple(c[0])); found {
+				adopted = adopted.Union(One(tuple, c[1]))
+			}
+		}
+		for name, agrees := range map[string]bool{
+			"Count":    s.Count() == int64(len(inS)),
+			"Keys":     s.Keys().Equal(keys),
+			"Time":     s.Time().Equal(time),
+			"TimeOver": s.TimeOver(some).Equal(timeOver),
+			"Bounds":   s.Bounds() == time.Bounds(),
+			"Project":  space.Project(1, keys).Equal(digits),
+			"Adopt":    other.Adopt(s, space).Equal(adopted),
+		} {
+			if !agrees {
+				t.Fatalf("%s is wrong about %v", name, s)
+			}
+		}
 	}
-	f.Fuzz(func(t *testing.T, spec string) {
-		selection, err := days.Select(spec, calendar.DefaultFrame, now)
-		if err != nil {
-			return
+}
+
+func TestASpecCoversTheDaysOfWhichItNamesEachHour(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 5))
+	hours := Grid{calendar.DefaultFrame.Calendar(calendar.Hour.Grain()), days.Space}
+	for range 300 {
+		var specs []string
+		var named span.Set
+		for range 1 + r.IntN(5) {
+			lo := r.Int64N(5 * 24)
+			periods := span.Range{Lo: lo, Hi: lo + 1 + r.Int64N(40)}
+			specs, named = append(specs, hours.TimeSpec(periods)), named.Union(periods.Set())
 		}
-		for tuple, periods := range selection.Named.Runs() {
-			if first, last := days.Calendar.Date(periods.Lo).Year(), days.Calendar.Date(periods.Hi-1).Year(); first < calendar.FirstYear || last > calendar.LastYear {
-				continue // a week or an offset may reach just past the years that can be written
-			}
-			again, err := days.Select(days.Spec(tuple, periods), calendar.DefaultFrame, now)
-			if err != nil || !again.Named.Equal(Run(tuple, periods)) {
-				t.Fatalf("%q selects %s, which reads back as %v, %v", spec, days.Spec(tuple, periods), again, err)
+		selection, err := days.Select(strings.Join(specs, ","), calendar.DefaultFrame, now)
+		for day := range int64(8) {
+			count := named.Intersect(span.Between(24*day, 24*day+24)).Count()
+			if selection.Named.Contains(0, day) != (count > 0) || selection.Covered.Contains(0, day) != (count == 24) {
+				t.Fatalf("%v has %d hours of day %d, but selects %+v, %v", specs, count, day, selection, err)
 			}
 		}
-	})
+	}
 }

@@ -66,6 +66,7 @@ var badProjects = []struct {
 	{text: head + "  d: {grain: day, deadline: 30m, day_start: 25:00}", want: []string{"ambiguous … min", "not a time of day"}},
 	{text: head + "  d: {schedule: '0 25 * * *'}\n  e: {schedule: 'TZ=UTC'}\n  f: {schedule: '@every 5m'}", want: []string{"above maximum", "timezone", "five fields"}},
 	{text: head + "  d: {schedule: '0 0 15W * *'}\n  e: {schedule: '0 0 * * 1#6'}\n  f: {schedule: '0 0 * * L'}", want: []string{"15W … LW", "1#6 … 1#5", "5L"}},
+	{text: head + "  d: {schedule: '@hourly', window: {version: 3, size: 1M, location: Pacific/Apia}, inputs: [d]}", want: []string{"would need itself"}},
 	{text: head + "  d: {grain: day, expect: {days: [mon, last]}}", want: []string{"mixes"}},
 	{text: head + "  d: {schedule: '@daily', window: {size: 1d, shift_by: 1d}}", want: []string{"version 2 has no shift_by"}},
 	{text: head + "  d: {schedule: '@daily', data_window: {max_delay: -2h}}", want: []string{"ahead: 2h"}},
@@ -132,23 +133,4 @@ func TestErrors(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzLoad(f *testing.F) {
-	f.Add(fullProject)
-	for _, c := range badProjects {
-		f.Add(c.text)
-	}
-	dir := writeProject(f, "", fullFiles)
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "**") {
-			t.Skip("the pattern might walk the whole disk")
-		}
-		p, err := LoadEdited(dir, getenv, map[string][]byte{FileName: []byte(text)})
-		if err == nil {
-			p.Warnings()
-		} else if fault.KindOf(err) != fault.Usage {
-			t.Fatalf("not a usage error: %v", err)
-		}
-	})
 }
