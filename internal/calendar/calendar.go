@@ -199,5 +199,8 @@ func (c *Calendar) ID(ordinal int64) string {
 	var room [32]byte
 	text := date.AppendFormat(room[:0], time.RFC3339)
 	text[10], text[13] = '-', '-'
-	return string(text[:[...]int{0: 16, Minute: 16, Hour: 13, Day: 10, Week: 10, Month: 7, Year: 4}[c.grain.Unit]])
+	return string(text[:idLengths[c.grain.Unit]])
 }
+
+// idLengths has the length of a time id by its unit, of which a schedule's ticks have none.
+var idLengths = [...]int{0: 16, Minute: 16, Hour: 13, Day: 10, Week: 10, Month: 7, Year: 4}

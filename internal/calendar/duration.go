@@ -33,8 +33,10 @@ func ParseDuration(text string) (d Duration, err error) {
 		digits, word, rest = nextTerm(rest)
 		n, err := strconv.ParseInt(digits, 10, 32)
 		unit, known := ParseUnit(word)
-		if seconds := word == "s" || word == "sec" || word == "second" || word == "seconds"; err != nil || !known && !seconds {
-			return d, fault.Usagef("cannot read %q as a duration", text).WithFix("write counts and units (min, h, d, w, mo, q, y), such as 2h or 1d12h")
+		isSeconds := word == "s" || word == "sec" || word == "second" || word == "seconds"
+		if err != nil || !known && !isSeconds {
+			return d, fault.Usagef("cannot read %q as a duration", text).
+				WithFix("write counts and units (min, h, d, w, mo, q, y), such as 2h or 1d12h")
 		}
 		term := Duration{Seconds: n}
 		if known {
@@ -56,7 +58,8 @@ func ParseElapsed(text string) (time.Duration, error) {
 	}
 	d, err := ParseDuration(text)
 	if err != nil || d.Months != 0 || d.Shortest() > 100*365*DaySeconds {
-		return 0, fault.Usagef("cannot read %q as a length of time", text).WithFix("write a count and a unit (s, min, h, d), such as 30s or 2h")
+		return 0, fault.Usagef("cannot read %q as a length of time", text).
+			WithFix("write a count and a unit (s, min, h, d), such as 30s or 2h")
 	}
 	return time.Duration(d.Shortest()) * time.Second, nil
 }

@@ -80,13 +80,16 @@ func ParseGrain(text string) (Grain, error) {
 	case !ok:
 		return Grain{}, fault.Usagef("unknown grain %q", text).WithFix("use Nmin, hour, Nh, day, week, Nw, month, Nmo, quarter or year")
 	case unit == Minute && (n < 1 || 60%n != 0):
-		return Grain{}, fault.Usagef("grain %q does not divide an hour", text).WithFix("use a count of minutes that divides 60, such as 5min or 15min")
+		return Grain{}, fault.Usagef("grain %q does not divide an hour", text).
+			WithFix("use a count of minutes that divides 60, such as 5min or 15min")
 	case unit == Hour && (n < 1 || 24%n != 0):
-		return Grain{}, fault.Usagef("grain %q does not divide a day", text).WithFix("use a count of hours that divides 24, such as 2h or 6h")
+		return Grain{}, fault.Usagef("grain %q does not divide a day", text).
+			WithFix("use a count of hours that divides 24, such as 2h or 6h")
 	case unit == Week && (n < 1 || n > mostWeeks):
 		return Grain{}, fault.Usagef("grain %q is not from 1 to %d weeks", text, mostWeeks).WithFix("use a count such as 2w or 4w")
 	case unit == Month && (n < 1 || 12%n != 0):
-		return Grain{}, fault.Usagef("grain %q does not divide a year", text).WithFix("use a count of months that divides 12, such as 2mo or 6mo")
+		return Grain{}, fault.Usagef("grain %q does not divide a year", text).
+			WithFix("use a count of months that divides 12, such as 2mo or 6mo")
 	case n != 1 && (unit == Day || unit > Month):
 		return Grain{}, fault.Usagef("grain %q counts %ss, and only minutes, hours, weeks and months take a count", text, unit).
 			WithFix("use %s", unit)

@@ -67,7 +67,8 @@ func (m *Moment) readRelative(word string) bool {
 	if !known || len(name) < 3 || which != "CURRENT" && which != "PREVIOUS" {
 		return false
 	}
-	if m.kind, m.unit = relative, unit; which == "PREVIOUS" {
+	m.kind, m.unit = relative, unit
+	if which == "PREVIOUS" {
 		m.at = 1
 	}
 	return true
@@ -95,7 +96,7 @@ func (m Moment) moved(sign byte, text string) (Moment, error) {
 
 func (m *Moment) readClock(word string) bool {
 	for _, form := range momentLayouts {
-		if t, err := time.Parse(form.layout, word); err == nil {
+		if t, err := time.ParseInLocation(form.layout, word, time.UTC); err == nil {
 			m.unit, m.at = form.unit, t.Unix()
 			return true
 		}
@@ -105,7 +106,7 @@ func (m *Moment) readClock(word string) bool {
 
 func (m *Moment) readInstant(word string) bool {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if t, err := time.Parse(layout, word); err == nil {
+		if t, err := time.ParseInLocation(layout, word, time.UTC); err == nil {
 			m.kind, m.at = absolute, t.Unix()
 			return true
 		}

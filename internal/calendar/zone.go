@@ -55,7 +55,8 @@ func LoadZone(name string) (*Zone, error) {
 	}
 	var names []string
 	for _, file := range files.File {
-		if names = append(names, file.Name); file.Name != name {
+		names = append(names, file.Name)
+		if file.Name != name {
 			continue
 		}
 		data, err := fs.ReadFile(files, name)

@@ -80,7 +80,8 @@ func (a *app) now(zone *calendar.Zone) (int64, error) {
 	}
 	moment, err := calendar.ParseMoment(a.nowText)
 	if err != nil {
-		return 0, fault.Usagef("--now: cannot read %q as a time", a.nowText).WithFix("write 2024-03-05, \"2024-03-05 13:00\" or RFC 3339, in the years %d to %d", calendar.FirstYear, calendar.LastYear)
+		return 0, fault.Usagef("--now: cannot read %q as a time", a.nowText).
+			WithFix("write 2024-03-05, \"2024-03-05 13:00\" or RFC 3339, in the years %d to %d", calendar.FirstYear, calendar.LastYear)
 	}
 	return moment.Instant(calendar.Frame{Zone: zone}, now), nil
 }

@@ -57,7 +57,8 @@ func (a *app) buildCommand() *cobra.Command {
 			options.Command, options.Progress = shellLine(a.args), progress.report
 			options.Found = a.findingTeller(e).tell
 			built, err := e.Build(ctx, req, options)
-			if progress.clear(); built == nil || err != nil && built.ID == 0 {
+			progress.clear()
+			if built == nil || err != nil && built.ID == 0 {
 				return err
 			}
 			if shown := a.show(built, func() { a.printBuilt(built, req, time.Since(progress.began)) }); err == nil {
@@ -102,7 +103,8 @@ func (a *app) describeFailure(t engine.Task) string {
 	if lines := strings.Split(strings.TrimRight(t.Log, "\n"), "\n"); t.Log != "" {
 		text += indent(strings.Join(lines[max(len(lines)-shownLogLines, 0):], "\n"), "    | ") + "\n"
 	}
-	return text + fmt.Sprintf("    its whole output: %s\n    to retry it:      %s", a.command("log", t.Dataset, t.Partitions), a.command("build", t.Dataset, t.Partitions))
+	return text + fmt.Sprintf("    its whole output: %s\n    to retry it:      %s",
+		a.command("log", t.Dataset, t.Partitions), a.command("build", t.Dataset, t.Partitions))
 }
 
 func (a *app) printBuilt(b *engine.Built, req engine.Request, took time.Duration) {

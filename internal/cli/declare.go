@@ -23,14 +23,15 @@ func (a *app) restateCommand() *cobra.Command {
 type declareFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Declared, error)
 
 func (a *app) declareCommand(verb, short, done string, req *engine.Request, declare declareFunc) *cobra.Command {
-	return withWhere(a.ask(verb+" DATASET SPEC", short, cobra.ExactArgs(2), req, func(ctx context.Context, e *engine.Engine, req engine.Request) error {
-		declared, err := declare(e, ctx, req)
-		if err != nil {
-			return err
-		}
-		return a.show(declared, func() {
-			a.table(rowsOfSets(declared.Datasets, done))
-			a.next("%s", a.command("plan"))
-		})
-	}), req)
+	return withWhere(a.ask(verb+" DATASET SPEC", short, cobra.ExactArgs(2), req,
+		func(ctx context.Context, e *engine.Engine, req engine.Request) error {
+			declared, err := declare(e, ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.show(declared, func() {
+				a.table(rowsOfSets(declared.Datasets, done))
+				a.next("%s", a.command("plan"))
+			})
+		}), req)
 }

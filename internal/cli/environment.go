@@ -120,7 +120,9 @@ func (a *app) envCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(
 		&cobra.Command{Use: "list", Short: "Show each environment's size and age", Args: cobra.NoArgs, RunE: a.listEnvironments},
-		&cobra.Command{Use: "remove NAME", Short: "Delete an environment, with all that it built", Args: cobra.ExactArgs(1), RunE: a.removeEnvironment},
+		&cobra.Command{
+			Use: "remove NAME", Short: "Delete an environment, with all that it built", Args: cobra.ExactArgs(1), RunE: a.removeEnvironment,
+		},
 	)
 	return cmd
 }
@@ -141,7 +143,8 @@ func (a *app) listEnvironments(cmd *cobra.Command, _ []string) error {
 			if !env.Built.IsZero() {
 				age = "built " + length(time.Since(env.Built).Round(time.Second)) + " ago"
 			}
-			rows = append(rows, []string{env.Name, plural(env.Partitions, "partition"), fmt.Sprintf("%.1f MB", float64(env.Bytes)/1e6), age})
+			rows = append(rows,
+				[]string{env.Name, plural(env.Partitions, "partition"), fmt.Sprintf("%.1f MB", float64(env.Bytes)/1e6), age})
 		}
 		a.table(rows)
 		if len(list) == 0 {

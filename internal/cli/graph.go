@@ -31,7 +31,8 @@ func (a *app) graphCommand() *cobra.Command {
 	var format string
 	printers := map[string]func([]graphNode){"text": a.printGraph, "mermaid": a.printMermaid, "dot": a.printDOT}
 	cmd := &cobra.Command{
-		Use: "graph [TARGET]", Short: "Draw the datasets, or some and all that they read", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTarget,
+		Use: "graph [TARGET]", Short: "Draw the datasets, or some and all that they read",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTarget,
 		RunE: func(_ *cobra.Command, args []string) error {
 			printer := printers[strings.ToLower(format)]
 			if printer == nil {

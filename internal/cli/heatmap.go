@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/engine"
@@ -77,15 +79,12 @@ func (a *app) printCalendar(s *engine.DatasetStatus, instants span.Range) {
 		a.printf("%s", a.paint(faint, fmt.Sprintf("%-4d", n)))
 	}
 	for row := range within.Set().Values() {
-		line, missing := make([]string, cells), h.missing.Count(d.Calendar.Overlapping(rows.Instants(span.Range{Lo: row, Hi: row + 1})))
-		for i := range line {
-			line[i] = " "
-		}
-		for column := range columns.Overlapping(rows.Instants(span.Range{Lo: row, Hi: row + 1})).Set().Values() {
-			date := columns.Date(column)
-			place := map[calendar.Unit]int{calendar.Hour: date.Hour(), calendar.Day: date.Day() - 1, calendar.Month: int(date.Month()) - 1}[cellUnit]
+		ofRow := rows.Instants(span.Range{Lo: row, Hi: row + 1})
+		missing := h.missing.Count(d.Calendar.Overlapping(ofRow))
+		line := slices.Repeat([]string{" "}, cells)
+		for column := range columns.Overlapping(ofRow).Set().Values() {
 			glyph, style := h.cell(columns.Instants(span.Range{Lo: column, Hi: column + 1}))
-			line[place] = a.paint(style, glyph)
+			line[placeInRow(columns.Date(column), cellUnit)] = a.paint(style, glyph)
 		}
 		if missing > 0 {
 			line = append(line, " "+number(missing)+" missing")
@@ -93,4 +92,15 @@ func (a *app) printCalendar(s *engine.DatasetStatus, instants span.Range) {
 		a.printf("\n%s %s", rows.ID(row), strings.TrimRight(strings.Join(line, " "), " "))
 	}
 	a.printf("\n")
+}
+
+// placeInRow counts from 0 the hours of a day, the days of a month, or the months of a year.
+func placeInRow(date time.Time, cell calendar.Unit) int {
+	switch cell {
+	case calendar.Hour:
+		return date.Hour()
+	case calendar.Day:
+		return date.Day() - 1
+	}
+	return int(date.Month()) - 1
 }

@@ -46,7 +46,8 @@ func (a *app) printBuilds(builds []engine.PastBuild, zone *time.Location) {
 			counts += ", " + number(b.Failed) + " failed"
 		}
 		started := b.Started.In(zone).Format(time.DateTime)
-		rows = append(rows, []string{fmt.Sprint(b.ID), started, took, b.Outcome, counts, byline(b.User, b.Host), shortCommit(b.Commit), b.Command})
+		rows = append(rows,
+			[]string{fmt.Sprint(b.ID), started, took, b.Outcome, counts, byline(b.User, b.Host), shortCommit(b.Commit), b.Command})
 	}
 	a.table(rows)
 	a.next("%s", a.command("history", fmt.Sprint(builds[0].ID)))
@@ -59,22 +60,26 @@ func shortCommit(commit string) string { return commit[:min(len(commit), 10)] }
 func (a *app) listTasks(ctx context.Context, e *engine.Engine, build string, limit int) error {
 	id, err := strconv.ParseInt(build, 10, 64)
 	if err != nil {
-		return fault.Usagef("%q is not the number of a build", build).WithFix("`partita history` lists them; for a dataset's last task, use `partita log %s`", build)
+		return fault.Usagef("%q is not the number of a build", build).
+			WithFix("`partita history` lists them; for a dataset's last task, use `partita log %s`", build)
 	}
 	tasks, err := e.TasksOfBuild(ctx, id, limit)
 	if err != nil {
 		return err
 	}
 	if len(tasks) == 0 {
-		return fault.New(fault.Unmet, "the ledger has no finished task of build %d", id).WithFix("`partita history` lists the builds that are kept")
+		return fault.New(fault.Unmet, "the ledger has no finished task of build %d", id).
+			WithFix("`partita history` lists the builds that are kept")
 	}
 	return a.show(map[string]any{"tasks": tasks}, func() {
 		var rows [][]string
 		for _, t := range tasks {
 			cause, _, _ := strings.Cut(t.Error, "\n")
-			rows = append(rows, []string{outcomeOf(t), t.Dataset, t.Partitions, length(time.Duration(t.Seconds * float64(time.Second))), cause})
+			rows = append(rows,
+				[]string{outcomeOf(t), t.Dataset, t.Partitions, length(time.Duration(t.Seconds * float64(time.Second))), cause})
 		}
-		if a.table(rows); len(tasks) == limit {
+		a.table(rows)
+		if len(tasks) == limit {
 			a.printf("(the first %d; --limit lists more)\n", limit)
 		}
 		a.next("%s", a.command("log", tasks[0].Dataset, tasks[0].Partitions))

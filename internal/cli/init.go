@@ -35,7 +35,8 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			return a.show(map[string]any{"files": files}, func() {
-				if a.printf("wrote %s\n", strings.Join(files, ", ")); example == "optimus" {
+				a.printf("wrote %s\n", strings.Join(files, ", "))
+				if example == "optimus" {
 					a.next("read README.md, which imports this Optimus project")
 				} else {
 					a.next("%s", a.command("build"))
@@ -57,7 +58,8 @@ func (a *app) initFrom(ctx context.Context, data string) error {
 		var rows [][]string
 		for _, found := range survey.Datasets {
 			dimensions := strings.Trim(strings.Join(append([]string{found.Grain}, found.Keys...), " × "), " ×")
-			rows = append(rows, []string{found.Name, dimensions, strings.Trim(found.First+"/"+found.Last, "/"), found.Location, describeFit(found)})
+			periods := strings.Trim(found.First+"/"+found.Last, "/")
+			rows = append(rows, []string{found.Name, dimensions, periods, found.Location, describeFit(found)})
 		}
 		a.table(rows)
 		for _, found := range survey.Datasets {

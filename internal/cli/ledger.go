@@ -44,7 +44,8 @@ func (a *app) ledgerCopyCommand() *cobra.Command {
 				return err
 			}
 			return a.show(copied, func() {
-				a.printf("copied the records of %s, with %s and %s\n", plural(copied.Datasets, "dataset"), plural(copied.Builds, "build"), plural(copied.Tasks, "task"))
+				a.printf("copied the records of %s, with %s and %s\n", plural(copied.Datasets, "dataset"),
+					plural(copied.Builds, "build"), plural(copied.Tasks, "task"))
 				if strings.Contains(to, "://") {
 					a.next("set `ledger:` in partita.yaml to that URL")
 				} else {

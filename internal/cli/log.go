@@ -14,7 +14,8 @@ import (
 func (a *app) logCommand() *cobra.Command {
 	req := &engine.Request{}
 	var follow bool
-	cmd := a.ask("log [DATASET [PARTITION]]", "Print the output of a partition's running task, or else its last", cobra.MaximumNArgs(2), req,
+	cmd := a.ask("log [DATASET [PARTITION]]",
+		"Print the output of a partition's running task, or else its last", cobra.MaximumNArgs(2), req,
 		func(ctx context.Context, e *engine.Engine, req engine.Request) error {
 			if follow {
 				return a.followLog(ctx, e, req)

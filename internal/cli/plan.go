@@ -71,7 +71,8 @@ func (a *app) printPlan(p *engine.Plan, req engine.Request) {
 	}
 	estimate := ""
 	if p.Unmeasured < p.Tasks {
-		if estimate = ", about " + length(time.Duration(p.EstimatedSeconds*float64(time.Second))) + " of work"; p.Unmeasured > 0 {
+		estimate = ", about " + length(time.Duration(p.EstimatedSeconds*float64(time.Second))) + " of work"
+		if p.Unmeasured > 0 {
 			estimate += " for the " + number(p.Tasks-p.Unmeasured) + " that have run before"
 		}
 	}
@@ -80,11 +81,12 @@ func (a *app) printPlan(p *engine.Plan, req engine.Request) {
 
 // nextForLeftovers points to the first thing that could not be built, and reports whether there is one.
 func (a *app) nextForLeftovers(blocked, waiting engine.Sets) bool {
-	for _, s := range append(inOrder(blocked), inOrder(waiting)...) {
-		a.next("%s", a.command("why", s.Dataset.Name, firstID(s)))
-		return true
+	left := append(inOrder(blocked), inOrder(waiting)...)
+	if len(left) == 0 {
+		return false
 	}
-	return false
+	a.next("%s", a.command("why", left[0].Dataset.Name, firstID(left[0])))
+	return true
 }
 
 func (a *app) depsCommand() *cobra.Command {
@@ -112,7 +114,8 @@ func (a *app) printDeps(deps *engine.Deps, req engine.Request) {
 			rows = append(rows, rowsOf(reads, e.Rule(), "  reads "+e.Alias)...)
 		}
 	}
-	if a.table(rows); len(d.Edges) == 0 {
+	a.table(rows)
+	if len(d.Edges) == 0 {
 		a.printf("%s has no inputs\n", d.Name)
 	}
 	a.next("%s", a.again("plan", req))
@@ -127,7 +130,8 @@ func (a *app) impactCommand() *cobra.Command {
 				return err
 			}
 			return a.show(impact, func() {
-				if a.table(rowsOfSets(impact.Datasets)); len(impact.Datasets) == 0 {
+				a.table(rowsOfSets(impact.Datasets))
+				if len(impact.Datasets) == 0 {
 					a.printf("no due partition reads these\n")
 				} else {
 					a.next("%s  (if they changed where Partita cannot see it)", a.again("restate", req))

@@ -27,7 +27,8 @@ type progress struct {
 
 func (p *progress) report(state build.Progress) {
 	for _, failure := range state.Failures {
-		if p.failures++; p.failures <= shownFailures {
+		p.failures++
+		if p.failures <= shownFailures {
 			p.tell(p.describeFailure(failure))
 		} else if p.failures == shownFailures+1 {
 			p.tell("more tasks have failed: " + p.command("history", fmt.Sprint(state.Build)) + " lists them")
@@ -70,7 +71,8 @@ func bars(datasets []build.DatasetProgress) (lines []string) {
 	}
 	for _, d := range datasets {
 		filled := int(min(settled(d), d.Total) * barWidth / d.Total)
-		line := fmt.Sprintf("%-*s  %s%s  %s/%s", width, d.Name, strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), number(settled(d)), number(d.Total))
+		line := fmt.Sprintf("%-*s  %s%s  %s/%s", width, d.Name, strings.Repeat("█", filled),
+			strings.Repeat("░", barWidth-filled), number(settled(d)), number(d.Total))
 		if d.Failed > 0 {
 			line += "  " + number(d.Failed) + " failed"
 		}

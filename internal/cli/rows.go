@@ -31,7 +31,8 @@ func withFormat(cmd *cobra.Command, format *string) *cobra.Command {
 }
 
 func (a *app) newRowPrinter(format string) (rowPrinter, error) {
-	switch format = strings.ToLower(format); {
+	format = strings.ToLower(format)
+	switch {
 	case format == "csv" && a.json:
 		return nil, fault.Usagef("--json and --format csv exclude each other")
 	case format == "csv":
@@ -135,7 +136,8 @@ func (r *jsonRows) Begin(columns []duck.Column) error {
 }
 
 func (r *jsonRows) Row(cells []*string) error {
-	if r.count++; r.count > 1 {
+	r.count++
+	if r.count > 1 {
 		r.line = append(r.line, ',')
 	}
 	r.line = append(r.line, '[')
@@ -190,7 +192,8 @@ func (r *tableRows) Begin(columns []duck.Column) error {
 }
 
 func (r *tableRows) Row(cells []*string) error {
-	if r.count++; r.count > shownRows {
+	r.count++
+	if r.count > shownRows {
 		return nil
 	}
 	row := make([]string, len(cells))

@@ -79,7 +79,8 @@ func (a *app) printRun(d *graph.Dataset, described engine.Run) {
 		var last int64
 		for tick := range up.Ticks.Values() {
 			mark := '○'
-			if last = up.Dataset.Ticks.Start(tick); last > run.At {
+			last = up.Dataset.Ticks.Start(tick)
+			if last > run.At {
 				mark = '●'
 			}
 			line = x.draw(line, moment(last), mark)
@@ -88,7 +89,8 @@ func (a *app) printRun(d *graph.Dataset, described engine.Run) {
 		if count := up.Ticks.Count(); count > 1 {
 			note = plural(count, "run") + ", " + clock(zone, up.Dataset.Ticks.Start(up.Ticks[0].Lo)) + " to " + clock(zone, last)
 		}
-		if ready = max(ready, last); last > run.At {
+		ready = max(ready, last)
+		if last > run.At {
 			note += ": waits " + length(time.Duration(last-run.At)*time.Second)
 		}
 		rows = append(rows, []string{"  needs " + up.Dataset.Name, string(line), note})

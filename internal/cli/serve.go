@@ -63,7 +63,9 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err := a.prepareToWrite(ctx, p); err != nil {
 		return err
 	}
-	options := scheduler.Options{Load: a.load, NoBuild: f.noBuild, Log: log.New(logWriter{a}, "", log.LstdFlags), Now: time.Now, After: time.After}
+	options := scheduler.Options{
+		Load: a.load, NoBuild: f.noBuild, Log: log.New(logWriter{a}, "", log.LstdFlags), Now: time.Now, After: time.After,
+	}
 	if options.Poll, err = elapsedFlag("poll", f.poll, leastPoll); err != nil {
 		return err
 	}
@@ -86,7 +88,8 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if u, err := url.Parse(f.url); f.url != "" && (err != nil || u.Host == "" || !strings.HasPrefix(u.Scheme, "http")) {
 		return fault.Usagef("--url %s is not the address of a page", f.url).WithFix("write one such as https://partita.example.com")
 	}
-	f.policy.Token, f.policy.ReadToken = cmp.Or(f.policy.Token, takeSecret("PARTITA_TOKEN")), cmp.Or(f.policy.ReadToken, takeSecret("PARTITA_READ_TOKEN"))
+	f.policy.Token = cmp.Or(f.policy.Token, takeSecret("PARTITA_TOKEN"))
+	f.policy.ReadToken = cmp.Or(f.policy.ReadToken, takeSecret("PARTITA_READ_TOKEN"))
 	listener, policy, err := server.Listen(ctx, f.listen, f.policy)
 	if err != nil {
 		return err

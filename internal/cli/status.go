@@ -54,7 +54,9 @@ func statusRows(s *engine.DatasetStatus, grain string) (rows [][]string) {
 	}
 	// What is fresh between many gaps is better told by its count than by its ranges.
 	if fresh := s.Fresh; len(linesOf(fresh)) > 3 && s.Dataset.Calendar != nil {
-		rows, name = [][]string{{name, "fresh", "within " + s.Dataset.Grid.TimeSpec(fresh.Bounds()), plural(fresh.Count(), "partition"), ""}}, ""
+		within := "within " + s.Dataset.Grid.TimeSpec(fresh.Bounds())
+		rows = [][]string{{name, "fresh", within, plural(fresh.Count(), "partition"), ""}}
+		name = ""
 	} else {
 		add("fresh", fresh, "")
 	}

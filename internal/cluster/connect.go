@@ -98,8 +98,8 @@ func (s server) redact(text string) string {
 func persist(ctx context.Context, f func() error) error {
 	for {
 		err := f()
-		passing := is[*serviceerror.Unavailable](err) || is[*serviceerror.DeadlineExceeded](err) || is[*serviceerror.ResourceExhausted](err) ||
-			is[*serviceerror.Canceled](err) || errors.Is(err, context.DeadlineExceeded)
+		passing := is[*serviceerror.Unavailable](err) || is[*serviceerror.DeadlineExceeded](err) ||
+			is[*serviceerror.ResourceExhausted](err) || is[*serviceerror.Canceled](err) || errors.Is(err, context.DeadlineExceeded)
 		if !passing || !sleep(ctx, retryPause) {
 			return err
 		}

@@ -53,8 +53,9 @@ type dispatch struct {
 	mayHaveRun bool
 }
 
-// see sees the task through to a worker's answer.
-func (d *dispatch) see(ctx context.Context) (outcome, error) {
+// answer starts or adopts runs of the task's workflow until a worker has answered, or none can. Runner.Run calls it once.
+// Its error is Temporal's, or a withdrawal: a job's own failure is in the outcome.
+func (d *dispatch) answer(ctx context.Context) (outcome, error) {
 	// The first start is refused if there was ever a run, which may hold work to adopt.
 	err := d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
 	for ; ; err = d.start(ctx, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE) {
@@ -83,7 +84,8 @@ func (d *dispatch) see(ctx context.Context) (outcome, error) {
 
 // digest covers the task's basis, partitions and inputs, and all that the worker must agree on.
 func (d *dispatch) digest() string {
-	return fmt.Sprintf("%016x", xxh3.Hash(fmt.Appendf(nil, "%d %q %v %s %s", d.order.Protocol, d.watch.queue, d.order.Premises, d.order.Task, d.order.Packed)))
+	text := fmt.Appendf(nil, "%d %q %v %s %s", d.order.Protocol, d.watch.queue, d.order.Premises, d.order.Task, d.order.Packed)
+	return fmt.Sprintf("%016x", xxh3.Hash(text))
 }
 
 func (d *dispatch) start(ctx context.Context, reuse enums.WorkflowIdReusePolicy) error {
@@ -168,7 +170,8 @@ func (d *dispatch) adopt(ctx context.Context) (out outcome, adopted bool, err er
 	task := d.task
 	task.Attempt = stagingAttempt(d.runID, out.Try)
 	left, err := d.local.Inspect(ctx, task)
-	if adopted = same && left == out.Signature; err == nil && !adopted && (left != 0 || out.Try > 1) {
+	adopted = same && left == out.Signature
+	if err == nil && !adopted && (left != 0 || out.Try > 1) {
 		d.sweep(ctx)
 	}
 	return out, adopted, err
@@ -183,7 +186,8 @@ func (d *dispatch) await(ctx context.Context) (outcome, error) {
 	}
 	over := err == nil || errors.Is(err, job.ErrCutShort) || fault.KindOf(err) == fault.Unmet
 	if !over && ctx.Err() != nil {
-		if out, over = d.stop(ctx); out.Try > 0 {
+		out, over = d.stop(ctx)
+		if out.Try > 0 {
 			err = nil
 		}
 	}

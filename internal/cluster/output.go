@@ -105,7 +105,8 @@ func (t *transcript) finish(out outcome) {
 func (t *transcript) splice(try int64, worker string, end []byte) {
 	if try != t.try {
 		if try > 1 {
-			_, _ = fmt.Fprintf(t.log, "partita: the task lost its worker, and this is its try %d, on %s\n", try, worker) // a tail takes any write
+			_, _ = fmt.Fprintf(t.log,
+				"partita: the task lost its worker, and this is its try %d, on %s\n", try, worker) // a tail takes any write
 		}
 		t.try, t.began = try, t.log.Size()
 	}

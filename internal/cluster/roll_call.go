@@ -44,7 +44,9 @@ func (s server) workers(ctx context.Context, queue string) (names []string) {
 }
 
 func (s server) callRoll(ctx context.Context, queue string) error {
-	options := client.StartWorkflowOptions{ID: "partita/roll-call/" + rand.Text(), TaskQueue: queue, WorkflowExecutionTimeout: rollCallTimeout}
+	options := client.StartWorkflowOptions{
+		ID: "partita/roll-call/" + rand.Text(), TaskQueue: queue, WorkflowExecutionTimeout: rollCallTimeout,
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*answerTimeout)
 	defer cancel()
 	run, err := s.ExecuteWorkflow(ctx, options, rollCallName)

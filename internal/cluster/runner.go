@@ -110,14 +110,15 @@ func (r *Runner) Run(ctx context.Context, task job.Task, log io.Writer) (job.Sta
 		defer func() { _, _ = io.WriteString(log, tail.End()) }() // as with a local job, a log that fails does not fail the task
 	}
 	transcript := &transcript{log: tail}
-	w := r.join(cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue), &flight{id: id, since: time.Now(), start: task.Start, transcript: transcript})
+	queue := cmp.Or(r.project.Datasets[task.Dataset].Job.Queue, r.server.Queue)
+	w := r.join(queue, &flight{id: id, since: time.Now(), start: task.Start, transcript: transcript})
 	defer r.leave(w, id)
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer context.AfterFunc(w.ctx, func() { giveUp(context.Cause(w.ctx)) })()
 
 	d := &dispatch{Runner: r, watch: w, transcript: transcript, task: task, order: o, id: id}
-	out, err := d.see(ctx)
+	out, err := d.answer(ctx)
 	transcript.finish(out)
 	switch f := out.Failure; {
 	case err == nil && f == nil:

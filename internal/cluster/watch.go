@@ -115,7 +115,8 @@ func (w *watch) run() {
 			told = false
 		} else if w.quiet() && !told {
 			told = true
-			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    %s", w.queue, w.server.Temporal, startAWorker(w.queue)))
+			w.warn(fmt.Sprintf("no worker answers on the queue %s at %s, so its tasks are waiting\n    %s",
+				w.queue, w.server.Temporal, startAWorker(w.queue)))
 		}
 	}
 }

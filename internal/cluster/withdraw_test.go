@@ -65,7 +65,7 @@ func TestATaskThatIsTakenAsItIsWithdrawnCountsAsStopped(t *testing.T) {
 	withdrawn := make(chan struct{})
 	close(withdrawn)
 	d := &dispatch{Runner: &Runner{server: s}, watch: &watch{queue: queue}, id: "late", task: job.Task{Start: job.Start{Withdrawn: withdrawn}}}
-	if _, err := d.see(ctx); !errors.Is(err, job.ErrWithdrawn) || d.runID != "" {
+	if _, err := d.answer(ctx); !errors.Is(err, job.ErrWithdrawn) || d.runID != "" {
 		t.Errorf("a task that was withdrawn from the start gave %v, and the run %q", err, d.runID)
 	}
 }

@@ -87,7 +87,8 @@ func Work(ctx context.Context, options WorkerOptions) error {
 		})
 	}
 	if ctx.Err() == nil {
-		h.report(fmt.Sprintf("worker %s takes tasks from %s at %s, %d at a time", h.name, strings.Join(queues, ", "), p.Executor.Temporal, options.Slots))
+		h.report(fmt.Sprintf("worker %s takes tasks from %s at %s, %d at a time",
+			h.name, strings.Join(queues, ", "), p.Executor.Temporal, options.Slots))
 	}
 	for sleep(ctx, answerTimeout) {
 		_ = h.server.outlast(ctx, math.MaxInt64, h.report) // a worker never gives up
@@ -109,7 +110,8 @@ func (h *host) newPoller(queue string, slots int, onFatalError func(error)) work
 		// A workflow takes no time to run, so only a frozen worker would trip the detector.
 		DeadlockDetectionTimeout: time.Minute,
 		OnFatalError:             onFatalError,
-		BuildID:                  fmt.Sprint("partita-", protocolVersion), //nolint:staticcheck // without it, the SDK hashes the whole executable
+		// Without this, the SDK hashes the whole executable.
+		BuildID: fmt.Sprint("partita-", protocolVersion), //nolint:staticcheck
 	})
 	w.RegisterWorkflowWithOptions(taskWorkflow, workflow.RegisterOptions{Name: taskWorkflowName})
 	w.RegisterWorkflowWithOptions(rollCall, workflow.RegisterOptions{Name: rollCallName})

@@ -143,7 +143,7 @@ func (s *session) vouch(ctx context.Context, d *graph.Dataset, marked partition.
 		return nil
 	}
 	s.world.Judge(d, rejected, nil)
-	err := s.book.EditContents(ctx, d, rejected, func(_ int64, c state.Content) state.Content { return c.Vouch() })
+	err := s.book.EditContents(ctx, d, rejected, func(_ int64, c state.Content) state.Content { return c.Admit() })
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ func (s Set) Subtract(other Set) (out Set) {
 		for other = other.from(keys.Lo); len(other) > 0 && other[0].Keys.Lo < keys.Hi; other = other[1:] {
 			shared := keys.Intersect(other[0].Keys)
 			out = out.Append(span.Range{Lo: keys.Lo, Hi: shared.Lo}, b.Time).Append(shared, b.Time.Subtract(other[0].Time))
-			if keys.Lo = shared.Hi; keys.Empty() {
+			keys.Lo = shared.Hi
+			if keys.Empty() {
 				break
 			}
 		}

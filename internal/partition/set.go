@@ -68,7 +68,8 @@ func (s Set) Equal(other Set) bool {
 
 // TimeOf returns the periods of one tuple.
 func (s Set) TimeOf(tuple int64) span.Set {
-	if s = s.from(tuple); len(s) > 0 && s[0].Keys.Lo <= tuple {
+	s = s.from(tuple)
+	if len(s) > 0 && s[0].Keys.Lo <= tuple {
 		return s[0].Time
 	}
 	return nil

@@ -94,7 +94,8 @@ func (g Grid) split(whole, spec string) (timePart string, keyParts []string, err
 	case len(dimensions) == 0 && (isEverything(whole) || strings.EqualFold(whole, NoPartition)):
 		return "", nil, nil
 	case len(dimensions) == 0:
-		return "", nil, fault.Usagef("spec %q does not fit a dataset with no partitions", whole).WithFix("write %s, or leave the spec off", NoPartition)
+		return "", nil, fault.Usagef("spec %q does not fit a dataset with no partitions", whole).
+			WithFix("write %s, or leave the spec off", NoPartition)
 	case len(parts) > len(dimensions):
 		return "", nil, fault.Usagef("spec %q has %d parts, for %d dimensions", whole, len(parts), len(dimensions)).
 			WithFix("write %s", strings.ToUpper(strings.Join(dimensions, "|")))
@@ -125,7 +126,8 @@ func (s *Space) declared(key int, escaped []string) (span.Set, error) {
 	for i, text := range escaped {
 		values[i] = Unescape(text)
 		if _, found := s.Find(key, values[i]); !found {
-			return nil, fault.Usagef("key %s has no value %q", s.Names[key], values[i]).WithFix("%s", fault.Suggest(values[i], s.Values[key]))
+			return nil, fault.Usagef("key %s has no value %q", s.Names[key], values[i]).
+				WithFix("%s", fault.Suggest(values[i], s.Values[key]))
 		}
 	}
 	return s.Digits(key, values), nil
@@ -202,11 +204,13 @@ func ReadTimeIn(cal *calendar.Calendar, part string, frame calendar.Frame, now i
 // ReadTime reads a spec's time part, one time or FIRST/LAST, as a range of instants.
 func ReadTime(part string, frame calendar.Frame, now int64) (span.Range, error) {
 	ends := strings.Split(part, "/")
-	if _, err := time.Parse("2006/1/2", part); err == nil {
-		return span.Range{}, fault.Usagef("in %q, / would mean a range", part).WithFix("write the date with dashes: %s", strings.Join(ends, "-"))
+	if _, err := time.ParseInLocation("2006/1/2", part, time.UTC); err == nil {
+		return span.Range{}, fault.Usagef("in %q, / would mean a range", part).
+			WithFix("write the date with dashes: %s", strings.Join(ends, "-"))
 	}
 	if len(ends) > 2 {
-		return span.Range{}, fault.Usagef("%q is ambiguous", part).WithFix("write dates year first, as 2024-03-05, and a range as FIRST/LAST")
+		return span.Range{}, fault.Usagef("%q is ambiguous", part).
+			WithFix("write dates year first, as 2024-03-05, and a range as FIRST/LAST")
 	}
 	var spans []span.Range
 	for _, end := range ends {

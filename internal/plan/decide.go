@@ -93,7 +93,7 @@ func (p *Plan) concludeSource(d *graph.Dataset) {
 	s, h := &p.Steps[d.Index], p.Health[d.Index]
 	asked := s.target.From(max(d.RetainedFrom(), d.CurrentFrom())).Union(s.named)
 	s.Absent = s.anyNeeded().Before(d.DueBefore).Union(asked).Subtract(h.Exists)
-	p.hinder(d, s.Absent, s.Unavailable.Union(p.Unchecked(d)))
+	p.noteObstacles(d, s.Absent, s.Unavailable.Union(p.Unchecked(d)))
 	s.Rejected = s.anyNeeded().Union(asked).Intersect(h.Rejected)
 	// A due reader waits for what is not due, and may yet be completed.
 	s.obstacles[0].rejected, s.obstacles[1].rejected = p.World.Serves(d, s.Rejected), s.Rejected
@@ -119,7 +119,7 @@ func (p *Plan) concludeJob(d *graph.Dataset) {
 	unmet = unmet.Subtract(at(o.Spare, d)).Union(at(o.Failed, d))
 
 	s.Build = s.wanted.Subtract(s.Blocked).Subtract(s.Waiting)
-	p.hinder(d, unmet.Union(s.Blocked), left.Union(s.Waiting))
+	p.noteObstacles(d, unmet.Union(s.Blocked), left.Union(s.Waiting))
 }
 
 // buildTogether adds what a job writes anyway, for the sake of its other outputs.
@@ -130,8 +130,8 @@ func (p *Plan) buildTogether(d *graph.Dataset) {
 	s.Build = s.Build.Union(s.Along)
 }
 
-// hinder works out what a dataset's readers are held by, given what will not be had and what must wait.
-func (p *Plan) hinder(d *graph.Dataset, unmet, waiting partition.Set) {
+// noteObstacles works out what holds a dataset's readers, given what will not be had and what must wait.
+func (p *Plan) noteObstacles(d *graph.Dataset, unmet, waiting partition.Set) {
 	s := &p.Steps[d.Index]
 	s.obstacles = p.obstaclesOf(d, unmet, waiting)
 	// What is not due is there for a due reader only if it is there now, and stays as it is.

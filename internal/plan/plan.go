@@ -196,7 +196,8 @@ func (p *Plan) Unmet() bool {
 		if t.Dataset.Composite() {
 			state.ByReader(t.Dataset, t.Selected, func(part partition.Set, early bool) {
 				h := s.obstacles[reader(early)]
-				blocked, waiting = blocked.Union(part.Intersect(partition.Union(h.lacking, h.staleHeld, h.rejected))), waiting.Union(part.Intersect(h.waiting))
+				blocked = blocked.Union(part.Intersect(partition.Union(h.lacking, h.staleHeld, h.rejected)))
+				waiting = waiting.Union(part.Intersect(h.waiting))
 			})
 		}
 		asked := t.Selected.From(t.Dataset.RetainedFrom()).Union(t.Named)

@@ -79,7 +79,8 @@ func (s Status) Intervals(grain calendar.Grain) (available, missing span.Set) {
 	if d.Calendar == nil {
 		return nil, nil
 	}
-	if missing = s.Missing.Time().Map(d.Calendar.Start); grain.Unit != 0 {
+	missing = s.Missing.Time().Map(d.Calendar.Start)
+	if grain.Unit != 0 {
 		periods := d.Frame.Calendar(grain)
 		var widened span.Builder
 		for _, r := range missing {
@@ -114,8 +115,8 @@ func (s Status) LateStarts() (starts []LateStart) {
 	// begins returns the end of an unbroken stretch of missing time from the first that is expected.
 	begins := func(expected, missing, present span.Set) (string, bool) {
 		first, run := expected.Bounds().Lo, present.Bounds().Lo
-		late := len(present) > 0 && missing.Contains(first) && run-first >= lateStartPeriods && d.Calendar.Start(run)-d.Calendar.Start(first) >= 7*calendar.DaySeconds
-		return d.Calendar.ID(run), late
+		isLong := run-first >= lateStartPeriods && d.Calendar.Start(run)-d.Calendar.Start(first) >= 7*calendar.DaySeconds
+		return d.Calendar.ID(run), len(present) > 0 && missing.Contains(first) && isLong
 	}
 	present := partition.Union(s.Fresh, s.Stale, s.Kept)
 	if d.Composite() {
@@ -123,7 +124,8 @@ func (s Status) LateStarts() (starts []LateStart) {
 		for _, e := range d.Edges {
 			for _, gap := range s.Gaps {
 				served := e.Link().Affects(e.In.Begun(), d.Begun())
-				if first, late := begins(served.Time(), gap.Missing.Time(), served.Intersect(asked).Subtract(gap.Missing).Time()); gap.Member == e.In && late {
+				first, late := begins(served.Time(), gap.Missing.Time(), served.Intersect(asked).Subtract(gap.Missing).Time())
+				if gap.Member == e.In && late {
 					starts = append(starts, LateStart{e.In.Name, true, first})
 				}
 			}

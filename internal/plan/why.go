@@ -330,7 +330,8 @@ func (x *explainer) addDrift(c *Cause, e *graph.Edge, one partition.Set) {
 			return
 		}
 		cause, first, _ := x.newCause(e.In, s)
-		if slices.ContainsFunc(c.Causes, func(told *Cause) bool { return told.Dataset == cause.Dataset && told.Partition == cause.Partition }) {
+		isSame := func(told *Cause) bool { return told.Dataset == cause.Dataset && told.Partition == cause.Partition }
+		if slices.ContainsFunc(c.Causes, isSame) {
 			return
 		}
 		cause.State, cause.Reason = fate, reason
@@ -357,7 +358,8 @@ func (x *explainer) addChanges(c *Cause, d *graph.Dataset, one partition.Set, af
 		if e.In.Composite() {
 			inner, _, _ := x.newCause(e.In, reads)
 			inner.State = State(state.Modified)
-			if x.addChanges(inner, e.In, reads, after, until); inner.Causes != nil {
+			x.addChanges(inner, e.In, reads, after, until)
+			if inner.Causes != nil {
 				c.add(e, inner)
 			}
 		}

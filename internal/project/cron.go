@@ -20,7 +20,8 @@ func ParseSchedule(text string) (calendar.Cron, error) {
 	var onlyFloatingDays, onlyFloatingWeekdays bool
 	switch {
 	case strings.Contains(text, "="):
-		return calendar.Cron{}, fault.Usagef("%q names a zone", text).WithFix("set the dataset's timezone, and keep only the five fields here")
+		return calendar.Cron{}, fault.Usagef("%q names a zone", text).
+			WithFix("set the dataset's timezone, and keep only the five fields here")
 	case len(parts) == 5:
 		var err error
 		if floating, err = takeFloatingDays(&parts[2], &parts[4]); err != nil {

@@ -179,7 +179,8 @@ func (r reader) text(f field) (string, bool) {
 	case f.is(yaml.MappingNode) && f.node.Style&yaml.FlowStyle != 0:
 		r.fail(f.node, f.name()+" must be text, but YAML reads { } as a mapping", `put the value in quotes, as in "{date}"`)
 	case !f.is(yaml.ScalarNode):
-		r.fail(f.node, f.name()+" must be one value, not a list or a mapping", "write it on one line, in quotes if it holds brackets or a colon")
+		r.fail(f.node, f.name()+" must be one value, not a list or a mapping",
+			"write it on one line, in quotes if it holds brackets or a colon")
 	case strings.TrimSpace(f.node.Value) == "":
 		r.fail(f.node, f.name()+" has an empty value", "give it a value, or remove it")
 	case strings.IndexByte(f.node.Value, 0) >= 0:
@@ -192,7 +193,8 @@ func (r reader) text(f field) (string, bool) {
 
 // freeText reads a scalar that may be empty.
 func (r reader) freeText(f field) string {
-	if f = f.optional(); f.is(yaml.ScalarNode) {
+	f = f.optional()
+	if f.is(yaml.ScalarNode) {
 		return f.node.Value
 	}
 	text, _ := r.text(f)
@@ -280,7 +282,8 @@ func (r reader) expandedNoting(f field, note func(string)) (string, bool) {
 	var b strings.Builder
 	for {
 		before, after, found := strings.Cut(rest, "${")
-		if b.WriteString(before); !found {
+		b.WriteString(before)
+		if !found {
 			return b.String(), ok
 		}
 		if strings.HasSuffix(before, "$") {
@@ -290,7 +293,8 @@ func (r reader) expandedNoting(f field, note func(string)) (string, bool) {
 		inside, after, closed := strings.Cut(after, "}")
 		name, fallback, hasFallback := strings.Cut(inside, ":-")
 		if !closed || name == "" || strings.ToUpper(name) != EnvironmentName(name) {
-			r.fail(f.node, f.name()+" has a ${ that is not followed by a variable's name and }", "write ${NAME}, or $${ for the characters themselves")
+			r.fail(f.node, f.name()+" has a ${ that is not followed by a variable's name and }",
+				"write ${NAME}, or $${ for the characters themselves")
 			return "", false
 		}
 		value, set := r.getenv(name)
@@ -300,7 +304,8 @@ func (r reader) expandedNoting(f field, note func(string)) (string, bool) {
 		if hasFallback && value == "" {
 			value = fallback
 		} else if !set {
-			r.failf(f.node, fmt.Sprintf("export %s, or give a default with ${%[1]s:-value}", name), "%s uses ${%s}, which is not set", f.name(), name)
+			r.failf(f.node, fmt.Sprintf("export %s, or give a default with ${%[1]s:-value}", name),
+				"%s uses ${%s}, which is not set", f.name(), name)
 			ok = false
 		}
 		b.WriteString(value)

@@ -39,7 +39,8 @@ func (e *entry) eachEdge(setting string, read func(field)) {
 		}
 		seen[f.name()] = true
 		before := len(e.errors)
-		if read(f); len(e.errors) > before {
+		read(f)
+		if len(e.errors) > before {
 			e.badEdges = append(e.badEdges, f.name())
 		}
 	}
@@ -57,7 +58,8 @@ func (r reader) isDataset(role string, name *yaml.Node) bool {
 func (e *entry) readInputs() {
 	e.eachEdge("inputs", func(f field) {
 		if f.optional().is(yaml.ScalarNode) {
-			e.failf(f.node, "write "+f.name()+": {time: "+f.node.Value+"}, or {} for the defaults", "the input %s must be a mapping", f.name())
+			e.failf(f.node, "write "+f.name()+": {time: "+f.node.Value+"}, or {} for the defaults",
+				"the input %s must be a mapping", f.name())
 			f.node = nil
 		}
 		settings := e.fields(f, inputKeys)
@@ -80,7 +82,8 @@ func (e *entry) readInputs() {
 		}
 		if python := settings.get("python"); !python.absent() {
 			e.oneOf(settings, "the function replaces all of an input's rules", "python", "time", "keys")
-			if input.Python, _ = e.text(python); input.Python != "" {
+			input.Python, _ = e.text(python)
+			if input.Python != "" {
 				e.digest(python, input.Python)
 			}
 		}

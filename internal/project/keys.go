@@ -53,7 +53,8 @@ func (r reader) readKey(f field) graph.Key {
 	key, shared := r.keyLists[f.node]
 	if !shared {
 		before := len(r.errors)
-		if key = r.readKeyValues(f); len(r.errors) == before {
+		key = r.readKeyValues(f)
+		if len(r.errors) == before {
 			r.keyLists[f.node] = key
 		}
 	}
@@ -63,16 +64,17 @@ func (r reader) readKey(f field) graph.Key {
 func (r reader) readKeyValues(f field) graph.Key {
 	values := r.named(f)
 	key := graph.Key{Values: make([]string, 0, len(values))}
-	seen := make(map[string]struct{}, len(values))
+	seen := make(map[string]bool, len(values))
 	for _, value := range values {
 		text, ok := r.text(field{f.key, value.key})
 		if !ok {
 			continue
 		}
-		if seen[text] = struct{}{}; len(seen) == len(key.Values) {
+		if seen[text] {
 			r.failf(value.key, "remove one of the two", "the key %s lists %q twice", f.name(), text)
 			continue
 		}
+		seen[text] = true
 		addValue(&key, text, r.readMarks(r.fields(value, markKeys), graph.Marks{}))
 	}
 	return key

@@ -78,9 +78,11 @@ func parseKeyFile(name string, data []byte, column string, stated bool) (*tabula
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, 0, fmt.Errorf("%s has no column %q; give it a header row, or save it as UTF-8", name, column)
 	}
-	bare, bareErr := tabular.Parse(name, append([]byte("sep=,\nvalue,start,end\n"), bytes.TrimPrefix(data, []byte("\uFEFF"))...), "value", "start", "end")
+	headed := append([]byte("sep=,\nvalue,start,end\n"), bytes.TrimPrefix(data, []byte("\uFEFF"))...)
+	bare, bareErr := tabular.Parse(name, headed, "value", "start", "end")
 	if bareErr != nil || err == nil && len(table.Header) > 1 && !bytes.ContainsRune(data, ',') {
-		return nil, 0, fmt.Errorf("%s has several columns, and none is named %q; name the column of values with column:, or give the file a header row", name, column)
+		return nil, 0, fmt.Errorf("%s has several columns, and none is named %q; "+
+			"name the column of values with column:, or give the file a header row", name, column)
 	}
 	for i := range bare.Rows {
 		bare.Rows[i].Line -= 2
@@ -108,7 +110,8 @@ func (r reader) readKeyRows(table *tabular.Table, column int) (key graph.Key) {
 			moment, err := parseFixedMoment(row.Fields[i])
 			if err != nil {
 				message, fix := fault.Split(err)
-				r.failIn(table.Name, row.Line, table.Header[i]+": "+message, fix+"\nif this is another column, name the column of values with column:")
+				r.failIn(table.Name, row.Line, table.Header[i]+": "+message,
+					fix+"\nif this is another column, name the column of values with column:")
 			}
 			return moment
 		}
@@ -117,7 +120,8 @@ func (r reader) readKeyRows(table *tabular.Table, column int) (key graph.Key) {
 		case value == "":
 			r.failIn(table.Name, row.Line, "this row has no "+table.Header[column], "fill it in, or remove the row")
 		case twice && marks != key.Marks[value]:
-			r.failIn(table.Name, row.Line, fmt.Sprintf("%q is already on line %d, with another start or end", value, line), "remove one of the two")
+			r.failIn(table.Name, row.Line, fmt.Sprintf("%q is already on line %d, with another start or end", value, line),
+				"remove one of the two")
 		case !twice:
 			seen[value] = row.Line
 			addValue(&key, value, marks)

@@ -21,7 +21,10 @@ import (
 )
 
 var (
-	projectKeys  = []string{"datasets", "include", "defaults", "vars", "timezone", "week_start", "day_start", "start", "end", "connections", "ledger", "executor", "notify", "history", "environments"}
+	projectKeys = []string{
+		"datasets", "include", "defaults", "vars", "timezone", "week_start", "day_start", "start", "end",
+		"connections", "ledger", "executor", "notify", "history", "environments",
+	}
 	includedKeys = projectKeys[:4]
 	// laterKeys were not known to the first releases, where an anchor made each mere text to repeat. It still does.
 	laterKeys = []string{"defaults", "vars"}
@@ -55,7 +58,8 @@ func LoadEdited(dir string, getenv func(string) (string, bool), edited map[strin
 	if err != nil {
 		return nil, unreadableProject(root, err)
 	}
-	if l.readProjectFile(FileName, data, nil); !l.incomplete {
+	l.readProjectFile(FileName, data, nil)
+	if !l.incomplete {
 		l.readDatasets()
 		l.watchNamedFiles()
 		l.shareJobs()
@@ -242,7 +246,8 @@ func (r reader) addDataset(d instance) {
 	e := &entry{reader: r, field: withOwnName(d.field), each: d.each}
 	e.subject = name
 	e.dataset = &Dataset{Definition: &graph.Definition{Name: name}, File: r.file}
-	r.entries, r.byName[name], r.project.Datasets[name] = append(r.entries, e), e, e.dataset
+	r.entries = append(r.entries, e)
+	r.byName[name], r.project.Datasets[name] = e, e.dataset
 }
 
 // IsDatasetName reports whether a dataset may have this name.

@@ -64,7 +64,8 @@ func (l *loader) warnOfUnknownOwners() {
 	owners = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(owners))), func(owner string) bool { return owner == "" })
 	for _, owner := range l.notified {
 		if !slices.Contains(owners, owner.Value) {
-			reader{loader: l, file: FileName}.warn(owner, "notify names the owner "+owner.Value+", who has no dataset", fault.Suggest(owner.Value, owners))
+			reader{loader: l, file: FileName}.warn(owner,
+				"notify names the owner "+owner.Value+", who has no dataset", fault.Suggest(owner.Value, owners))
 		}
 	}
 }

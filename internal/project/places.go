@@ -60,7 +60,8 @@ func (e *entry) checkKind() {
 func (e *entry) checkTable(others []*entry) []*entry {
 	for _, other := range others {
 		if !dividesWork(e.dataset, other.dataset) {
-			e.failf(e.place.node, "give each its own table, or key values or marks that do not overlap", "it writes the same table as %s", other.dataset.Name)
+			e.failf(e.place.node, "give each its own table, or key values or marks that do not overlap",
+				"it writes the same table as %s", other.dataset.Name)
 			return others
 		}
 	}
@@ -198,7 +199,8 @@ func (c *claim) compare(others []*claim) {
 		}
 		second.clashes = true
 		second.failf(second.place.node, "give each dataset a folder of its own",
-			"its path overlaps that of %s (%s:%d), so building one would replace data of the other", first.dataset.Name, first.file, first.place.node.Line)
+			"its path overlaps that of %s (%s:%d), so building one would replace data of the other",
+			first.dataset.Name, first.file, first.place.node.Line)
 		if second == c {
 			return
 		}

@@ -199,7 +199,8 @@ func (e *entry) warnOfLookalikes(tables []string, index *tableIndex) {
 		}
 		for _, name := range e.unknownTables {
 			if d.Job.Tables[name] == nil && strings.EqualFold(lastPart(name), lastPart(input.dataset.Store.Location)) {
-				e.warn(e.query.node, fmt.Sprintf("the query reads all of %s, which is not known to be the table of its input %s", name, in.Alias),
+				e.warn(e.query.node,
+					fmt.Sprintf("the query reads all of %s, which is not known to be the table of its input %s", name, in.Alias),
 					fmt.Sprintf("if it is, write %s; if not, write /* @ignoreupstream */ before it", in.Alias))
 			}
 		}

@@ -25,7 +25,8 @@ func (p *Project) Select(target string) ([]string, error) {
 		core, withUpstream := strings.CutPrefix(strings.TrimSpace(term), "+")
 		core, withDownstream := strings.CutSuffix(core, "+")
 		if core == "" {
-			return nil, fault.Usagef("the target %q has an empty part", target).WithFix("write a,b for two datasets, +a with all upstream, or a+ with all downstream")
+			return nil, fault.Usagef("the target %q has an empty part", target).
+				WithFix("write a,b for two datasets, +a with all upstream, or a+ with all downstream")
 		}
 		names, err := p.matching(core)
 		if err != nil {
@@ -41,7 +42,9 @@ func (p *Project) Select(target string) ([]string, error) {
 		}
 		if withDownstream {
 			readers := p.readers()
-			maps.Copy(chosen, reachable(names, func(name string) []string { return slices.Concat(readers[name], p.Datasets[name].Outputs) }))
+			maps.Copy(chosen, reachable(names, func(name string) []string {
+				return slices.Concat(readers[name], p.Datasets[name].Outputs)
+			}))
 		}
 	}
 	return slices.DeleteFunc(p.Model.Names(), func(name string) bool { return !chosen[name] }), nil

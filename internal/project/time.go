@@ -69,7 +69,8 @@ func (r reader) readMarks(settings fields, marks graph.Marks) graph.Marks {
 func parseFixedMoment(text string) (calendar.Moment, error) {
 	moment, err := calendar.ParseMoment(text)
 	if moment.Relative() {
-		return calendar.Moment{}, fault.Usagef("%q moves with the clock", text).WithFix("write a date; retention is the way to look only at recent time")
+		return calendar.Moment{}, fault.Usagef("%q moves with the clock", text).
+			WithFix("write a date; retention is the way to look only at recent time")
 	}
 	return moment, err
 }
@@ -111,12 +112,14 @@ func (r reader) readDataWindow(f field) *graph.DataWindow {
 	case delay.name() == "ahead":
 		window.Ahead, _ = parse(r, delay, calendar.ParseDuration)
 	case strings.HasPrefix(delay.node.Value, "-"):
-		r.fail(delay.node, "max_delay cannot be negative", "for a run that writes the period in progress, write ahead: "+delay.node.Value[1:])
+		r.fail(delay.node, "max_delay cannot be negative",
+			"for a run that writes the period in progress, write ahead: "+delay.node.Value[1:])
 	default:
 		window.MaxDelay, _ = parse(r, delay, calendar.ParseDuration)
 	}
 	amount, ok := settings.get("amount"), false
-	if window.Amount, ok = parse(r, amount, calendar.ParseDuration); ok && window.Amount.IsZero() {
+	window.Amount, ok = parse(r, amount, calendar.ParseDuration)
+	if ok && window.Amount.IsZero() {
 		r.fail(amount.node, "an amount of zero reads nothing", "leave it out to read as much as the partition covers")
 	}
 	return &window

@@ -54,7 +54,8 @@ func withQuoted(values []string) (all []string) {
 	for _, value := range values {
 		inGo := strconv.Quote(value)
 		inPython := strings.ReplaceAll(value, `\`, `\\`)
-		all = append(all, value, inGo[1:len(inGo)-1], inPython, strings.ReplaceAll(inPython, "'", `\'`), strings.ReplaceAll(value, "'", "''"))
+		all = append(all, value, inGo[1:len(inGo)-1], inPython,
+			strings.ReplaceAll(inPython, "'", `\'`), strings.ReplaceAll(value, "'", "''"))
 	}
 	return all
 }

@@ -51,7 +51,8 @@ func shared[T any](ctx context.Context, a *api, question any, work func(context.
 // checkSize refuses an answer whose JSON would be huge. Sets are small in memory, so this comes before the cost.
 func checkSize(answer any) error {
 	if size := sizeOf(answer); size > maxSlices {
-		return fault.Usagef("the answer has %d slices, and the limit is %d", size, maxSlices).WithFix("narrow it with target, spec or where; the command has no such limit")
+		return fault.Usagef("the answer has %d slices, and the limit is %d", size, maxSlices).
+			WithFix("narrow it with target, spec or where; the command has no such limit")
 	}
 	return nil
 }

@@ -60,13 +60,15 @@ func (a *api) addChanges() {
 	route(a, http.MethodGet, "/api/v1/builds", "The running and the newest builds", func(context.Context, *struct{}) (buildList, error) {
 		return buildList{a.scheduler.Builds()}, nil
 	})
-	route(a, http.MethodGet, "/api/v1/builds/{id}", "A build's progress, and then its result", func(ctx context.Context, in *buildPath) (*scheduler.Build, error) {
-		return a.findBuild(ctx, in.ID)
-	})
+	route(a, http.MethodGet, "/api/v1/builds/{id}", "A build's progress, and then its result",
+		func(ctx context.Context, in *buildPath) (*scheduler.Build, error) {
+			return a.findBuild(ctx, in.ID)
+		})
 	route(a, http.MethodGet, "/api/v1/builds/{id}/log", "The output of a build's tasks", a.logOfBuild)
 	route(a, http.MethodPost, "/api/v1/builds/{id}/cancel", "Stop a build and its running tasks", a.cancelBuild)
 	route(a, http.MethodPost, "/api/v1/marks", "Declare partitions present and fresh", a.declare((*engine.Engine).Mark))
-	route(a, http.MethodPost, "/api/v1/restatements", "Declare a source changed, or built partitions stale", a.declare((*engine.Engine).Restate))
+	route(a, http.MethodPost, "/api/v1/restatements",
+		"Declare a source changed, or built partitions stale", a.declare((*engine.Engine).Restate))
 	route(a, http.MethodPost, "/api/v1/datasets/{name}/pause", "Stop building a dataset unasked", a.setPaused(true))
 	route(a, http.MethodPost, "/api/v1/datasets/{name}/resume", "Build a paused dataset again", a.setPaused(false))
 }
@@ -131,10 +133,13 @@ func write[T any](ctx context.Context, a *api, change func(context.Context, *eng
 	})
 }
 
-func (a *api) declare(by func(*engine.Engine, context.Context, engine.Request) (*engine.Declared, error)) func(context.Context, *body[declaration]) (*engine.Declared, error) {
+type declareFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Declared, error)
+
+func (a *api) declare(by declareFunc) func(context.Context, *body[declaration]) (*engine.Declared, error) {
 	return func(ctx context.Context, in *body[declaration]) (*engine.Declared, error) {
 		return write(ctx, a, func(ctx context.Context, e *engine.Engine) (*engine.Declared, error) {
-			return by(e, ctx, engine.Request{Target: in.Body.Target, Spec: in.Body.Spec, Where: in.Body.Where, Now: a.scheduler.Now().Unix()})
+			req := engine.Request{Target: in.Body.Target, Spec: in.Body.Spec, Where: in.Body.Where, Now: a.scheduler.Now().Unix()}
+			return by(e, ctx, req)
 		})
 	}
 }

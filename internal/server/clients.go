@@ -23,9 +23,10 @@ type readiness struct {
 // addClientQuestions adds the routes with which a client waits for partitions, and spells out sets.
 func (a *api) addClientQuestions() {
 	question(a, "ready", "Are these due, there, checked and fresh? One look of the wait command", ready)
-	question(a, "periods", "The periods of a dataset's calendar that overlap a time", func(_ context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Periods, error) {
-		return e.Periods(req)
-	})
+	question(a, "periods", "The periods of a dataset's calendar that overlap a time",
+		func(_ context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Periods, error) {
+			return e.Periods(req)
+		})
 }
 
 func ready(ctx context.Context, e *engine.Engine, req engine.Request, q *readyQuery) (*readiness, error) {

@@ -51,7 +51,8 @@ func problemOf(err error) *problem {
 		return known
 	}
 	p := &problem{Status: http.StatusInternalServerError}
-	switch p.Message, p.Fix = fault.Split(err); {
+	p.Message, p.Fix = fault.Split(err)
+	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return &problem{http.StatusServiceUnavailable, "the answer took more than " + queryLimit.String(), "ask about fewer datasets or a shorter time"}
 	case errors.Is(err, scheduler.ErrStopping):

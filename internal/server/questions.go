@@ -48,34 +48,41 @@ type runsQuery struct {
 
 // addQuestions adds the routes that answer as the commands of the same names do.
 func (a *api) addQuestions() {
-	question(a, "status", "What is there?", func(ctx context.Context, e *engine.Engine, req engine.Request, q *statusQuery) (*engine.Status, error) {
-		req.Grain, req.Columns = q.Grain, q.Columns
-		return e.Status(ctx, req)
-	})
-	question(a, "plan", "What would a build do?", func(ctx context.Context, e *engine.Engine, req engine.Request, q *planQuery) (*engine.Plan, error) {
-		req.Missing, req.Force, req.Only, req.AllowLoss = q.Missing, q.Force, q.Only, q.AllowLoss
-		return e.Plan(ctx, req)
-	})
-	question(a, "deps", "Which partitions do these read directly?", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Deps, error) {
-		return e.Deps(ctx, req)
-	})
-	question(a, "impact", "Which due partitions read these, at any depth?", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Impact, error) {
-		return e.Impact(ctx, req)
-	})
-	question(a, "why", "The chain of causes, down to the source", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*plan.Cause, error) {
-		return e.Why(ctx, req)
-	})
-	question(a, "runs", "A schedule's runs between two times", func(ctx context.Context, e *engine.Engine, req engine.Request, q *runsQuery) (*engine.Runs, error) {
-		return e.Runs(ctx, req, q.From, q.To)
-	})
-	question(a, "log", "The newest task of a partition, with its output", func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Task, error) {
-		task, err := e.Log(ctx, req)
-		if err != nil && fault.KindOf(err) == fault.Unmet {
-			message, _ := fault.Split(err)
-			return nil, notFound(message)
-		}
-		return task, err
-	})
+	question(a, "status", "What is there?",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, q *statusQuery) (*engine.Status, error) {
+			req.Grain, req.Columns = q.Grain, q.Columns
+			return e.Status(ctx, req)
+		})
+	question(a, "plan", "What would a build do?",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, q *planQuery) (*engine.Plan, error) {
+			req.Missing, req.Force, req.Only, req.AllowLoss = q.Missing, q.Force, q.Only, q.AllowLoss
+			return e.Plan(ctx, req)
+		})
+	question(a, "deps", "Which partitions do these read directly?",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Deps, error) {
+			return e.Deps(ctx, req)
+		})
+	question(a, "impact", "Which due partitions read these, at any depth?",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Impact, error) {
+			return e.Impact(ctx, req)
+		})
+	question(a, "why", "The chain of causes, down to the source",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*plan.Cause, error) {
+			return e.Why(ctx, req)
+		})
+	question(a, "runs", "A schedule's runs between two times",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, q *runsQuery) (*engine.Runs, error) {
+			return e.Runs(ctx, req, q.From, q.To)
+		})
+	question(a, "log", "The newest task of a partition, with its output",
+		func(ctx context.Context, e *engine.Engine, req engine.Request, _ *Selection) (*engine.Task, error) {
+			task, err := e.Log(ctx, req)
+			if err != nil && fault.KindOf(err) == fault.Unmet {
+				message, _ := fault.Split(err)
+				return nil, notFound(message)
+			}
+			return task, err
+		})
 }
 
 func question[Query, Answer any, Pointer interface {
@@ -121,7 +128,8 @@ func respell(query string) string {
 	values := url.Values{}
 	for part := range strings.SplitSeq(query, "&") {
 		name, value, valued := strings.Cut(part, "=")
-		if name = strings.ReplaceAll(unescape(name), "-", "_"); !valued && slices.Contains([]string{"missing", "force", "only", "allow_loss"}, name) {
+		name = strings.ReplaceAll(unescape(name), "-", "_")
+		if !valued && slices.Contains([]string{"missing", "force", "only", "allow_loss"}, name) {
 			value = "true"
 		}
 		if name == "target" {

@@ -41,7 +41,8 @@ func Listen(ctx context.Context, address string, policy guard.Policy) (net.Liste
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, policy, fault.Usagef("cannot listen on %s: %w", address, errors.Unwrap(err)).WithFix("choose another address with --listen")
+		return nil, policy, fault.Usagef("cannot listen on %s: %w", address, errors.Unwrap(err)).
+			WithFix("choose another address with --listen")
 	}
 	return listener, policy, nil
 }
@@ -116,7 +117,8 @@ type body[T any] struct{ Body T }
 // route adds an operation whose answer is JSON.
 func route[In, Out any](a *api, method, path, summary string, handle func(context.Context, *In) (Out, error)) {
 	operation := huma.Operation{
-		OperationID: huma.GenerateOperationID(method, path, new(body[Out])), Method: method, Path: path, Summary: summary, MaxBodyBytes: maxBodyBytes,
+		OperationID: huma.GenerateOperationID(method, path, new(body[Out])),
+		Method:      method, Path: path, Summary: summary, MaxBodyBytes: maxBodyBytes,
 	}
 	huma.Register(a.API, operation, func(ctx context.Context, in *In) (*body[Out], error) {
 		out, err := handle(ctx, in)

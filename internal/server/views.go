@@ -181,7 +181,8 @@ func (a *api) timeline(_ context.Context, q *timelineQuery) (survey.Timeline, er
 		return survey.Timeline{}, err
 	}
 	if q.Width*q.Limit > maxTimelinePixels {
-		return survey.Timeline{}, fault.Usagef("width times limit is more than %d", maxTimelinePixels).WithFix("ask for fewer rows at a time")
+		return survey.Timeline{}, fault.Usagef("width times limit is more than %d", maxTimelinePixels).
+			WithFix("ask for fewer rows at a time")
 	}
 	return a.scheduler.State().Survey.Timeline(survey.View{
 		Instants: instants, Width: q.Width, Filter: q.Filter, Open: q.Open, Find: q.Find, FindKeys: q.FindKeys,

@@ -155,7 +155,8 @@ func (s Set) Subtract(other Set) Set {
 			if other[0].Lo > r.Lo {
 				out = append(out, Range{r.Lo, other[0].Lo})
 			}
-			if r.Lo = other[0].Hi; r.Empty() {
+			r.Lo = other[0].Hi
+			if r.Empty() {
 				break
 			}
 		}

@@ -19,7 +19,7 @@ const (
 	Undecided // a check could not run, which rejects it too
 )
 
-// acceptedByMark is the Checked of a content that the user has vouched for, whatever the checks are.
+// acceptedByMark is the Checked of a content that the user has accepted, whatever the checks are.
 const acceptedByMark = 1
 
 // HasChecks reports whether a dataset has any.
@@ -83,8 +83,8 @@ func (c Content) StandsAs(earlier Content) bool {
 	return c.Signature == earlier.Signature && c.Version == earlier.Version && !newlyAccepted
 }
 
-// Vouch returns the content once `mark` has accepted it.
-func (c Content) Vouch() Content {
+// Admit returns the content once `mark` has accepted it, whatever the checks say.
+func (c Content) Admit() Content {
 	c.Checked = acceptedByMark
 	return c
 }

@@ -54,7 +54,8 @@ const maxLayers = 16
 
 func (l Layer) equal(other Layer) bool {
 	return l.Stamp == other.Stamp && l.Way == other.Way && l.At == other.At && l.Cursor == other.Cursor &&
-		l.Guarded == other.Guarded && l.Blurred == other.Blurred && l.Set.Equal(other.Set) && maps.EqualFunc(l.Saw, other.Saw, partition.Set.Equal)
+		l.Guarded == other.Guarded && l.Blurred == other.Blurred && l.Set.Equal(other.Set) &&
+		maps.EqualFunc(l.Saw, other.Saw, partition.Set.Equal)
 }
 
 // built reports whether a job made the layer, so that its view is what was read and no mere presumption.

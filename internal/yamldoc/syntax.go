@@ -76,7 +76,11 @@ func diagnose(line string) (problem Problem, mended string, suspect bool) {
 	if strings.ContainsAny(value, `"\`) {
 		quoted = "'" + strings.ReplaceAll(value, "'", "''") + "'"
 	}
-	problem = Problem{Column: utf8.RuneCountInString(line[:from]) + 1, Message: "YAML cannot read this value without quotes, because " + why, Fix: "put it in quotes: " + quoted}
+	problem = Problem{
+		Column:  utf8.RuneCountInString(line[:from]) + 1,
+		Message: "YAML cannot read this value without quotes, because " + why,
+		Fix:     "put it in quotes: " + quoted,
+	}
 	if strings.Contains(value, "://") && strings.Contains(value, "@") {
 		problem.Fix = "put it in quotes" // it may hold a password
 	}

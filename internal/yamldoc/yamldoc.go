@@ -78,7 +78,8 @@ func Parse(data []byte) (root *yaml.Node, problems []Problem) {
 		return &yaml.Node{Kind: yaml.MappingNode, Line: 1, Column: 1}, nil
 	}
 	r := resolver{sizes: map[*yaml.Node]int{}}
-	if r.resolve(root, 0); r.stopped {
+	r.resolve(root, 0)
+	if r.stopped {
 		return nil, r.problems
 	}
 	return root, r.problems
@@ -120,7 +121,8 @@ func (r *resolver) stop(at *yaml.Node, message, fix string) {
 func (r *resolver) resolve(n *yaml.Node, depth int) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		size, finished := r.sizes[n.Alias]
-		if r.total += size; !finished {
+		r.total += size
+		if !finished {
 			r.stop(n, fmt.Sprintf("the alias *%s is inside its own anchor", n.Value), "move it out of the value that it repeats")
 		} else if r.total > maxValues {
 			r.stop(n, fmt.Sprintf("aliases expand this file beyond the limit of %d values", maxValues), "use fewer aliases of aliases")
@@ -132,12 +134,14 @@ func (r *resolver) resolve(n *yaml.Node, depth int) *yaml.Node {
 		return n
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
-		r.report(n, fmt.Sprintf("YAML reads %s as a tag, and tags have no meaning here", n.Tag), "if it is part of the text, put the value in quotes")
+		r.report(n, fmt.Sprintf("YAML reads %s as a tag, and tags have no meaning here", n.Tag),
+			"if it is part of the text, put the value in quotes")
 	}
 	before := r.total
 	r.total++
 	for i, child := range n.Content {
-		if n.Content[i] = r.resolve(child, depth+1); r.stopped {
+		n.Content[i] = r.resolve(child, depth+1)
+		if r.stopped {
 			return n
 		}
 	}
@@ -170,7 +174,8 @@ func (r *resolver) flatten(mapping *yaml.Node) {
 		}
 		own = append(own, key, mapping.Content[i+1])
 	}
-	if mapping.Content = own; !merges {
+	mapping.Content = own
+	if !merges {
 		return
 	}
 	mapping.Content = nil
