@@ -1,8 +1,18 @@
 version: "2"
 linters:
   default: standard
-  enable: [depguard, errorlint, unconvert]
+  enable: [depguard, errorlint, forbidigo, unconvert]
+  exclusions:
+    rules:
+      - {linters: [forbidigo], path-except: "internal/(fault|span|calendar|partition|graph|state|plan)/"}
+      - {linters: [forbidigo], path: _test\.go}
   settings:
+    # The core does no I/O and never reads the clock. Its imports are listed below, and these are what they would still allow.
+    forbidigo:
+      forbid:
+        - {pattern: "^time\\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$", msg: the core is given now}
+        - {pattern: "^time\\.(Local|LoadLocation|Parse)$", msg: "it reads the host's zones"}
+        - {pattern: "^(print|println|fmt\\.(Print|Scan).*|zip\\.OpenReader)$", msg: the core does no I/O}
     errorlint:
       errorf: false # a cause is sometimes told without being wrapped, to keep a secret or an exit code out
       asserts: false
@@ -13,17 +23,31 @@ linters:
           list-mode: strict
           files: ["**/internal/{fault,span,calendar,partition,graph,state,plan}/*.go", "!$test"]
           allow:
-            - $gostd
+            - cmp$
+            - errors$
+            - fmt$
+            - hash/
+            - iter$
+            - maps$
+            - math$
+            - math/bits$
+            - slices$
+            - sort$
+            - strconv$
+            - strings$
+            - sync$
+            - time$
+            - unicode
+            - net/url$ # to unescape
+            - archive/zip$ # this and the next two read the zones that are built in
+            - embed$
+            - io/fs$
             - github.com/partita-dev/partita/internal/fault
             - github.com/partita-dev/partita/internal/span
             - github.com/partita-dev/partita/internal/calendar
             - github.com/partita-dev/partita/internal/partition
             - github.com/partita-dev/partita/internal/graph
             - github.com/partita-dev/partita/internal/state
-          deny:
-            - {pkg: os, desc: the core does no I/O}
-            - {pkg: net/http, desc: the core does no I/O}
-            - {pkg: database, desc: the core does no I/O}
         below-build:
           files:
             - "**/internal/{gate,check,environment,project,fingerprint,store,ledger,job,layout,reader,tabular,duck,adbc,sqlscan,yamldoc,proc,scratch,secret,lazy}/*.go"
