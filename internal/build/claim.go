@@ -15,14 +15,8 @@ import (
 	"github.com/partita-dev/partita/internal/state"
 )
 
-// batchOf is the most partitions that one task of a dataset covers. A query's
-// result can be parted among partitions only by a table's columns.
-func batchOf(d *project.Dataset) int64 {
-	if d.Job.SQL != "" && !d.Store.Kind.IsTable() {
-		return 1
-	}
-	return int64(max(d.Job.Batch, 1))
-}
+// batchOf is the most partitions that one task of a dataset covers.
+func batchOf(d *project.Dataset) int64 { return int64(max(d.Job.Batch, 1)) }
 
 // Tasks returns how many tasks it takes to build some partitions of a dataset.
 func Tasks(s partition.Set, d *project.Dataset) (tasks int64) {

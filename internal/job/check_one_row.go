@@ -7,7 +7,6 @@ import (
 	"github.com/partita-dev/partita/internal/check"
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/reader"
-	"github.com/partita-dev/partita/internal/store"
 )
 
 // To read a small result back costs as much as its query did. So while a dataset's results are quick and one row each,
@@ -36,7 +35,7 @@ func (a *attempt) suspectRow(f fit, format string) string {
 			continue
 		}
 		// Where the row has none, readers see the path's value.
-		if inPath, _ := a.output.(store.Stager).Disagreement(a.target(), c.Columns[0]); inPath != "" {
+		if inPath, _ := a.disagreementIn(c.Columns[0], "0"); inPath != "" {
 			conditions = append(conditions, duck.Name(c.Columns[0])+" IS NULL")
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/partita-dev/partita/internal/duck"
-	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/sqlscan"
 	"github.com/partita-dev/partita/internal/store"
 	"github.com/partita-dev/partita/internal/store/table"
@@ -173,16 +172,20 @@ func (a *attempt) sink(ctx context.Context, session *duck.Session) (func(query s
 	if !ok {
 		return func(query string) ([]uint64, error) { return nil, session.Exec(ctx, query) }, nil
 	}
-	if len(a.Partitions) > 1 {
-		return nil, fault.Usagef("%s: a query's result can be split into a batch of partitions only in a table", a.Dataset).WithFix("remove batch")
-	}
 	outputs, err := stager.Stage(a.target())
 	if err != nil {
 		return nil, err
 	}
-	file := newResultFile(outputs[0], a.dataset.Store.Format)
+	files := make([]resultFile, len(outputs))
+	for i, out := range outputs {
+		files[i] = newResultFile(out, a.dataset.Store.Format)
+	}
+	if a.dataset.Job.Batch > 1 {
+		b := batchResult{attempt: a, session: session, files: files, spareFolder: outputs[0].Path + ".parts"}
+		return func(query string) ([]uint64, error) { return b.write(ctx, query) }, nil
+	}
 	return func(query string) ([]uint64, error) {
-		content, err := a.writeResult(ctx, session, file, query)
+		content, err := a.writeResult(ctx, session, files[0], query)
 		return []uint64{content}, err
 	}, nil
 }

@@ -34,8 +34,8 @@ func newResultFile(out store.Output, format string) resultFile {
 	return resultFile{out.Path, cmp.Or(format, reader.FormatOf(out.Extension), reader.Parquet)}
 }
 
-// write runs a query into the file, and returns a digest of its rows in any order, and their number.
-func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (digest uint64, rows int64, err error) {
+// write runs a query into the file, and returns the number of its rows.
+func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (int64, error) {
 	options := "FORMAT " + f.format + ", USE_TMP_FILE false"
 	if f.format == reader.CSV {
 		options += ", HEADER true"
@@ -44,12 +44,14 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (d
 		}
 	}
 	result, err := s.ExecContext(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, duck.Text(f.path), options))
-	if err == nil {
-		rows, err = result.RowsAffected()
-	}
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
+	return result.RowsAffected()
+}
+
+// digest is the same for the file's rows in any order.
+func (f resultFile) digest(ctx context.Context, s *duck.Session, rows int64) (digest uint64, err error) {
 	switch {
 	case rows <= 1: // there is no order to discount, and so no need of a second statement
 		var data []byte
@@ -60,7 +62,7 @@ func (f resultFile) write(ctx context.Context, s *duck.Session, query string) (d
 	default:
 		digest, err = f.digestRecords()
 	}
-	return max(digest, 1), rows, err
+	return store.NonZero(digest), err
 }
 
 func (f resultFile) digestRows(ctx context.Context, s *duck.Session) (uint64, error) {

@@ -3,11 +3,11 @@ package job
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/reader"
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -51,7 +51,7 @@ func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultF
 			}
 		}
 		suspect := a.suspectRow(f, file.format)
-		digest, rows, err := file.write(ctx, s, a.fitted(f, file.format, query, suspect))
+		rows, err := file.write(ctx, s, a.fitted(f, file.format, query, suspect))
 		message, _, _ := strings.Cut(fmt.Sprint(err), "\n")
 		_, warning, disagrees := strings.Cut(message, disagreement)
 		// With no row, nothing has tested the assumption.
@@ -60,7 +60,7 @@ func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultF
 		case f.isAssumed && isDoubtful:
 			f.isAssumed = false
 		case !f.disagrees && disagrees:
-			a.warn("disagrees", "%s, and readers may see either; filter the query, or rename the column", warning)
+			a.warnOfDisagreement(warning)
 			f.disagrees = true
 		case suspect != "" && strings.Contains(message, suspectResult):
 			f.needsReading = true
@@ -69,9 +69,27 @@ func (a *attempt) writeResult(ctx context.Context, s *duck.Session, file resultF
 			f.needsReading = f.needsReading || rows > 1
 			f.isAssumed = rows > 0 && time.Since(began) < quick
 			a.fits.Store(a.Dataset, f)
-			return digest, err
+			if err != nil {
+				return 0, err
+			}
+			return file.digest(ctx, s, rows)
 		}
 	}
+}
+
+// disagreementIn returns the condition of a row whose value in a column is not that of its partition's path, and an
+// expression that says so. Both are "" if the path does not hold the column. position counts the task's partitions from 0.
+func (a *attempt) disagreementIn(column, position string) (condition, words string) {
+	condition, value := a.output.(store.Stager).Disagreement(a.target(), column, position)
+	if condition == "" {
+		return "", ""
+	}
+	between := duck.Text(`" in its column ` + column + `, but its path says "`)
+	return condition, fmt.Sprintf(`'the result has "' || CAST(%s AS VARCHAR) || %s || %s || '"'`, duck.Name(column), between, value)
+}
+
+func (a *attempt) warnOfDisagreement(words string) {
+	a.warn("disagrees", "%s, and readers may see either; filter the query, or rename the column", words)
 }
 
 func (f *fit) learn(ctx context.Context, s *duck.Session, query string) error {
@@ -88,29 +106,37 @@ func (a *attempt) fitted(f fit, format, query, suspect string) string {
 	if f.isAssumed {
 		guards = fmt.Sprintf("WHEN typeof(partita_row) <> %s THEN error(%s)", duck.Text(f.rowType), duck.Text(otherTypes))
 	}
-	var replaced []string
 	for _, c := range f.columns {
-		if value := forParquet(c); value != "" && format == reader.Parquet {
-			replaced = append(replaced, value+" AS "+duck.Name(c.Name))
-		}
-		if differs, folder := a.output.(store.Stager).Disagreement(a.target(), c.Name); differs != "" && !f.disagrees {
-			after := fmt.Sprintf(`" in its column %s, but its path says %q`, c.Name, folder)
-			guards += fmt.Sprintf(" WHEN %s THEN error(%s || CAST(%s AS VARCHAR) || %s)",
-				differs, duck.Text(disagreement+`the result has "`), duck.Name(c.Name), duck.Text(after))
+		differs, words := a.disagreementIn(c.Name, "0")
+		if differs != "" && !f.disagrees {
+			guards += fmt.Sprintf(" WHEN %s THEN error(%s || %s)", differs, duck.Text(disagreement), words)
 		}
 	}
 	if suspect != "" {
 		guards += fmt.Sprintf(" WHEN %s THEN error(%s)", suspect, duck.Text(suspectResult))
 	}
-	selected := "*"
-	if replaced != nil {
-		selected += " REPLACE (" + strings.Join(replaced, ", ") + ")"
-	}
 	if guards != "" {
 		guards = " WHERE CASE " + guards + " ELSE true END"
 	}
-	return fmt.Sprintf("SELECT %s FROM (%s) AS partita_row%s", selected, query, guards)
+	return fmt.Sprintf("SELECT %s FROM (%s) AS partita_row%s", lossless(f.columns, format), query, guards)
 }
+
+// lossless selects all of some columns, as a file of some format holds them without loss.
+func lossless(columns []duck.Column, format string) string {
+	var replaced []string
+	for _, c := range columns {
+		if value := forParquet(c); value != "" && format == reader.Parquet {
+			replaced = append(replaced, value+" AS "+duck.Name(c.Name))
+		}
+	}
+	if replaced == nil {
+		return "*"
+	}
+	return "* REPLACE (" + strings.Join(replaced, ", ") + ")"
+}
+
+// hugeTypes also matches what is quoted, to pass over it, since a struct's field may have any name.
+var hugeTypes = lazy.Regexp(`"[^"]*"|'[^']*'|\bU?HUGEINT\b`)
 
 // forParquet returns an expression for a column that DuckDB would write to Parquet with loss, and otherwise "".
 func forParquet(c duck.Column) string {
@@ -125,8 +151,7 @@ func forParquet(c duck.Column) string {
 	if !strings.Contains(c.Type, "HUGEINT") {
 		return ""
 	}
-	// A struct's field may have any name, so what is quoted is passed over.
-	wide := regexp.MustCompile(`"[^"]*"|'[^']*'|\bU?HUGEINT\b`).ReplaceAllStringFunc(c.Type, func(word string) string {
+	wide := hugeTypes().ReplaceAllStringFunc(c.Type, func(word string) string {
 		if strings.HasSuffix(word, "HUGEINT") {
 			return "DECIMAL(38,0)"
 		}

@@ -48,3 +48,21 @@ func TestWhatIsUsedAsANumber(t *testing.T) {
 		}
 	}
 }
+
+func TestMakesFromTimes(t *testing.T) {
+	for query, want := range map[string]bool{
+		"select {{dstart}} as date, sum(x) from t":                        true,
+		"select 1, strftime({{start}}, '%F') \"Date\" from t":             true,
+		"with d as (select cast({{ end }} as date) - 1 as date) from d":   true,
+		"select {{start}} as since, date from t":                          false,
+		"select {{start}}::date as since, t.date from t":                  false,
+		"select date from t where date >= cast({{start}} as date)":        false,
+		"select x as date from (select * from t where x > {{start}}) sub": false,
+		"select sum(x) filter (where date > {{start}}) as n, date from t": false,
+		"select ) ) date": false,
+	} {
+		if got := Standard.MakesFromTimes(query, "date"); got != want {
+			t.Errorf("%s: got %v", query, got)
+		}
+	}
+}

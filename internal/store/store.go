@@ -257,9 +257,9 @@ type Stager interface {
 	Seal(ctx context.Context, t Target) error
 	// Direct returns where a job that stages nothing is to write a partition.
 	Direct(keys []string, ordinal int64) (string, error)
-	// Disagreement returns the value that the target's path gives a column, and the condition, for the embedded
-	// DuckDB, of a row that has another. Both are "" if the path does not hold that column.
-	Disagreement(t Target, column string) (condition, value string)
+	// Disagreement returns expressions, for the embedded DuckDB, of the text that a row's path gives a column, and of
+	// its having another value. position counts the target's partitions from 0. Both are "" if no path holds that column.
+	Disagreement(t Target, column, position string) (condition, value string)
 }
 
 // TableWriter is a Writer whose partitions are a query's rows.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/partita-dev/partita/internal/duck"
+	"github.com/partita-dev/partita/internal/store/rowstore"
 )
 
 // matcher finds a table's columns among a file's, which may be older: renamed, narrower, or not there.
@@ -84,9 +85,9 @@ func cast(value, from, to string) string {
 	case from == to:
 		return value
 	case isTimestamp && to == "TIMESTAMPTZ":
-		return "make_timestamptz(epoch_us(" + inMicroseconds(value, from) + "))"
+		return "make_timestamptz(epoch_us(" + rowstore.InMicroseconds(value, from) + "))"
 	case isTimestamp && to == "TIMESTAMP":
-		return "make_timestamp(epoch_us(" + inMicroseconds(value, from) + "))"
+		return "make_timestamp(epoch_us(" + rowstore.InMicroseconds(value, from) + "))"
 	case isTimestamp && to == "TIMESTAMP_NS":
 		return "make_timestamp_ns(epoch_ns(" + value + "))"
 	case isTimestamp && to == "TIMESTAMPTZ_NS":

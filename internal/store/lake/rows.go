@@ -116,7 +116,7 @@ func (l *layout) withTimes(ctx context.Context, s *duck.Session, rows string) (t
 	const cut = "partita_time"
 	own := duck.Column{Name: valueColumn(l.in.Time), Type: l.schema.Columns[l.in.Time].Type}
 	timed := timedRows{value: own.Name, kind: l.timeKind}
-	timed.from = fmt.Sprintf("(SELECT *, %s AS %s FROM (%s))", inMicroseconds(own.Name, own.Type), cut, rows)
+	timed.from = fmt.Sprintf("(SELECT *, %s AS %s FROM (%s))", rowstore.InMicroseconds(own.Name, own.Type), cut, rows)
 	timed.within = func(instants span.Set) string { return l.TimeWithin(duck.Column{Name: cut, Type: own.Type}, instants) }
 	timed.inPeriods = func(periods span.Set) string {
 		instants := periods.Map(l.Dataset.Calendar.Start)
@@ -130,7 +130,7 @@ func roughly(column duck.Column, instants span.Range) string {
 	const margin = 2 * 24 * time.Hour
 	from, to := time.Unix(instants.Lo, 0).Add(-margin), time.Unix(instants.Hi, 0).Add(margin)
 	return fmt.Sprintf("%s BETWEEN CAST(%s AS %s) AND CAST(%s AS %[3]s)",
-		inMicroseconds(column.Name, column.Type), literal(from), strings.TrimSuffix(column.Type, "_NS"), literal(to))
+		rowstore.InMicroseconds(column.Name, column.Type), literal(from), strings.TrimSuffix(column.Type, "_NS"), literal(to))
 }
 
 // withSpelledTimes is withTimes for a time column of text or numbers.

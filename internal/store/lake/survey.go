@@ -167,18 +167,7 @@ func scramble(position string) string {
 func (l *layout) speller(position int) rowstore.Speller {
 	s := rowstore.Speller{Base: l.Base, Kind: l.timeKind}
 	if l.hasTime() {
-		s.Value = inMicroseconds(valueColumn(position), l.schema.Columns[l.in.Time].Type)
+		s.Value = rowstore.InMicroseconds(valueColumn(position), l.schema.Columns[l.in.Time].Type)
 	}
 	return s
-}
-
-// inMicroseconds cuts off a time's nanoseconds, which DuckDB would round, and so move a row to the next period.
-func inMicroseconds(value, columnType string) string {
-	switch columnType {
-	case "TIMESTAMP_NS":
-		return "make_timestamp(epoch_ns(" + value + ") // 1000)"
-	case "TIMESTAMPTZ_NS":
-		return "make_timestamptz(epoch_ns(" + value + ") // 1000)"
-	}
-	return value
 }

@@ -47,10 +47,15 @@ func (v *view) valueByFile(c layout.Column, files []int) string {
 	for i, file := range files {
 		values[i] = v.Template.Value(c, v.places[file].Keys, v.places[file].Ordinal, v.places[file].Piece)
 	}
+	return pick(values, reader.FileIndex)
+}
+
+// pick is an expression for the text at some position, counted from 0.
+func pick(values []string, position string) string {
 	if !slices.ContainsFunc(values, func(value string) bool { return value != values[0] }) {
 		return duck.Text(values[0])
 	}
-	return fmt.Sprintf("([%s][%s::BIGINT + 1])", duck.List(values, duck.Text), reader.FileIndex)
+	return fmt.Sprintf("([%s][%s::BIGINT + 1])", duck.List(values, duck.Text), position)
 }
 
 // warnOfHiding tells of a column whose values are not those of the key that hides it. A query's result was looked at
@@ -79,12 +84,17 @@ func disagreement(ctx context.Context, s *duck.Session, from, value, folder, as 
 }
 
 // Disagreement implements store.Stager.
-func (p *Base) Disagreement(t store.Target, column string) (condition, value string) {
+func (p *Base) Disagreement(t store.Target, column, position string) (condition, value string) {
 	for _, c := range p.Template.Columns() {
-		if strings.EqualFold(c.Name, column) {
-			value = p.Template.Value(c, t.Keys, t.Periods.Lo, "")
-			return differs(duck.Name(column), duck.Text(value), folderTypes[c.Kind]), value
+		if !strings.EqualFold(c.Name, column) {
+			continue
 		}
+		var values []string
+		for ordinal := t.Periods.Lo; ordinal < t.Periods.Hi; ordinal++ {
+			values = append(values, p.Template.Value(c, t.Keys, ordinal, ""))
+		}
+		value = pick(values, position)
+		return differs(duck.Name(column), value, folderTypes[c.Kind]), value
 	}
 	return "", ""
 }

@@ -183,3 +183,9 @@ const (
 	OrdinalColumn = "partita_ordinal"
 	InstantColumn = "partita_instant"
 )
+
+// CannotSplit is the failure of a batch whose result lacks the time column.
+func CannotSplit(column string) error {
+	return fault.New(fault.Unmet, "the result has no column %s, by which to split it among the partitions of a batch", column).
+		WithFix("select that column, or remove batch")
+}

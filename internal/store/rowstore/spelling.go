@@ -65,3 +65,14 @@ func (s Speller) Times(where string, rows []tabular.Row) ([]tabular.Time, error)
 
 // AsText is an expression for a value as text, which is empty for null.
 func AsText(value string) string { return "coalesce(CAST(" + value + " AS VARCHAR), '')" }
+
+// InMicroseconds cuts off a time's nanoseconds, which DuckDB would round, and so move a row to the next period.
+func InMicroseconds(value, columnType string) string {
+	switch columnType {
+	case "TIMESTAMP_NS":
+		return "make_timestamp(epoch_ns(" + value + ") // 1000)"
+	case "TIMESTAMPTZ_NS":
+		return "make_timestamptz(epoch_ns(" + value + ") // 1000)"
+	}
+	return value
+}

@@ -28,9 +28,9 @@ func (t *tableStore) vet(ctx context.Context, conn *sql.Conn, target store.Targe
 	}
 	names := columnNames(columns)
 	timeAt, hasTime := tabular.Find(names, t.Dataset.Store.TimeColumn)
-	if hasTime = hasTime && t.Dataset.Calendar != nil; !hasTime && target.Periods.Len() > 1 {
-		return nil, fault.New(fault.Unmet, "the result has no column %s, by which to split it among the partitions of a batch", t.Dataset.Store.TimeColumn).
-			WithFix("select that column, or remove batch")
+	hasTime = hasTime && t.Dataset.Calendar != nil
+	if !hasTime && target.Periods.Len() > 1 {
+		return nil, rowstore.CannotSplit(t.Dataset.Store.TimeColumn)
 	}
 	keysAt := make([]int, len(target.Keys))
 	for i, name := range t.KeyNames() {
