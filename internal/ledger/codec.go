@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
@@ -67,6 +68,8 @@ type group struct {
 }
 
 func (e *encoder) set(p portable) {
+	const usualGroup = 24 // bytes
+	*e = slices.Grow(*e, usualGroup*len(p))
 	e.int(int64(len(p)))
 	for _, g := range p {
 		e.int(int64(len(g.keys)))
@@ -104,8 +107,11 @@ func (d *decoder) set() portable {
 
 // keyValues is the inverse of Space.Spec. It appends to values.
 func keyValues(values []string, text string, keys int) []string {
-	if keys == 0 {
+	switch keys {
+	case 0:
 		return values
+	case 1:
+		return append(values, partition.Unescape(text))
 	}
 	for part := range strings.SplitSeq(text, "|") {
 		values = append(values, partition.Unescape(part))
@@ -127,13 +133,19 @@ func ordinalOf(cal *calendar.Calendar, label int64) int64 {
 	return cal.AtWall(calendar.Wall(label))
 }
 
+// export cuts its groups from two arrays, since every commit of a build exports the whole record.
 func export(grid partition.Grid, s partition.Set) portable {
 	p := make(portable, len(s))
+	keys, labels := make([]string, 0, len(s)), make(span.Set, 0, len(s))
 	for i, band := range s {
-		p[i].labels = band.Time.Map(func(ordinal int64) int64 { return labelOf(grid.Calendar, ordinal) })
+		firstKey, firstLabel := len(keys), len(labels)
 		for tuple := band.Keys.Lo; tuple < band.Keys.Hi; tuple++ {
-			p[i].keys = append(p[i].keys, grid.Space.Spec(tuple))
+			keys = append(keys, grid.Space.Spec(tuple))
 		}
+		for _, r := range band.Time {
+			labels = append(labels, span.Range{Lo: labelOf(grid.Calendar, r.Lo), Hi: labelOf(grid.Calendar, r.Hi)})
+		}
+		p[i] = group{slices.Clip(keys[firstKey:]), slices.Clip(labels[firstLabel:])}
 	}
 	return p
 }

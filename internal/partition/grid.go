@@ -3,6 +3,7 @@ package partition
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/partita-dev/partita/internal/calendar"
@@ -66,19 +67,22 @@ func Escape(value string) string {
 	if value == "*" {
 		return "%2A"
 	}
-	special := func(r rune) bool { return r < ' ' || r == 0x7f || strings.ContainsRune("|/,%", r) }
-	if !strings.ContainsFunc(value, special) {
+	if !slices.ContainsFunc([]byte(value), needsEscape) {
 		return value
 	}
 	var text strings.Builder
 	for _, b := range []byte(value) {
-		if special(rune(b)) {
+		if needsEscape(b) {
 			fmt.Fprintf(&text, "%%%02X", b)
 		} else {
 			text.WriteByte(b)
 		}
 	}
 	return text.String()
+}
+
+func needsEscape(b byte) bool {
+	return b < ' ' || b == 0x7f || b == '|' || b == '/' || b == ',' || b == '%'
 }
 
 // Unescape is Escape's inverse. A % that starts no escape stands for itself.
