@@ -81,7 +81,7 @@ func takeTurns(ctx context.Context, paths ...string) (done func(), err error) {
 		}
 	}
 	for _, file := range slices.Compact(files) {
-		turn, _ := duckTurns.Get(file, func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+		turn := turnAt(file)
 		select {
 		case turn <- struct{}{}:
 			held = append(held, turn)

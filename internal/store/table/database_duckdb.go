@@ -17,7 +17,7 @@ import (
 )
 
 // lockPause is how long to wait before trying again for a file that another process holds.
-const lockPause = 100 * time.Millisecond
+const lockPause = 20 * time.Millisecond
 
 // storageVersion is that of a new file, so that DuckDB 1.5 opens it too.
 const storageVersion = "v1.5.0"
@@ -29,6 +29,8 @@ type duckFile struct {
 	engine  *duck.Engine
 	path    string
 	catalog string
+	// handovers has no buffer, so that a lease passes only to a step that is waiting.
+	handovers chan *lease
 }
 
 // duckTurns holds one turn for each DuckDB file, by its real path. DuckDB's own lock shuts out
@@ -36,33 +38,13 @@ type duckFile struct {
 var duckTurns store.Cache[string, chan struct{}]
 
 func newDuckFile(engine *duck.Engine, path string) *duckFile {
-	return &duckFile{engine: engine, path: path, catalog: fmt.Sprintf("partita_%x", store.HashTexts(path))}
+	catalog := fmt.Sprintf("partita_%x", store.HashTexts(path))
+	return &duckFile{engine: engine, path: path, catalog: catalog, handovers: make(chan *lease)}
 }
 
-func (d *duckFile) use(ctx context.Context, zone *calendar.Zone, write bool, f func(*sql.Conn) error) (err error) {
-	if err := prepareFile(d.path, write); err != nil {
-		return err
-	}
-	done, err := takeTurns(ctx, d.path)
-	if err != nil {
-		return err
-	}
-	defer done()
-	s, err := d.engine.AttachingSession(ctx, zone.Name())
-	if err != nil {
-		return err
-	}
-	defer s.Release()
-	if err := d.attach(ctx, s, write); err != nil {
-		return err
-	}
-	if err = s.Exec(ctx, "USE "+d.catalog); err == nil {
-		err = f(s.Conn)
-	}
-	if detached := s.Exec(context.WithoutCancel(ctx), "USE memory; DETACH "+d.catalog); err == nil {
-		err = detached
-	}
-	return err
+func turnAt(path string) chan struct{} {
+	turn, _ := duckTurns.Get(localfs.RealPath(path), func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+	return turn
 }
 
 // attach waits for other processes to let go of the file, for one timeout at most.

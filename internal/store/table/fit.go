@@ -108,7 +108,8 @@ func (f *fitting) fitKey(ctx context.Context, name, literal string) error {
 // fitValues returns the expression that fills a column.
 func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bool) (string, error) {
 	c := f.column(name)
-	if !isNew && v.spelling == c.spelling && !c.strict {
+	fitsAsItIs := v.spelling == c.spelling && !c.strict
+	if fitsAsItIs && !isNew {
 		return v.expression, nil
 	}
 	if w, isWarehouse := f.db.(*warehouse); isWarehouse && w.roomy(v.columnType).spelling == c.spelling {
@@ -124,6 +125,8 @@ func (f *fitting) fitValues(ctx context.Context, v values, name string, isNew bo
 		return "CAST(NULL AS " + f.db.(*warehouse).roomy(c.columnType).spelling + ")", nil
 	case some == nil:
 		return "NULL", nil
+	case fitsAsItIs:
+		return v.expression, nil
 	}
 	if err := f.makeRoom(ctx, v, c); err != nil {
 		return "", err

@@ -160,10 +160,8 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 			conditions = append(conditions, fmt.Sprintf("(%s IN (%s, '') OR %[1]s IS NULL)", value, wanted))
 		}
 	}
-	query := fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s", updated, strings.Join(grouping, ", "), o.quoted, strings.Join(conditions, " AND "))
-	for i := range grouping {
-		query += [...]string{" GROUP BY ", ", "}[min(i, 1)] + strconv.Itoa(i+4)
-	}
+	query := fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s GROUP BY %s",
+		updated, strings.Join(grouping, ", "), o.quoted, strings.Join(conditions, " AND "), o.groupBy())
 
 	var row tally
 	fields := make([]sql.NullString, len(grouping))
@@ -233,6 +231,19 @@ func (o *openTable) scan(ctx context.Context, q store.Query) (groups []store.Gro
 		found.AddEntry(total.keys, store.Entry{Ordinal: key.Ordinal, Signature: signature, Rows: total.count})
 	}
 	return found.Sorted(), rows, nil
+}
+
+// groupBy names the time and the keys of scan's query, by their positions in it.
+func (o *openTable) groupBy() string {
+	const timePosition = 4
+	terms := []string{strconv.Itoa(timePosition)}
+	if _, isDuck := o.db.(*duckFile); isDuck && o.Time >= 0 && o.columns[o.Time].kind == tabular.Date {
+		terms[0] = o.quote(o.columns[o.Time].name) // which spares working out each row's seconds
+	}
+	for i := range o.Keys {
+		terms = append(terms, strconv.Itoa(timePosition+1+i))
+	}
+	return strings.Join(terms, ", ")
 }
 
 // isText reports whether a value can be spelt in a query.

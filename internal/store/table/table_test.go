@@ -42,8 +42,7 @@ func TestBuildsOfOneProcessTakeTurnsAtADuckDBFile(t *testing.T) {
 	}
 	f.Must(group.Wait())
 
-	whole := store.Selection{Slices: []store.Slice{{Periods: span.Range{Hi: 1}}}}
-	if got, want := f.Query(whole, "count(*)"), fmt.Sprint(builds*commits); got != want {
+	if got, want := f.Query(wholeTable, "count(*)"), fmt.Sprint(builds*commits); got != want {
 		t.Errorf("the table has %s of the %s rows that were committed", got, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -113,10 +114,21 @@ func (o *openTable) eachDigest(ctx context.Context, periods span.Range, visit fu
 	return each(ctx, o.conn, selected, o.quoted, func(row []any) error {
 		text = text[:0]
 		for _, value := range row {
-			text = fmt.Appendf(text, "%q", value)
+			text = appendQuoted(text, value)
 		}
 		return visit(row, xxh3.Hash(text))
 	})
+}
+
+// appendQuoted is fmt's %q, on which stored digests rest, but quicker for plain text.
+func appendQuoted(text []byte, value any) []byte {
+	s, isString := value.(string)
+	if !isString || strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return fmt.Appendf(text, "%q", value)
+	}
+	text = append(text, '"')
+	text = append(text, s...)
+	return append(text, '"')
 }
 
 func (o *openTable) eachSum(ctx context.Context, w *warehouse, periods span.Range, visit func([]any, uint64) error) error {
