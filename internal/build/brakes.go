@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
+	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/partition"
 	"github.com/partita-dev/partita/internal/state"
 )
@@ -100,7 +100,7 @@ func (b *brake) count(t *task) {
 }
 
 // numbers is compiled on demand, so that commands do not pay for it as they start.
-var numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`status \d+|\d[\d,]*`) })
+var numbers = lazy.Regexp(`status \d+|\d[\d,]*`)
 
 // cause is the same for tasks that failed alike: with one message, but for its numbers and their key values.
 func (t *task) cause() uint64 {

@@ -4,13 +4,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/layout"
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 // Versioned tables keep old files beside live ones, and only their logs tell which are which.
@@ -18,9 +17,7 @@ import (
 // TableLogs are the folders at the root of a Delta or a Hudi table.
 var TableLogs = []string{"_delta_log", ".hoodie"}
 
-var acidFolder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(base_0\d{6,}|(delete_)?delta_0\d{6,}_\d{7,})(_v?\d+)*$`)
-})
+var acidFolder = lazy.Regexp(`^(base_0\d{6,}|(delete_)?delta_0\d{6,}_\d{7,})(_v?\d+)*$`)
 
 // TableFormat returns the kind of table that a file or folder is a sign of, with its article, or "".
 func TableFormat(name string) string {
