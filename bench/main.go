@@ -6,6 +6,7 @@
 // It needs ninja, make, duckdb and GNU time on PATH, and Luigi in the Python that LUIGI_PYTHON names (default python3).
 // The lake workloads need the Python that PARTITA_TEST_PYTHON names, with the packages of .ci/requirements.txt.
 // The workload adbc needs psql, a URL in BENCH_POSTGRES, and the driver postgresql.
+// The workload pipeline installs Dagster, SQLMesh and dbt with pip, and needs a PostgreSQL that createdb can reach.
 // It exits 1 if a target is missed.
 package main
 
@@ -41,7 +42,8 @@ func main() {
 	check(err)
 	check(os.Setenv("P", path))
 
-	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads, lakeWorkloads, environmentWorkloads, adbcWorkloads)
+	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads,
+		lakeWorkloads, environmentWorkloads, adbcWorkloads, pipelineWorkloads)
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {
 			log.Fatalf("there is no workload %q", name)

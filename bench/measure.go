@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -48,39 +49,58 @@ func shellInto(out io.Writer, command string) {
 }
 
 // measure prints and returns the median time and the peak memory of each contender, run in turns.
-// Each answer is checked first. The timed runs drop their output, so that holding it is not counted.
+// Each answer is checked first. The runs that count drop their output, so that holding it is not timed,
+// but a slow contender's checked run is its only one.
 func measure(contenders ...contender) []figure {
-	for _, c := range contenders {
-		shell(c.before)
-		if out := shell(c.command); !c.right(out) {
-			log.Fatalf("%s gave a wrong answer to: %s\n%.600s", c.name, c.command, out)
-		}
-	}
-	times := make([][]float64, len(contenders))
-	figures := make([]figure, len(contenders))
-	for round := range repeats {
-		for i, c := range contenders {
-			if round > 0 && times[i][0] > slow.Seconds() {
-				continue
-			}
-			shell(c.before)
-			// GNU time measures the memory, because a child of this process would inherit its peak.
-			began := time.Now()
-			shellInto(io.Discard, "exec env time -f %M -o peak "+c.command)
-			times[i] = append(times[i], time.Since(began).Seconds())
-			peak, err := os.ReadFile("peak")
-			check(err)
-			kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(peak)), 64)
-			check(err)
-			figures[i].megabytes = max(figures[i].megabytes, kilobytes/1024)
-		}
-	}
+	runs := make([][]figure, len(contenders))
+	isSlow := make([]bool, len(contenders))
 	for i, c := range contenders {
-		slices.Sort(times[i])
-		figures[i].seconds = times[i][len(times[i])/2]
+		var out bytes.Buffer
+		checked := c.time(&out)
+		if !c.right(out.Bytes()) {
+			log.Fatalf("%s gave a wrong answer to: %s\n%.600s", c.name, c.command, &out)
+		}
+		isSlow[i] = checked.seconds > slow.Seconds()
+		if isSlow[i] {
+			runs[i] = []figure{checked}
+		}
+	}
+	for range repeats {
+		for i, c := range contenders {
+			if !isSlow[i] {
+				runs[i] = append(runs[i], c.time(io.Discard))
+			}
+		}
+	}
+	figures := make([]figure, len(contenders))
+	for i, c := range contenders {
+		figures[i] = summarise(runs[i])
 		fmt.Printf("  %-12s %8.3f s %7.0f MB\n", c.name, figures[i].seconds, figures[i].megabytes)
 	}
 	return figures
+}
+
+// time runs a contender once. GNU time measures the memory, because a child of this process would inherit its peak.
+func (c contender) time(out io.Writer) figure {
+	shell(c.before)
+	began := time.Now()
+	shellInto(out, "exec env time -f %M -o peak "+c.command)
+	seconds := time.Since(began).Seconds()
+	peak, err := os.ReadFile("peak")
+	check(err)
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(peak)), 64)
+	check(err)
+	return figure{seconds, kilobytes / 1024}
+}
+
+// summarise returns the median time and the most memory.
+func summarise(runs []figure) figure {
+	slices.SortFunc(runs, func(a, b figure) int { return cmp.Compare(a.seconds, b.seconds) })
+	summary := runs[len(runs)/2]
+	for _, run := range runs {
+		summary.megabytes = max(summary.megabytes, run.megabytes)
+	}
+	return summary
 }
 
 // within prints a ratio beside its target, and reports whether it is met.
