@@ -109,11 +109,21 @@ func (l *layout) passOverTitle() {
 	if first == 0 || holdsValues(l.rows[first].Fields) {
 		return
 	}
-	certain := l.namesValues(first) || l.followsGap(first)
+	if l.cutsOneValue(first) {
+		return
+	}
+	setOff := l.namesValues(first) || l.followsGap(first)
+	certain := l.namesValues(first) || l.followsGap(first) && usual > 1
 	isTitle := func(r Row) bool { return reach(r.Fields) == 1 && (len(r.Fields) == 1 || usual > 2) }
-	if certain || !slices.ContainsFunc(l.rows[:first], func(r Row) bool { return !isTitle(r) }) {
+	if setOff || !slices.ContainsFunc(l.rows[:first], func(r Row) bool { return !isTitle(r) }) {
 		l.header, l.unsure = first, !certain
 	}
+}
+
+// cutsOneValue reports whether a row is in a list of one column, and only happens to hold the delimiter.
+func (l *layout) cutsOneValue(i int) bool {
+	below := l.rows[i+1:]
+	return len(below) > 0 && len(below[0].Fields) == 1 && usualReach(l.rows) == 1 && 2*countFitting(below, 1) >= len(below)
 }
 
 // findRival looks just under the header for a row of names, as there is under a title that is as wide as the table.
