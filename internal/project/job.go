@@ -116,30 +116,9 @@ func (e *entry) checkQuery(job *Job) {
 	if column := e.dataset.Store.TimeColumn; column != "" {
 		e.dataset.TimeFilledIn = !sqlscan.WordsOf(job.SQL).MayGive(column)
 	}
-	if job.Batch > 1 && !kind.IsTable() {
+	if job.Batch > 1 {
 		e.checkQueryBatch(job)
 	}
-}
-
-// checkQueryBatch runs a query for one partition at a time, unless its result's rows tell which partition they are in.
-func (e *entry) checkQueryBatch(job *Job) {
-	column := e.dataset.Store.TimeColumn
-	var cause, fix string
-	switch {
-	case !e.dataset.Stored:
-		job.Batch = 1
-		return
-	case column == "":
-		cause, fix = "no time_column sorts the query's rows into partitions", "add time_column: NAME"
-	case e.dataset.TimeFilledIn:
-		cause, fix = "the query gives no column "+column+" to sort its rows into partitions", "select that column"
-	case sqlscan.Standard.MakesFromTimes(job.SQL, column):
-		cause, fix = "the query makes "+column+" of a time macro, which has one value for a whole batch", "take it from the input's rows"
-	default:
-		return
-	}
-	job.Batch = 1
-	e.warn(e.settings.get("batch").node, "batch has no effect, because "+cause, fix+", or remove batch")
 }
 
 // readAltered reads on_altered, whose default depends on the job.

@@ -91,35 +91,3 @@ func (ts tokens) withDepth() iter.Seq2[token, bool] {
 		}
 	}
 }
-
-// MakesFromTimes reports whether some SELECT of a query makes a column of a time macro, as in `{{dstart}}::date AS day`.
-func (d Dialect) MakesFromTimes(query, column string) bool {
-	// level is the inside of a pair of brackets.
-	type level struct{ inList, hasTimes bool }
-	var outer []level
-	var here level
-	ts := tokenize(query, d)
-	for i, t := range ts {
-		switch {
-		case t.isSymbol('(') || t.isSymbol('['):
-			outer = append(outer, here)
-			here = level{}
-		case (t.isSymbol(')') || t.isSymbol(']')) && len(outer) > 0:
-			inner := here
-			here, outer = outer[len(outer)-1], outer[:len(outer)-1]
-			here.hasTimes = here.hasTimes || inner.hasTimes
-		case t.isWord("select"), t.isSymbol(',') && here.inList:
-			here = level{inList: true}
-		case t.isWord("from"):
-			here.inList = false
-		case t.isTimeMacro():
-			here.hasTimes = true
-		case here.inList && here.hasTimes && t.isName() && strings.EqualFold(t.name(), column):
-			before := ts.at(i - 1)
-			if before.kind != symbol || before.isSymbol(')') || before.isSymbol(']') {
-				return true
-			}
-		}
-	}
-	return false
-}

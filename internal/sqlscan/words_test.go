@@ -51,14 +51,22 @@ func TestWhatIsUsedAsANumber(t *testing.T) {
 
 func TestMakesFromTimes(t *testing.T) {
 	for query, want := range map[string]bool{
-		"select {{dstart}} as date, sum(x) from t":                        true,
-		"select 1, strftime({{start}}, '%F') \"Date\" from t":             true,
-		"with d as (select cast({{ end }} as date) - 1 as date) from d":   true,
-		"select {{start}} as since, date from t":                          false,
-		"select {{start}}::date as since, t.date from t":                  false,
-		"select date from t where date >= cast({{start}} as date)":        false,
-		"select x as date from (select * from t where x > {{start}}) sub": false,
-		"select sum(x) filter (where date > {{start}}) as n, date from t": false,
+		"select {{dstart}} as date, sum(x) from t":                                  true,
+		"select 1, strftime({{start}}, '%F') \"Date\" from t":                       true,
+		"with d as (select cast({{ end }} as date) - 1 as date) from d":             true,
+		"select {{start}} as since, date from t":                                    false,
+		"select {{start}}::date as since, t.date from t":                            false,
+		"select date from t where date >= cast({{start}} as date)":                  false,
+		"select x as date from (select * from t where x > {{start}}) sub":           false,
+		"select sum(x) filter (where date > {{start}}) as n, date from t":           false,
+		"with p as (select {{start}}::date d) select d as date, sum(v) from s, p":   true,
+		"select p.d date from (select {{start}} as d) p":                            true,
+		"select {{start}}::date d0, d0 as date":                                     true,
+		"select d as date from (values ({{start}}::date)) t(d)":                     true,
+		"select * replace ({{start}} as date) from t":                               true,
+		"select unnest(range({{start}}, {{end}}, interval 1 day))::date as date":    false,
+		"select d as date from range({{start}}, {{end}}, interval 1 day) t(d)":      false,
+		"with p as (select {{start}} as d) select t as date from s, p where t >= d": false,
 		"select ) ) date": false,
 	} {
 		if got := Standard.MakesFromTimes(query, "date"); got != want {
