@@ -12,7 +12,7 @@ const (
 	customBatch    = 2_000
 )
 
-// CustomFunc calls the dependency function in a file for each of some ids. It is the core's one way out: an edge calls it,
+// CustomFunc calls the dependency function in a file for each of some ids. An edge calls it
 // on the goroutine that asked, at most once for each output. A failure is kept for Graph.Err.
 type CustomFunc func(file string, ids []string) ([][]string, error)
 
