@@ -39,7 +39,8 @@ func (e *Engine) Audit(ctx context.Context, req Request) (answer *Audit, err err
 	if err != nil {
 		return nil, err
 	}
-	if s.request.Datasets = slices.DeleteFunc(names, func(name string) bool { return !e.hasChecks(name) }); len(s.request.Datasets) == 0 {
+	s.request.Datasets = slices.DeleteFunc(names, func(name string) bool { return !e.hasChecks(name) })
+	if len(s.request.Datasets) == 0 {
 		e.warn("there are no checks to run; add some under `checks:`")
 		return answer, nil
 	}

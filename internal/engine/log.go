@@ -43,7 +43,8 @@ func (e *Engine) LastLog(ctx context.Context, req Request) (task *Task, err erro
 func FailureOf(task Task) string {
 	text, last := task.Error, ""
 	for line := range strings.Lines(task.Log) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "partita: ") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "partita: ") {
 			last = line
 		}
 	}
@@ -210,7 +211,8 @@ func (e *Engine) BuildLog(ctx context.Context, id, now int64, limit int) (tasks 
 		return nil, err
 	}
 	live := slices.IndexFunc(builds, func(b ledger.LiveBuild) bool { return b.ID == id })
-	if tasks, err = e.ledger.TasksOfBuild(ctx, id, limit); err != nil || len(tasks) == 0 && live < 0 {
+	tasks, err = e.ledger.TasksOfBuild(ctx, id, limit)
+	if err != nil || len(tasks) == 0 && live < 0 {
 		return tasks, err
 	}
 	s := e.newSession(Request{Now: now})

@@ -119,7 +119,8 @@ func (s *session) requireInputs(ctx context.Context, g *gate.Gate, t plan.Target
 	for name := range unsteady {
 		return cannot(name + " changed while it was being checked")
 	}
-	if p = alone(); !p.Steps[d.Index].Build.Empty() {
+	p = alone()
+	if !p.Steps[d.Index].Build.Empty() {
 		return nil
 	}
 	for _, reason := range p.Reasons(d) {

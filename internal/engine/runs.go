@@ -70,7 +70,8 @@ func (e *Engine) Runs(ctx context.Context, req Request, from, to string) (answer
 		}
 		ticks = ticks.Intersect(marked)
 	}
-	tooMany := fault.Usagef("that is more than %d runs, or %d upstream runs", maxRuns, maxUpstreamRuns).WithFix("bring --from and --to closer together")
+	tooMany := fault.Usagef("that is more than %d runs, or %d upstream runs", maxRuns, maxUpstreamRuns).
+		WithFix("bring --from and --to closer together")
 	if ticks.Len() > maxRuns {
 		return nil, tooMany
 	}
@@ -79,7 +80,8 @@ func (e *Engine) Runs(ctx context.Context, req Request, from, to string) (answer
 	for tick := range ticks.Set().Values() {
 		if run, writes := plan.RunAt(d, tick, tuples); writes {
 			for _, up := range run.Upstream {
-				if listed += up.Ticks.Count(); listed > maxUpstreamRuns {
+				listed += up.Ticks.Count()
+				if listed > maxUpstreamRuns {
 					return nil, tooMany
 				}
 			}
@@ -99,7 +101,8 @@ func ticksBetween(clock *calendar.Calendar, frame calendar.Frame, from, to strin
 		}
 		ticks.Lo = clock.At(moment.Span(frame, now).Lo-1) + 1
 	}
-	if ticks.Hi = ticks.Lo + defaultRuns; to == "" {
+	ticks.Hi = ticks.Lo + defaultRuns
+	if to == "" {
 		return ticks, nil
 	}
 	moment, err := calendar.ParseMoment(to)
@@ -107,7 +110,8 @@ func ticksBetween(clock *calendar.Calendar, frame calendar.Frame, from, to strin
 		return ticks, err
 	}
 	end := moment.Span(frame, now).Hi
-	if ticks.Hi = clock.At(end-1) + 1; from == "" {
+	ticks.Hi = clock.At(end-1) + 1
+	if from == "" {
 		ticks.Lo = ticks.Hi - defaultRuns
 	} else if ticks.Hi < ticks.Lo {
 		return ticks, fault.Usagef("--to %s is before --from %s", to, from).WithFix("swap them")

@@ -45,7 +45,8 @@ func (s *session) warnOfFailedInput(e *graph.Edge, outputs partition.Set) {
 func (s *session) warnOfClaims(p *plan.Plan) {
 	for _, d := range s.graph.Datasets {
 		claimed := s.world.Record(d).Claimed("").Intersect(s.reach[d.Index]).Intersect(p.Health[d.Index].Exists)
-		if claimed = claimed.Subtract(p.Health[d.Index].Stale); !claimed.Empty() {
+		claimed = claimed.Subtract(p.Health[d.Index].Stale)
+		if !claimed.Empty() {
 			s.warn(fmt.Sprintf("%s %s counts as fresh, but another build has set out to replace it\n"+
 				"    if that build has died, it is stale within 15 seconds; build again then", d.Name, Describe(d, claimed)))
 		}

@@ -30,7 +30,8 @@ func readFolder(fd int, buffer []byte, entries []DirEntry) ([]DirEntry, error) {
 		text, last := string(buffer[:n]), 0 // one allocation serves every name
 		for at := 0; at < n; at += int(binary.NativeEndian.Uint16(buffer[at+direntLength:])) {
 			name := text[at+direntName:]
-			if name = name[:strings.IndexByte(name, 0)]; name != "." && name != ".." {
+			name = name[:strings.IndexByte(name, 0)]
+			if name != "." && name != ".." {
 				entries = append(entries, DirEntry{name, buffer[at+direntType] == unix.DT_DIR, buffer[at+direntType] == unix.DT_REG})
 			}
 			last = at
