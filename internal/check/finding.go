@@ -56,7 +56,7 @@ func (c Check) CouldNotRun(message, fix string) Finding {
 
 // FailedBy returns a finding of the rows that fail the check.
 func (c Check) FailedBy(count int64, sample *Sample) Finding {
-	rows, have := CountRows(count), "have"
+	rows, have := countRows(count), "have"
 	if count == 1 {
 		have = "has"
 	}

@@ -24,10 +24,10 @@ func (s Suite) JudgeSize(rows int64, earlier []int64) (findings []Finding) {
 	for _, c := range s.Checks {
 		recent := earlier[max(0, len(earlier)-c.Size.Of):]
 		if least, words := c.Size.Min.limit(recent); words != "" && float64(rows) < least {
-			findings = append(findings, c.Failed("it has %s, fewer than %s", CountRows(rows), words))
+			findings = append(findings, c.Failed("it has %s, fewer than %s", countRows(rows), words))
 		}
 		if most, words := c.Size.Max.limit(recent); words != "" && float64(rows) > most {
-			findings = append(findings, c.Failed("it has %s, more than %s", CountRows(rows), words))
+			findings = append(findings, c.Failed("it has %s, more than %s", countRows(rows), words))
 		}
 	}
 	return findings
@@ -56,8 +56,8 @@ func median(counts []int64) float64 {
 
 func number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
-// CountRows puts a number of rows into words.
-func CountRows(n int64) string {
+// countRows puts a number of rows into words.
+func countRows(n int64) string {
 	if n == 1 {
 		return "1 row"
 	}

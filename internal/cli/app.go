@@ -23,12 +23,11 @@ import (
 
 // app is one run of the command line.
 type app struct {
-	args    []string
-	stdin   io.Reader
-	out     *bufio.Writer
-	stderr  io.Writer
-	colour  bool
-	columns int
+	args   []string
+	stdin  io.Reader
+	out    *bufio.Writer
+	stderr io.Writer
+	colour bool
 	// root is dir as an absolute path, from where the command started.
 	root func() (string, error)
 	// enter is called with the root of each project that is loaded.
@@ -52,8 +51,8 @@ type app struct {
 func newApp(args []string, stdin io.Reader, stdout, stderr io.Writer) *app {
 	a := &app{
 		args: args, stdin: stdin, out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr,
-		colour: wantsColour(stdout), columns: widthOf(stdout),
-		enter: func(string) error { return nil },
+		colour: wantsColour(stdout),
+		enter:  func(string) error { return nil },
 	}
 	a.root = sync.OnceValues(func() (string, error) { return filepath.Abs(a.dir) })
 	return a

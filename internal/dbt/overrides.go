@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -65,7 +66,7 @@ func Overrides(dir string, builtIn []string) (string, error) {
 	}
 	for _, folder := range s.macroFolders() {
 		// With the slash, a folder that is a link is followed.
-		if err := filepath.WalkDir(under(dir, folder)+"/", skipAbsent); err != nil {
+		if err := filepath.WalkDir(layout.Absolute(dir, folder)+"/", skipAbsent); err != nil {
 			return "", fault.Storagef("cannot read dbt's macros: %w", err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
@@ -57,14 +58,7 @@ func readYAML(path string, into any) error {
 }
 
 func (s settings) targetFolder() string {
-	return under(s.dir, cmp.Or(os.Getenv("DBT_TARGET_PATH"), s.Target, "target"))
-}
-
-func under(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
+	return layout.Absolute(s.dir, cmp.Or(os.Getenv("DBT_TARGET_PATH"), s.Target, "target"))
 }
 
 // output is one target of a profile. It has no field for a secret, so none can be copied.
@@ -77,7 +71,7 @@ func (s settings) readOutput(target string) (name string, out output, err error)
 	home, _ := os.UserHomeDir()
 	folders := []string{s.dir, filepath.Join(home, ".dbt")}
 	if folder := os.Getenv("DBT_PROFILES_DIR"); folder != "" {
-		folders = []string{under(s.dir, folder)}
+		folders = []string{layout.Absolute(s.dir, folder)}
 	}
 	for _, folder := range folders {
 		var profiles map[string]struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/lazy"
 	"github.com/partita-dev/partita/internal/proc"
 	"github.com/partita-dev/partita/internal/yamldoc"
@@ -223,8 +224,8 @@ func (im *importer) writeWatch(e entry, files []file) error {
 		if f.pkg != im.Metadata.Project {
 			name = filepath.Join(cmp.Or(im.settings.Packages, "dbt_packages"), f.pkg, f.path)
 		}
-		name = under(im.folder, name)
-		if _, err := os.Stat(under(im.root, name)); err != nil {
+		name = layout.Absolute(im.folder, name)
+		if _, err := os.Stat(layout.Absolute(im.root, name)); err != nil {
 			return fault.Usagef("the manifest names a file that cannot be found: %w", err).WithFix("run `dbt deps` and `dbt parse` again")
 		}
 		lines = append(lines, "- "+yamldoc.Quote(globCharacter().ReplaceAllString(name, "?")))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/ledger"
 	"github.com/partita-dev/partita/internal/project"
@@ -41,20 +40,11 @@ func everything(d *project.Dataset) store.Query {
 	return store.Query{Periods: store.AllPeriods(d.Calendar), Keys: make([][]string, len(d.Keys))}
 }
 
-type partitionID struct {
-	keys    string
-	ordinal int64
-}
-
-func idOf(keys []string, ordinal int64) partitionID {
-	return partitionID{strings.Join(keys, "\x00"), ordinal}
-}
-
 // holdsMost reports whether a store's listing has most of a record's partitions, unchanged.
 func (f *finder) holdsMost(ctx context.Context, d *project.Dataset, place store.Store, groups []store.Group, was ledger.Entry) (bool, error) {
-	known := map[partitionID]state.Content{}
+	known := map[store.PartitionKey]state.Content{}
 	err := f.ledger.EachContent(ctx, was.ID, d.Calendar, len(d.Keys), func(keys []string, c state.Content) {
-		known[idOf(keys, c.Ordinal)] = c
+		known[store.KeyOf(keys, c.Ordinal)] = c
 	})
 	if err != nil {
 		return false, err
@@ -70,7 +60,7 @@ func (f *finder) holdsMost(ctx context.Context, d *project.Dataset, place store.
 	digester, _ := place.(store.Digester)
 	for _, g := range groups {
 		for _, entry := range g.Entries {
-			c, recorded := known[idOf(g.Keys, entry.Ordinal)]
+			c, recorded := known[store.KeyOf(g.Keys, entry.Ordinal)]
 			if !recorded {
 				continue
 			}

@@ -177,32 +177,28 @@ func (p pairing) alwaysEmpty(rule TimeRule) bool {
 
 // listedPeriods reads the spec of a `values` rule.
 func listedPeriods(in *node, spec string, now int64) (span.Set, error) {
-	var periods span.Builder
-	for part := range strings.SplitSeq(spec, ",") {
-		if strings.TrimSpace(part) == "*" {
-			return span.All.Set(), nil
-		}
+	return readListed(spec, func(part string) (span.Range, error) {
 		instants, err := partition.ReadTimeIn(in.Calendar, part, in.Frame, now)
-		if err != nil {
-			return nil, err
-		}
-		periods.AddSet(in.Calendar.Overlapping(instants).Set())
-	}
-	return periods.Set(), nil
+		return in.Calendar.Overlapping(instants), err
+	})
 }
 
 // listedInstants is the time that the same spec covers, to which `clip` cuts.
 func listedInstants(in *node, spec string, now int64) (span.Set, error) {
+	return readListed(spec, func(part string) (span.Range, error) { return partition.ReadTime(part, in.Frame, now) })
+}
+
+func readListed(spec string, read func(part string) (span.Range, error)) (span.Set, error) {
 	var listed span.Builder
 	for part := range strings.SplitSeq(spec, ",") {
 		if strings.TrimSpace(part) == "*" {
 			return span.All.Set(), nil
 		}
-		instants, err := partition.ReadTime(part, in.Frame, now)
+		r, err := read(part)
 		if err != nil {
 			return nil, err
 		}
-		listed.AddSet(instants.Set())
+		listed.AddSet(r.Set())
 	}
 	return listed.Set(), nil
 }

@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -152,6 +153,14 @@ func (p Pattern) Holds(file string) bool {
 // Below returns what follows a folder in a path, if the path lies inside it. Both must be clean.
 func Below(folder, path string) (string, bool) {
 	return strings.CutPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+// Absolute returns the clean path that a name stands for, when a relative one starts from a folder.
+func Absolute(folder, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(folder, name)
 }
 
 // Within reports whether a path is a folder or lies inside it. Both must be clean.

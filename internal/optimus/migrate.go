@@ -15,6 +15,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/project"
 	"github.com/partita-dev/partita/internal/span"
 )
@@ -68,7 +69,7 @@ func Migrate(p *project.Project, getenv func(string) (string, bool)) (*Migration
 		}
 		if m.documents[d.File] == nil {
 			var err error
-			m.documents[d.File], err = readDocument(m.path(d.File))
+			m.documents[d.File], err = readDocument(layout.Absolute(m.Before.Root, d.File))
 			if err != nil {
 				return nil, fault.Usagef("cannot read %s: %w", d.File, err)
 			}
@@ -86,13 +87,6 @@ func Migrate(p *project.Project, getenv func(string) (string, bool)) (*Migration
 		m.Diff += udiff.Unified("a/"+file, "b/"+file, m.documents[file].text, string(edited[file]))
 	}
 	return m, nil
-}
-
-func (m *Migration) path(file string) string {
-	if filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(m.Before.Root, file)
 }
 
 func (m *Migration) plan(c *comparison, readers []*project.Dataset) *Kept {
@@ -229,7 +223,7 @@ func (m *Migration) Write() (err error) {
 		}
 	}()
 	for file, text := range m.edited(m.Migrated) {
-		target, err := filepath.EvalSymlinks(m.path(file))
+		target, err := filepath.EvalSymlinks(layout.Absolute(m.Before.Root, file))
 		if err != nil {
 			return fault.Storagef("cannot write %s: %w", file, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 )
 
 // source is an Optimus project on disk.
@@ -46,7 +47,7 @@ func readSource(root string, report *Report) (*source, []jobFile, error) {
 	}
 	s.name = config.get("project", "name").text()
 	if name := config.get("project", "preset_path"); !name.empty() {
-		presets, broken := readFile(s.resolve(name.text()))
+		presets, broken := readFile(layout.Absolute(s.root, name.text()))
 		if broken == nil && presets.node == nil {
 			broken = fault.Usagef("there is no file of presets at %s", name.text()).At(name.where())
 		}
@@ -61,20 +62,13 @@ func readSource(root string, report *Report) (*source, []jobFile, error) {
 	seen := map[string]bool{}
 	for _, namespace := range namespaces {
 		if path := namespace.get("job", "path"); !path.empty() {
-			files = append(files, s.findJobs(s.resolve(path.text()), variables(config.get("project"), namespace), seen)...)
+			files = append(files, s.findJobs(layout.Absolute(s.root, path.text()), variables(config.get("project"), namespace), seen)...)
 		}
 		if len(namespace.get("datastore").items) > 0 {
 			report.note("", namespace.get("datastore"), "the resources of namespace %s are left out: Partita does not manage the schemas of tables", namespace.get("name").text())
 		}
 	}
 	return s, files, nil
-}
-
-func (s *source) resolve(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(s.root, name)
 }
 
 func variables(scopes ...value) map[string]string {

@@ -72,10 +72,7 @@ func (p *Project) Resolve(name string) string {
 	if strings.HasPrefix(name, "s3://") {
 		return name
 	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(p.Root, name)
-	}
-	name = filepath.Clean(name)
+	name = layout.Absolute(p.Root, name)
 	resolved, err := filepath.EvalSymlinks(name)
 	if err == nil {
 		return resolved

@@ -76,11 +76,9 @@ func (p *Project) LocalEnvironments() (before, after string) {
 	if strings.HasPrefix(path, "s3://") {
 		path = defaultPath
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(p.Root, path)
-	}
-	i := strings.LastIndex(filepath.Clean(path), nameMark)
-	return filepath.Clean(path)[:i], filepath.Clean(path)[i+len(nameMark):]
+	path = layout.Absolute(p.Root, path)
+	i := strings.LastIndex(path, nameMark)
+	return path[:i], path[i+len(nameMark):]
 }
 
 // InEnvironment returns production's project with each job's output moved to an environment's own place.

@@ -16,6 +16,7 @@ import (
 	"github.com/partita-dev/partita/internal/calendar"
 	"github.com/partita-dev/partita/internal/fault"
 	"github.com/partita-dev/partita/internal/graph"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/secret"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
@@ -119,12 +120,7 @@ func unreadableProject(root string, err error) error {
 }
 
 // absolute resolves a path of the project file.
-func (l *loader) absolute(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(l.project.Root, name)
-}
+func (l *loader) absolute(name string) string { return layout.Absolute(l.project.Root, name) }
 
 func (l *loader) read(name string) ([]byte, error) {
 	l.project.Files = append(l.project.Files, l.absolute(name))

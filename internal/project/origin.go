@@ -2,11 +2,11 @@ package project
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/yamldoc"
 )
 
@@ -36,11 +36,7 @@ func (d *Dataset) noteOrigin(query string, o origin) {
 // escapes text, so it follows the query's visible characters through the file.
 func (p *Project) Locate(d *Dataset, query string, offset int) string {
 	o := d.origins[query]
-	path := o.file
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(p.Root, path)
-	}
-	data, _ := yamldoc.ReadFile(path) // without it, the query's start will do
+	data, _ := yamldoc.ReadFile(layout.Absolute(p.Root, o.file)) // without it, the query's start will do
 	from := min(offset, len(query))
 	wanted := []rune(strings.Join(strings.Fields(query[:from]), ""))
 	if rest := []rune(strings.TrimSpace(query[from:])); len(rest) > 0 {

@@ -40,8 +40,9 @@ func (c *Collector) group(keys []string) *Group {
 	if c.last != nil && slices.Equal(c.last.Keys, keys) {
 		return c.last
 	}
-	joined := joinKeys(keys)
-	if c.last = c.groups[joined]; c.last == nil {
+	joined := JoinKeys(keys)
+	c.last = c.groups[joined]
+	if c.last == nil {
 		if c.groups == nil {
 			c.groups = map[string]*Group{}
 		}

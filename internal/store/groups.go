@@ -135,9 +135,10 @@ type PartitionKey struct {
 }
 
 // KeyOf returns a partition's key.
-func KeyOf(keys []string, ordinal int64) PartitionKey { return PartitionKey{joinKeys(keys), ordinal} }
+func KeyOf(keys []string, ordinal int64) PartitionKey { return PartitionKey{JoinKeys(keys), ordinal} }
 
-func joinKeys(keys []string) string { return strings.Join(keys, "\x00") }
+// JoinKeys makes one text of some key values, for a map.
+func JoinKeys(keys []string) string { return strings.Join(keys, "\x00") }
 
 // Single is the slice of one partition.
 func Single(keys []string, ordinal int64) Slice {

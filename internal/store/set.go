@@ -3,12 +3,12 @@ package store
 import (
 	"errors"
 	"io"
-	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/scratch"
 	"github.com/partita-dev/partita/internal/secret"
 )
@@ -125,12 +125,7 @@ func (s *Set) warnOnce(topic, message string) {
 }
 
 // Absolute resolves a path of the project file.
-func (s *Set) Absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(s.root, path)
-}
+func (s *Set) Absolute(path string) string { return layout.Absolute(s.root, path) }
 
 // Relative shortens a path inside the project, for messages.
 func (s *Set) Relative(path string) string {

@@ -3,7 +3,6 @@ package lake
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/partita-dev/partita/internal/store"
 )
@@ -14,7 +13,7 @@ import (
 // is the same in any process. Housekeeping moves it too; the index remembers the sums that stood for the same rows.
 type index struct {
 	heading
-	// numbers gives each of the heading's Tuples its position, by joinKeys.
+	// numbers gives each of the heading's Tuples its position, by store.JoinKeys.
 	numbers    map[string]int32
 	files      placements
 	partitions map[cell]partition
@@ -88,14 +87,12 @@ func (ix *index) clone(room int) *index {
 	return next
 }
 
-func joinKeys(keys []string) string { return strings.Join(keys, "\x00") }
-
 // cellOf returns the cell of some key values in a period, and numbers them if they are new.
 func (ix *index) cellOf(keys []string, ordinal int64) cell {
 	if blank := slices.Index(keys, ""); blank >= 0 {
 		return noKey(blank)
 	}
-	joined := joinKeys(keys)
+	joined := store.JoinKeys(keys)
 	tuple, known := ix.numbers[joined]
 	if !known {
 		tuple = int32(len(ix.Tuples))
@@ -134,7 +131,7 @@ func (ix *index) groups() []store.Group {
 	}
 	schemas := append([]uint64{schema}, ix.Narrower...)
 	for i, g := range ix.sorted {
-		tuple := ix.numbers[joinKeys(g.Keys)]
+		tuple := ix.numbers[store.JoinKeys(g.Keys)]
 		ix.sorted[i].Had = func(ordinal int64, signature uint64) bool {
 			p, exists := ix.partitions[cell{tuple, ordinal}]
 			return exists && signature != p.sum+schema && p.had(signature, schemas)

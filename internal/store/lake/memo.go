@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/partita-dev/partita/internal/store"
 )
 
 // A memo is an index as the ledger keeps it: a checksum, the heading in JSON, the partitions, and the files.
@@ -51,7 +53,7 @@ func decodeIndex(data []byte) *index {
 		return nil
 	}
 	for i, keys := range ix.Tuples {
-		ix.numbers[joinKeys(keys)] = int32(i)
+		ix.numbers[store.JoinKeys(keys)] = int32(i)
 	}
 	count := r.number()
 	ix.partitions = make(map[cell]partition, count)

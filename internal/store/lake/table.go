@@ -204,7 +204,7 @@ func (v *view) listFiles(ctx context.Context) error {
 func (v *view) holding(wanted []store.Slice) (files []File) {
 	var positions []int
 	for _, slice := range wanted {
-		tuple := v.index.numbers[joinKeys(slice.Keys)]
+		tuple := v.index.numbers[store.JoinKeys(slice.Keys)]
 		for _, entry := range slice.Entries(v.index.groups()) {
 			positions = append(positions, v.holders[cell{tuple, entry.Ordinal}]...)
 		}

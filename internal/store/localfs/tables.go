@@ -48,7 +48,7 @@ func TableSign(name string) (sign, format string) {
 // TableError refuses to read a versioned table as plain files.
 func TableError(sign, format string) error {
 	return fault.Storagef("%s is part of %s table, whose files do not say which rows are live", sign, format).
-		WithFix("%s", TableFix(format))
+		WithFix("%s", tableFix(format))
 }
 
 // TableKey returns the key of the store that reads a TableFormat, or "".
@@ -56,8 +56,8 @@ func TableKey(format string) string {
 	return map[string]string{"a Delta": "delta", "an Iceberg": "iceberg"}[format]
 }
 
-// TableFix says how to declare a table of some TableFormat.
-func TableFix(format string) string {
+// tableFix says how to declare a table of some TableFormat.
+func tableFix(format string) string {
 	if key := TableKey(format); key != "" {
 		return "use " + key + ": with the table's folder, and a time_column"
 	}
