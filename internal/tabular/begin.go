@@ -36,6 +36,19 @@ func (o *Options) begin(f *File) (err error) {
 	case endsMidLine && f.FirstLine > countLines(text) && !f.Headless && f.Refusal == "":
 		return f.errorAt(f.FirstLine, errLongHeader)
 	}
+	return f.checkEncoding(text, start.ended)
+}
+
+// checkEncoding refuses a start that is not UTF-8 before any row is read. The dialect that was found in it may be
+// wrong, and a fault that came of that would end the survey before it had tried another encoding.
+func (f *File) checkEncoding(start string, isWhole bool) error {
+	if !isWhole { // it may end within a character
+		start = start[:strings.LastIndexAny(start, "\r\n")+1]
+	}
+	line, err := block{start, 1}.check(f.Exact)
+	if f.Encoding == "" && errors.Is(err, errNotUTF8) {
+		return f.errorAt(line, err)
+	}
 	return nil
 }
 

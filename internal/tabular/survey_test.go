@@ -86,3 +86,15 @@ func TestLinesAndQuotesAreTheSameInAnyBlocks(t *testing.T) {
 		}
 	}
 }
+
+// As a query's own output this would have one column, and too many fields on line 4.
+func TestAnOutputThatWasSavedInAnotherEncodingIsReadAsAnyonesFile(t *testing.T) {
+	const text = "Sales\n\nshop;amount\nbar;1,5\ncaf\xe9;2,5\n"
+	for size := 1; size <= len(text); size++ {
+		lower(t, &blockSize, size)
+		r, err := readAll(t, Options{Exact: true}, text, false)
+		if got := fmt.Sprint(r.Rows); err != nil || got != "[[bar 1,5] [café 2,5]]" {
+			t.Fatalf("in blocks of %d: got %s, %v", size, got, err)
+		}
+	}
+}
