@@ -57,7 +57,7 @@ func (b *blocks) next(d Dialect) (block, error) {
 		}
 		text := string(b.pending)
 		if !b.ended {
-			text = text[:d.wholeRecords(text)]
+			text = text[:d.wholeRecords(withoutHalfMark(text))]
 		}
 		if text == "" && !b.ended {
 			continue
@@ -69,6 +69,12 @@ func (b *blocks) next(d Dialect) (block, error) {
 	}
 	start := b.pending[:min(len(b.pending), blockSize)]
 	return block{line: b.line}, d.orBackslashes(string(start), errLongRow)
+}
+
+// withoutHalfMark leaves off what may be the start of a byte order mark, which could lie between a CR and its LF.
+func withoutHalfMark(text string) string {
+	text = strings.TrimSuffix(text, byteOrderMark[:2])
+	return strings.TrimSuffix(text, byteOrderMark[:1])
 }
 
 func countLines(text string) int {

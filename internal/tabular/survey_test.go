@@ -70,6 +70,7 @@ func TestLinesAndQuotesAreTheSameInAnyBlocks(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"a bare CR in quotes":     {"a,b\r\"x\ry\",1\rz,2\r", `[2 4] [["x\ry" "1"] ["z" "2"]]`},
 		"a mark before a quote":   {"a,b\n1,2\n\ufeff\"x\ny\",3\n", `[2 3] [["1" "2"] ["x\ny" "3"]]`},
+		"a mark within a CR LF":   {"a,b\n1,2\r\ufeff\n3,4\n", `[2 3] [["1" "2"] ["3" "4"]]`},
 		"spaces as the delimiter": {"sep= \na b c\n1  \"x\ny\"\n", `[3] [["1" "" "x\ny"]]`},
 		"closed by luck, with CR": {"a,b\r1,\"x\r2,y\r3,\"z\"\r", "f:2: a quote opens here"},
 	} {
