@@ -11,7 +11,6 @@ import (
 	"github.com/partita-dev/partita/internal/graph"
 	"github.com/partita-dev/partita/internal/job"
 	"github.com/partita-dev/partita/internal/partition"
-	"github.com/partita-dev/partita/internal/span"
 )
 
 // checkSources checks what the plan's tasks would read, and what is new. It reports whether that outdates the plan.
@@ -25,7 +24,8 @@ func (b *builder) checkSources(ctx context.Context) (outdated bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if pending = pending.Subtract(own.examined); pending.Empty() {
+		pending = pending.Subtract(own.examined)
+		if pending.Empty() {
 			continue
 		}
 		outdated = true
@@ -146,12 +146,4 @@ func (t turn) end() {
 		_ = t.await(context.Background()) // every task's turn ends
 		close(t.done)
 	})
-}
-
-// withLater adds to some partitions all the later ones of their keys.
-func withLater(s partition.Set) (later partition.Set) {
-	for _, band := range s {
-		later = later.Append(band.Keys, span.Range{Lo: band.Time[0].Lo, Hi: span.Max}.Set())
-	}
-	return later
 }

@@ -159,7 +159,8 @@ func (p *Pool) shared(b *builder) bool {
 func (p *Pool) announce(b *builder, planned map[string]plannedSet) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.planned[b] = planned; planned == nil {
+	p.planned[b] = planned
+	if planned == nil {
 		delete(p.planned, b)
 	}
 }

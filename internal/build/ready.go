@@ -140,7 +140,7 @@ func (r *round) promote(l *backlog) partition.Set {
 	}
 	held := r.readersOf(l, candidates, unfinished)
 	if l.turns != nil {
-		held = withLater(held)
+		held = held.Onwards()
 	}
 	candidates = candidates.Subtract(held)
 	l.pending = l.pending.Subtract(candidates)

@@ -93,7 +93,7 @@ func (g *Graph) keyValues(d *Dataset, seen Holdings) (values [][]string, err err
 	d.discovered = make([]bool, len(d.Keys))
 	tuples := 1
 	for i, key := range d.Keys {
-		lives := make(map[string]life, len(key.Marks))
+		lives := make(map[string]life, len(key.Marks)+len(seen.Held))
 		for value, marks := range key.Marks {
 			lives[value] = life{marks.instants(d.Frame), span.Max}
 		}
@@ -193,7 +193,7 @@ func (d *Dataset) setOf(holdings []Holding) partition.Set {
 // outlived that data. What was made from partitions whose loss the user has accepted goes with them, and what was made
 // from another input goes with that.
 func (g *Graph) adopt(d *Dataset, seen Holdings) {
-	orphans := d.setOf(seen.Held).Subtract(sinceFirst(d.Expected)).MapTime(d.expectedDays().Intersect)
+	orphans := d.setOf(seen.Held).Subtract(d.Expected.Onwards()).MapTime(d.expectedDays().Intersect)
 	d.released = d.released.Union(orphans.Intersect(d.setOf(g.foreign(d, seen.Built))))
 	for i, input := range d.Inputs {
 		in := g.byName[input.Dataset]
@@ -205,14 +205,6 @@ func (g *Graph) adopt(d *Dataset, seen Holdings) {
 	}
 	d.Orphans = orphans.Subtract(d.released)
 	d.Expected = d.Expected.Union(d.Orphans)
-}
-
-// sinceFirst returns, for each tuple of a set, all periods from its first on.
-func sinceFirst(s partition.Set) (since partition.Set) {
-	for _, band := range s {
-		since = since.Append(band.Keys, span.Range{Lo: band.Time[0].Lo, Hi: span.Max}.Set())
-	}
-	return since
 }
 
 // foreign returns those of some holdings that have a key value which the inputs that it comes from have never had.

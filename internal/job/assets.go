@@ -11,16 +11,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/span"
 	"github.com/partita-dev/partita/internal/store"
 )
 
 // renderAssets copies the job's assets into a new folder, with Optimus's macros filled in.
 func (a *attempt) renderAssets(into string, window span.Range) error {
-	from := a.dataset.Job.Assets
-	if !filepath.IsAbs(from) {
-		from = filepath.Join(a.project.Root, from)
-	}
+	from := layout.Absolute(a.project.Root, a.dataset.Job.Assets)
 	macros, assets := a.assetMacros(window), os.DirFS(from)
 	functions := assetFunctions(a.project.ZoneOf(a.dataset).Time(0).Location())
 	return fs.WalkDir(assets, ".", func(name string, _ fs.DirEntry, err error) error {

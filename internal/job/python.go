@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/layout"
 	"github.com/partita-dev/partita/internal/proc"
 	"github.com/partita-dev/partita/internal/secret"
 )
@@ -61,10 +61,7 @@ func (p *Python) Call(ctx context.Context, file string, ids []string) ([][]strin
 		}
 	}
 	defer context.AfterFunc(ctx, p.kill)()
-	path := file
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(p.root, file)
-	}
+	path := layout.Absolute(p.root, file)
 	// A process that cannot take the request gives no answer either, which is reported below.
 	_ = json.NewEncoder(p.requests).Encode(map[string]any{"file": path, "ids": ids})
 

@@ -95,7 +95,8 @@ func (f resultFile) digestRecords() (digest uint64, err error) {
 			return 0, err
 		}
 		record = xxh3.HashSeed(line, record+seed)
-		if quotes += bytes.Count(line, []byte(`"`)); quotes%2 == 0 || f.format != reader.CSV {
+		quotes += bytes.Count(line, []byte(`"`))
+		if quotes%2 == 0 || f.format != reader.CSV {
 			digest, record, seed = digest+record, 0, 0
 		}
 	}

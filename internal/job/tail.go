@@ -27,7 +27,8 @@ func (t *Tail) Write(p []byte) (int, error) {
 }
 
 func (t *Tail) keep(p []byte) {
-	if t.kept = append(t.kept, p...); len(t.kept) > 4*t.Limit {
+	t.kept = append(t.kept, p...)
+	if len(t.kept) > 4*t.Limit {
 		excess := len(t.kept) - 2*t.Limit
 		t.kept, t.dropped = append(t.kept[:0], t.kept[excess:]...), t.dropped+excess
 	}

@@ -137,9 +137,7 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 	}
 	present, empty, gone := sets["present"].byTuple(cal), sets["empty"].byTuple(cal), sets["gone"].byTuple(cal)
 	lapsed, corrected, built := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal), made.byTuple(cal)
-	tuples := maps.Clone(present)
-	maps.Copy(tuples, gone)
-	for text := range tuples {
+	for _, text := range tuplesOf([]portable{sets["present"], sets["gone"]}) {
 		values := keyValues(nil, text, keys)
 		add := func(to *[]graph.Holding, periods span.Set) {
 			if len(periods) > 0 {
@@ -193,18 +191,30 @@ func readSets(ctx context.Context, q querier, m meta, e Entry) (sets map[string]
 	return sets, nil, err
 }
 
-func valuesOf(sets []portable, keys int) [][]string {
-	texts := map[string]bool{}
+// tuplesOf returns each tuple's text once. It keeps the sets' order, in which tuples are quickest to number.
+func tuplesOf(sets []portable) []string {
+	largest := 0
+	for _, set := range sets {
+		largest = max(largest, len(set))
+	}
+	texts, seen := make([]string, 0, largest), make(map[string]bool, largest)
 	for _, set := range sets {
 		for _, g := range set {
 			for _, text := range g.keys {
-				texts[text] = true
+				if !seen[text] {
+					seen[text] = true
+					texts = append(texts, text)
+				}
 			}
 		}
 	}
+	return texts
+}
+
+func valuesOf(sets []portable, keys int) [][]string {
 	values := make([][]string, keys)
 	var tuple []string
-	for text := range texts {
+	for _, text := range tuplesOf(sets) {
 		tuple = keyValues(tuple[:0], text, keys)
 		for key, value := range tuple {
 			values[key] = append(values[key], value)
@@ -214,7 +224,7 @@ func valuesOf(sets []portable, keys int) [][]string {
 }
 
 func (p portable) byTuple(cal *calendar.Calendar) map[string]span.Set {
-	periods := map[string]span.Set{}
+	periods := make(map[string]span.Set, len(p))
 	for _, g := range p {
 		ordinals := g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
 		for _, text := range g.keys {

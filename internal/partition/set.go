@@ -47,6 +47,9 @@ func (s Set) Append(keys span.Range, time span.Set) Set {
 		s[n].Keys.Hi = keys.Hi
 		return s
 	}
+	if len(s) == cap(s) {
+		s = slices.Grow(s, len(s)) // append alone would copy a large set five times over
+	}
 	return append(s, Band{keys, time})
 }
 
@@ -203,6 +206,11 @@ func (s Set) Before(ordinal int64) Set { return s.During(span.Range{Lo: span.Min
 
 // From returns the partitions of s at or above an ordinal.
 func (s Set) From(ordinal int64) Set { return s.During(span.Range{Lo: ordinal, Hi: span.Max}) }
+
+// Onwards returns, for each tuple of s, all periods from its first on.
+func (s Set) Onwards() Set {
+	return s.MapTime(func(time span.Set) span.Set { return span.Between(time[0].Lo, span.Max) })
+}
 
 // WithKeys returns the partitions of s that have one of some tuples.
 func (s Set) WithKeys(keys span.Set) (out Set) {

@@ -3,14 +3,15 @@ package store
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 )
 
 // Collector gathers what a scan finds, in any order. The signatures of one
 // partition's pieces add up, so their order does not matter either.
 type Collector struct {
-	groups map[string]*Group
+	byKeys map[string]*Group
+	// groups are in the order of their coming, which is often sorted already.
+	groups []*Group
 	last   *Group
 }
 
@@ -41,13 +42,14 @@ func (c *Collector) group(keys []string) *Group {
 		return c.last
 	}
 	joined := JoinKeys(keys)
-	c.last = c.groups[joined]
+	c.last = c.byKeys[joined]
 	if c.last == nil {
-		if c.groups == nil {
-			c.groups = map[string]*Group{}
+		if c.byKeys == nil {
+			c.byKeys = map[string]*Group{}
 		}
 		c.last = &Group{Keys: slices.Clone(keys)}
-		c.groups[joined] = c.last
+		c.byKeys[joined] = c.last
+		c.groups = append(c.groups, c.last)
 	}
 	return c.last
 }
@@ -61,7 +63,7 @@ func (c *Collector) Absorb(other *Collector) {
 }
 
 // Unsorted visits the groups as they were gathered.
-func (c *Collector) Unsorted() iter.Seq[*Group] { return maps.Values(c.groups) }
+func (c *Collector) Unsorted() iter.Seq[*Group] { return slices.Values(c.groups) }
 
 // Sorted returns the groups by key values, each in ascending order.
 func (c *Collector) Sorted() []Group {

@@ -182,7 +182,8 @@ func (l listing) partitionAt(names []string) (p *bucketPartition, levels int) {
 	p = &bucketPartition{below: below}
 	for level, name := range names {
 		var verdict layout.Verdict
-		if p.Place, verdict = l.matcher.Step(p.Place, level, name); verdict == layout.NearMiss {
+		p.Place, verdict = l.matcher.Step(p.Place, level, name)
+		if verdict == layout.NearMiss {
 			l.WarnOfNearMiss(l.Template.Root() + "/" + strings.Join(names[:level+1], "/"))
 		}
 		if verdict != layout.Wanted {

@@ -140,7 +140,8 @@ func insertFrom(
 		return err
 	}
 	err = eachValues(ctx, from.Conn, fmt.Sprintf("SELECT %s FROM %s", strings.Join(values, ", "), source), len(columns), func(row []any) error {
-		if pending = append(pending, row...); len(pending) < valuesPerStatement {
+		pending = append(pending, row...)
+		if len(pending) < valuesPerStatement {
 			return nil
 		}
 		return flush()

@@ -150,7 +150,8 @@ func firstSchema(searchPath string) string {
 		if !strings.HasPrefix(schema, `"`) {
 			schema = lowerASCII(schema)
 		}
-		if schema = strings.Trim(schema, `"`); schema != "" && schema != "$user" {
+		schema = strings.Trim(schema, `"`)
+		if schema != "" && schema != "$user" {
 			return schema
 		}
 	}

@@ -293,7 +293,8 @@ func (o *openTable) timeGroup(periods span.Range) string {
 	const periodsExamined, finestOffset = 100_000, 15 * calendar.MinuteSeconds
 	cal, step := o.Dataset.Calendar, int64(calendar.DaySeconds)
 	for n := periods.Lo; n <= min(periods.Hi, periods.Lo+periodsExamined) && c.kind != tabular.Date; n++ {
-		if step = gcd(step, int64(cal.Label(n))); c.kind == tabular.Instant {
+		step = gcd(step, int64(cal.Label(n)))
+		if c.kind == tabular.Instant {
 			step = gcd(step, cal.Start(n))
 		} else {
 			step = gcd(step, int64(cal.Zone().Wall(cal.Start(n))))
