@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// A finished task waits at most this long for others to share its commit.
-	commitDelay = 200 * time.Millisecond
+	// A finished task waits this long for others to share its commit, or longer where commits are slow.
+	shortestCommitDelay, longestCommitDelay = 200 * time.Millisecond, time.Second
+	// Waiting that long, a build spends about one part in this many on commits.
+	commitShare = 10
 	// At most this many tasks are claimed beyond those that can run.
 	maxAhead = 512
 	// How often a build looks whether another has got out of its way.
@@ -38,9 +40,11 @@ type round struct {
 
 	inFlight int
 	// ahead is how many tasks to claim beyond the pool's size: as many as finish between two commits.
-	ahead    int
-	done     chan *task
-	failures []ledger.Task // since the last report
+	ahead int
+	// commitTime is how long the last commit took.
+	commitTime time.Duration
+	done       chan *task
+	failures   []ledger.Task // since the last report
 	// outdated is set once something has happened that the plan did not foresee.
 	outdated bool
 	// idlePolls counts the times that other builds left it nothing to do.
@@ -116,7 +120,9 @@ func (r *round) run(ctx context.Context) (progressed bool, err error) {
 	}()
 	var finished []*task
 	for {
+		began := time.Now()
 		claimed, err := r.commit(context.WithoutCancel(ctx), finished, starting.Err() == nil)
+		r.commitTime = time.Since(began)
 		if err != nil {
 			abort()
 			for range r.inFlight - len(claimed) {
@@ -170,6 +176,7 @@ func (r *round) collect(ctx context.Context) (finished []*task) {
 		return nil
 	}
 	finished = append(finished, first)
+	commitDelay := min(max(commitShare*r.commitTime, shortestCommitDelay), longestCommitDelay)
 	deadline := time.After(commitDelay)
 	for waiting := true; waiting && (len(r.done) > 0 || r.inFlight-len(finished) >= r.pool.size+r.ahead/8); {
 		select {

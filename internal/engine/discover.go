@@ -73,9 +73,10 @@ func (s *session) holdings(ctx context.Context, name string, within span.Range) 
 	return seen, nil
 }
 
-func during(holdings []graph.Holding, within span.Range) (cut []graph.Holding) {
+func during(holdings []graph.Holding, within span.Range) []graph.Holding {
+	cut, periods := make([]graph.Holding, 0, len(holdings)), within.Set()
 	for _, held := range holdings {
-		held.Periods = held.Periods.Intersect(within.Set())
+		held.Periods = held.Periods.Intersect(periods)
 		if len(held.Periods) > 0 {
 			cut = append(cut, held)
 		}

@@ -35,6 +35,7 @@ type page struct {
 	saved      state.Record
 	// foreign is the parts of the record's sets that the graph cannot hold.
 	foreign map[string]portable
+	exports exports
 	// version is 0 if the ledger has no record of it.
 	version, lastChange, untilCompaction int64
 	// reshaped is set when the ledger's record is of another shape, and saving will discard it.

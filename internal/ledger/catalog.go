@@ -135,25 +135,40 @@ func (l *Ledger) Past(ctx context.Context, e Entry, cal *calendar.Calendar, keys
 	if valuesOnly {
 		return past, nil
 	}
-	present, empty, gone := sets["present"].byTuple(cal), sets["empty"].byTuple(cal), sets["gone"].byTuple(cal)
-	lapsed, corrected, built := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal), made.byTuple(cal)
-	for _, text := range tuplesOf([]portable{sets["present"], sets["gone"]}) {
-		values := keyValues(nil, text, keys)
-		add := func(to *[]graph.Holding, periods span.Set) {
-			if len(periods) > 0 {
-				*to = append(*to, graph.Holding{Keys: values, Periods: periods})
-			}
-		}
-		add(&past.Present, present[text])
-		add(&past.Built, built[text])
-		// An empty partition may be where a value began, but it is no sign of life.
-		seen := present[text].Union(gone[text]).Subtract(lapsed[text])
-		if len(seen) > 0 {
-			add(&past.Seen, seen.Subtract(empty[text]).Union(span.One(seen[0].Lo)))
-		}
-		add(&past.Released, lapsed[text].Intersect(corrected[text].Union(empty[text])))
+	past.Present, past.Built = sets["present"].holdings(cal, keys), made.holdings(cal, keys)
+	past.Seen = past.Present
+	if len(sets["gone"])+len(sets["lapsed"])+len(sets["empty"]) > 0 {
+		past.Seen, past.Released = seenAndReleased(sets, cal, keys)
 	}
 	return past, nil
+}
+
+func (p portable) holdings(cal *calendar.Calendar, keys int) []graph.Holding {
+	holdings := make([]graph.Holding, 0, len(p))
+	for _, g := range p {
+		ordinals := g.ordinals(cal)
+		for _, text := range g.keys {
+			holdings = append(holdings, graph.Holding{Keys: keyValues(nil, text, keys), Periods: ordinals})
+		}
+	}
+	return holdings
+}
+
+func seenAndReleased(sets map[string]portable, cal *calendar.Calendar, keys int) (seen, released []graph.Holding) {
+	present, empty, gone := sets["present"].byTuple(cal), sets["empty"].byTuple(cal), sets["gone"].byTuple(cal)
+	lapsed, corrected := sets["lapsed"].byTuple(cal), sets["corrected"].byTuple(cal)
+	for _, text := range tuplesOf([]portable{sets["present"], sets["gone"]}) {
+		values := keyValues(nil, text, keys)
+		if periods := present[text].Union(gone[text]).Subtract(lapsed[text]); len(periods) > 0 {
+			// An empty partition may be where a value began, but it is no sign of life.
+			periods = periods.Subtract(empty[text]).Union(span.One(periods[0].Lo))
+			seen = append(seen, graph.Holding{Keys: values, Periods: periods})
+		}
+		if periods := lapsed[text].Intersect(corrected[text].Union(empty[text])); len(periods) > 0 {
+			released = append(released, graph.Holding{Keys: values, Periods: periods})
+		}
+	}
+	return seen, released
 }
 
 // readSets returns the plain sets of a record of any format, or nil if it has none of that shape.
@@ -226,7 +241,7 @@ func valuesOf(sets []portable, keys int) [][]string {
 func (p portable) byTuple(cal *calendar.Calendar) map[string]span.Set {
 	periods := make(map[string]span.Set, len(p))
 	for _, g := range p {
-		ordinals := g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
+		ordinals := g.ordinals(cal)
 		for _, text := range g.keys {
 			periods[text] = periods[text].Union(ordinals)
 		}

@@ -60,11 +60,16 @@ func (d *decoder) text() string { return d.take(int(d.int())) }
 
 // portable is a set as the ledger holds it: key text and wall-clock labels,
 // which keep their meaning when values are added or ordinals move.
+// Its groups are cut from two arrays, since there may be one for each of very many key values.
 type portable []group
 
 type group struct {
 	keys   []string
 	labels span.Set
+}
+
+func (g group) ordinals(cal *calendar.Calendar) span.Set {
+	return g.labels.Map(func(label int64) int64 { return ordinalOf(cal, label) })
 }
 
 func (e *encoder) set(p portable) {
@@ -88,19 +93,19 @@ func (e *encoder) set(p portable) {
 
 func (d *decoder) set() portable {
 	p := make(portable, d.int())
+	keys, labels := make([]string, 0, len(p)), make(span.Set, 0, len(p))
 	for i := range p {
-		g := &p[i]
-		g.keys = make([]string, d.int())
-		for k := range g.keys {
-			g.keys[k] = d.text()
+		firstKey, firstLabel := len(keys), len(labels)
+		for range d.int() {
+			keys = append(keys, d.text())
 		}
-		g.labels = make(span.Set, d.int())
 		var last int64
-		for k := range g.labels {
+		for range d.int() {
 			lo := last + d.int()
 			last = lo + d.int()
-			g.labels[k] = span.Range{Lo: lo, Hi: last}
+			labels = append(labels, span.Range{Lo: lo, Hi: last})
 		}
+		p[i] = group{slices.Clip(keys[firstKey:]), slices.Clip(labels[firstLabel:])}
 	}
 	return p
 }
@@ -119,6 +124,25 @@ func keyValues(values []string, text string, keys int) []string {
 	return values
 }
 
+// tupleFinder numbers tuples' texts. It is quickest where each follows the one before.
+type tupleFinder struct {
+	space  *partition.Space
+	next   int64
+	values []string
+}
+
+func (f *tupleFinder) find(text string) (tuple int64, found bool) {
+	tuple, found = f.next, f.next < f.space.All().Hi && f.space.Spec(f.next) == text
+	if !found {
+		f.values = keyValues(f.values[:0], text, len(f.space.Names))
+		tuple, found = f.space.Index(f.values)
+	}
+	if found {
+		f.next = tuple + 1
+	}
+	return tuple, found
+}
+
 func labelOf(cal *calendar.Calendar, ordinal int64) int64 {
 	if cal == nil {
 		return ordinal
@@ -133,7 +157,6 @@ func ordinalOf(cal *calendar.Calendar, label int64) int64 {
 	return cal.AtWall(calendar.Wall(label))
 }
 
-// export cuts its groups from two arrays, since every commit of a build exports the whole record.
 func export(grid partition.Grid, s partition.Set) portable {
 	p := make(portable, len(s))
 	keys, labels := make([]string, 0, len(s)), make(span.Set, 0, len(s))
@@ -153,19 +176,18 @@ func export(grid partition.Grid, s partition.Set) portable {
 // resolve numbers a portable set. foreign is the part whose key values the grid lacks.
 func (p portable) resolve(grid partition.Grid) (known partition.Set, foreign portable) {
 	var pile partition.Pile
-	var values []string
+	finder := tupleFinder{space: grid.Space}
 	for _, g := range p {
 		var tuples span.Builder
 		strangers := group{labels: g.labels}
 		for _, text := range g.keys {
-			values = keyValues(values[:0], text, len(grid.Space.Names))
-			if tuple, found := grid.Space.Index(values); found {
+			if tuple, found := finder.find(text); found {
 				tuples.Add(tuple, tuple+1)
 			} else {
 				strangers.keys = append(strangers.keys, text)
 			}
 		}
-		pile.Add(partition.Of(tuples.Set(), g.labels.Map(func(label int64) int64 { return ordinalOf(grid.Calendar, label) })))
+		pile.Add(partition.Of(tuples.Set(), g.ordinals(grid.Calendar)))
 		if strangers.keys != nil {
 			foreign = append(foreign, strangers)
 		}

@@ -126,8 +126,9 @@ func (b *Book) readContents(ctx context.Context, q querier, d *graph.Dataset, of
 		return contents, nil
 	}
 	space := d.Grid.Space
+	finder := tupleFinder{space: space}
 	collect := func(keys string, blob []byte) (err error) {
-		if tuple, found := space.Index(keyValues(nil, keys, len(space.Names))); found {
+		if tuple, found := finder.find(keys); found {
 			contents[tuple], err = appendContents(contents[tuple], blob, d.Calendar)
 		}
 		return err

@@ -140,10 +140,12 @@ func (b *Book) place(seen storedRoute, route state.Route, sameRules bool) (key s
 // store is resolve's inverse.
 func (b *Book) store(d *graph.Dataset, r state.Record, foreign map[string]portable) stored {
 	s := stored{author: r.Author, distrust: r.Distrust, paused: r.Paused, streak: r.Streak, sets: map[string]portable{}}
+	exports := &b.pages[d.Index].exports
+	exports.begin()
 	maps.Copy(s.sets, foreign)
 	add := func(name string, set partition.Set) {
 		if !set.Empty() {
-			s.sets[name] = append(export(d.Grid, set), s.sets[name]...)
+			s.sets[name] = append(exports.of(d.Grid, set), s.sets[name]...)
 		}
 	}
 	for _, plain := range r.Sets() {
@@ -164,10 +166,10 @@ func (b *Book) store(d *graph.Dataset, r state.Record, foreign map[string]portab
 }
 
 func (b *Book) storeLayers(d *graph.Dataset, layers []state.Layer) (all []*storedLayer) {
-	routes := b.World.Routes(d)
+	routes, exports := b.World.Routes(d), &b.pages[d.Index].exports
 	for _, l := range layers {
 		s := &storedLayer{stamp: l.Stamp, way: l.Way, at: l.At, cursor: l.Cursor, guarded: l.Guarded, blurred: l.Blurred}
-		s.set = export(d.Grid, l.Set)
+		s.set = exports.of(d.Grid, l.Set)
 		if was, kept := l.Stored.(*storedLayer); kept {
 			s.set = append(s.set, was.strangers...)
 			s.saw = was.saw
@@ -175,7 +177,7 @@ func (b *Book) storeLayers(d *graph.Dataset, layers []state.Layer) (all []*store
 				s.cursor, s.guarded = was.cursor, was.guarded
 			}
 		} else {
-			s.saw = b.storeView(l.Saw, routes)
+			s.saw = b.storeView(l.Saw, routes, exports)
 		}
 		if len(s.set) > 0 {
 			all = append(all, s)
@@ -184,11 +186,11 @@ func (b *Book) storeLayers(d *graph.Dataset, layers []state.Layer) (all []*store
 	return all
 }
 
-func (b *Book) storeView(v state.View, routes []state.Route) (saw []storedRoute) {
+func (b *Book) storeView(v state.View, routes []state.Route, exports *exports) (saw []storedRoute) {
 	for _, route := range routes {
 		if set := v[route.Key]; !set.Empty() {
 			in := b.pages[route.Dataset.Index]
-			saw = append(saw, storedRoute{route.Key, in.ID, in.Shape, export(route.Dataset.Grid, set)})
+			saw = append(saw, storedRoute{route.Key, in.ID, in.Shape, exports.of(route.Dataset.Grid, set)})
 		}
 	}
 	return saw

@@ -8,14 +8,18 @@ import (
 )
 
 // Combine applies f to the periods of each tuple that both sets have.
-func Combine(a, b Set, f func(a, b span.Set) span.Set) (out Set) {
+func Combine(a, b Set, f func(a, b span.Set) span.Set) Set {
+	out := draft{like: a}
+	if len(b) > len(a) {
+		out.like = b
+	}
 	var lastA, lastB, result span.Set
 	for len(a) > 0 && len(b) > 0 {
 		if shared := a[0].Keys.Intersect(b[0].Keys); !shared.Empty() {
 			if !a[0].Time.Equal(lastA) || !b[0].Time.Equal(lastB) {
 				lastA, lastB, result = a[0].Time, b[0].Time, f(a[0].Time, b[0].Time)
 			}
-			out = out.Append(shared, result)
+			out.add(shared, result)
 		}
 		if a[0].Keys.Hi <= b[0].Keys.Hi {
 			a = a[1:].from(b[0].Keys.Lo)
@@ -23,7 +27,7 @@ func Combine(a, b Set, f func(a, b span.Set) span.Set) (out Set) {
 			b = b[1:].from(a[0].Keys.Lo)
 		}
 	}
-	return out
+	return out.set()
 }
 
 // Intersect returns the partitions in both sets.

@@ -61,6 +61,20 @@ func TestAlgebraMatchesAMap(t *testing.T) {
 	}
 }
 
+func TestAPileLeavesItsEarlierAnswersAlone(t *testing.T) {
+	var pile Pile
+	first := One(0, 5)
+	pile.Add(first)
+	before := pile.Set()
+	pile.Add(One(1, 5))
+	if !before.Equal(One(0, 5)) || !first.Equal(One(0, 5)) || pile.Set().Count() != 2 {
+		t.Errorf("after a second step, the first is %v, the pile was %v, and it is %v", first, before, pile.Set())
+	}
+	if lacking := pile.Lacks(Of(span.Between(0, 3), span.One(5))); !lacking.Equal(One(2, 5)) {
+		t.Errorf("it lacks %v", lacking)
+	}
+}
+
 func TestProductAndProject(t *testing.T) {
 	space := NewSpace([]string{"a", "b", "c"}, [][]string{{"1", "2", "3"}, {"x", "y"}, {"p", "q", "r", "s"}})
 	r := rand.New(rand.NewPCG(3, 3))

@@ -182,15 +182,16 @@ func (s Set) Each() iter.Seq2[int64, int64] {
 func (s Set) First() (tuple, ordinal int64) { return s[0].Keys.Lo, s[0].Time[0].Lo }
 
 // MapTime replaces each band's periods.
-func (s Set) MapTime(f func(span.Set) span.Set) (out Set) {
+func (s Set) MapTime(f func(span.Set) span.Set) Set {
+	out := draft{like: s}
 	var given, mapped span.Set
 	for _, b := range s {
 		if !b.Time.Equal(given) {
 			given, mapped = b.Time, f(b.Time)
 		}
-		out = out.Append(b.Keys, mapped)
+		out.add(b.Keys, mapped)
 	}
-	return out
+	return out.set()
 }
 
 // During returns the partitions of s within a range of periods.
