@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/partita-dev/partita/internal/duck"
 	"github.com/partita-dev/partita/internal/fault"
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 // rowPrinter writes a query's rows to stdout as they come.
@@ -56,12 +56,12 @@ type rowWriter struct {
 	line     []byte
 }
 
-var numberType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\))$`)
+var numberType = lazy.Regexp(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\))$`)
 
 func (r *rowWriter) begin(columns []duck.Column) (names []string) {
 	r.columns, r.begun, names = columns, true, []string{}
 	for _, c := range columns {
-		r.isNumber = append(r.isNumber, numberType.MatchString(c.Type))
+		r.isNumber = append(r.isNumber, numberType().MatchString(c.Type))
 		names = append(names, c.Name)
 	}
 	return names

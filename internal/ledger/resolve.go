@@ -22,7 +22,7 @@ func (b *Book) resolve(d *graph.Dataset, s stored) (r state.Record, foreign map[
 	plain := r.Sets()
 	for _, name := range slices.Sorted(maps.Keys(s.sets)) {
 		set, strangers := s.sets[name].resolve(d.Grid)
-		i := slices.IndexFunc(plain, func(n state.NamedSet) bool { return n.Name == name })
+		i := slices.IndexFunc(plain[:], func(n state.NamedSet) bool { return n.Name == name })
 		owner, isClaim := strings.CutPrefix(name, claimPrefix)
 		alias, isChanged := strings.CutPrefix(name, changedPrefix)
 		switch {

@@ -2,17 +2,18 @@ package secret
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/partita-dev/partita/internal/lazy"
 )
 
 var (
 	// hosts is what stands between a URL's user and its path. PostgreSQL takes several.
-	hosts = regexp.MustCompile(`^(?:(?:\[[^\]]*\]|[^:@,]*)(?::\d+)?(?:,|$))*$`)
+	hosts = lazy.Regexp(`^(?:(?:\[[^\]]*\]|[^:@,]*)(?::\d+)?(?:,|$))*$`)
 	// anotherHost is what no database's name holds.
-	anotherHost = regexp.MustCompile(`@.*[:/]`)
+	anotherHost = lazy.Regexp(`@.*[:/]`)
 	// mayHoldAt matches a parameter up to an @ that belongs to it.
-	mayHoldAt = regexp.MustCompile(`[?&](?:user|role|options|application_name|host|dbname|ssl\w+|pass\w+)=[^&]*$`)
+	mayHoldAt = lazy.Regexp(`[?&](?:user|role|options|application_name|host|dbname|ssl\w+|pass\w+)=[^&]*$`)
 )
 
 // address is a URL, cut as its driver would cut it.
@@ -61,13 +62,13 @@ func BreaksURL(text string) bool {
 	if !a.isCutShort() {
 		return false
 	}
-	return !hosts.MatchString(a.host) || a.isPostgres && anotherHost.MatchString(a.path) || strings.Contains(before(a.remainder, "="), "@")
+	return !hosts().MatchString(a.host) || a.isPostgres && anotherHost().MatchString(a.path) || strings.Contains(before(a.remainder, "="), "@")
 }
 
 // PasswordPieces returns what a driver may make of the password in a URL that can be read in two ways.
 func PasswordPieces(text string) []string {
 	a := cutURL(text)
-	if !a.isCutShort() || mayHoldAt.MatchString(a.meant) {
+	if !a.isCutShort() || mayHoldAt().MatchString(a.meant) {
 		return nil
 	}
 	return strings.FieldsFunc(a.meant, func(r rune) bool { return strings.ContainsRune("/?#@:,&=", r) })

@@ -107,8 +107,8 @@ type NamedSet struct {
 }
 
 // Sets returns each of the record's plain sets, for the ledger to read and write.
-func (r *Record) Sets() []NamedSet {
-	return []NamedSet{
+func (r *Record) Sets() [23]NamedSet {
+	return [...]NamedSet{
 		{"observed", &r.Observed}, {"present", &r.Present}, {"empty", &r.Empty}, {"gone", &r.Gone},
 		{"corrected", &r.Corrected}, {"lapsed", &r.Lapsed}, {"expired", &r.Expired}, {"marked", &r.Marked},
 		{"incomplete", &r.Incomplete}, {"interrupted", &r.Interrupted}, {"disturbed", &r.Disturbed},
@@ -121,10 +121,14 @@ func (r *Record) Sets() []NamedSet {
 
 // Equal reports whether two records say the same.
 func (r Record) Equal(other Record) bool {
-	sameSet := func(a, b NamedSet) bool { return a.Equal(*b.Set) }
+	theirs := other.Sets()
+	for i, set := range r.Sets() {
+		if !set.Equal(*theirs[i].Set) {
+			return false
+		}
+	}
 	sameClaim := func(a, b Claim) bool { return a.Owner == b.Owner && a.Starting == b.Starting && a.Set.Equal(b.Set) }
 	return r.Author == other.Author && r.Distrust == other.Distrust && r.Paused == other.Paused && r.Streak == other.Streak &&
-		slices.EqualFunc(r.Sets(), other.Sets(), sameSet) &&
 		maps.EqualFunc(r.Changed, other.Changed, partition.Set.Equal) &&
 		slices.EqualFunc(r.Layers, other.Layers, Layer.equal) &&
 		slices.EqualFunc(r.Failures, other.Failures, Layer.equal) &&
