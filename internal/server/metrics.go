@@ -43,7 +43,7 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	}
 
 	partitions := family(gauge, "partitions", "Due partitions, by state.", "dataset", "state")
-	late := family(gauge, "late_partitions", "Partitions that are not there although their deadline has passed.", "dataset")
+	late := family(gauge, "late_partitions", "Partitions that are not there, or have been stale, for longer than their deadline.", "dataset")
 	paused := family(gauge, "paused", "1 if the dataset is paused.", "dataset")
 	built := family(counter, "built_partitions_total", "Partitions that this server has built.", "dataset")
 	failed := family(counter, "failed_partitions_total", "Partitions whose task used up its retries on this server.", "dataset")
