@@ -41,8 +41,11 @@ func main() {
 	path, err := filepath.Abs(*binary)
 	check(err)
 	check(os.Setenv("P", path))
+	repository, err := os.Getwd()
+	check(err)
+	check(os.Setenv("REPOSITORY", repository))
 
-	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, fileWorkloads,
+	workloads := slices.Concat(peerWorkloads, scaleWorkloads, buildWorkloads, overheadWorkloads, fileWorkloads,
 		lakeWorkloads, environmentWorkloads, adbcWorkloads, pipelineWorkloads)
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {

@@ -105,7 +105,7 @@ func summarise(runs []figure) figure {
 
 // within prints a ratio beside its target, and reports whether it is met.
 func within(what string, ratio, most float64) bool {
-	fmt.Printf("  %s: %.3f, target at most %g\n", what, ratio, most)
+	fmt.Printf("  %s: %.4f, target at most %.3g\n", what, ratio, most)
 	return ratio <= most
 }
 

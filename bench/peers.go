@@ -18,7 +18,7 @@ var peerWorkloads = []workload{
 			contender{"ninja", "ninja -n", "", says("\n", n)},
 			contender{"make", "make -rn", "", says("echo x", n)},
 			contender{"Luigi", luigi + " plan", "", says(fmt.Sprintln(n), 1)})
-		return within("to ninja", f[0].seconds/f[1].seconds, 0.01)
+		return within("to ninja", f[0].seconds/f[1].seconds, 1.0/120)
 	}},
 	{"noop", func() bool {
 		layers{4, 5}.writeForAll(1461)
@@ -38,7 +38,7 @@ var peerWorkloads = []workload{
 			contender{"ninja", "ninja -j2", clean, says("\n", n)},
 			contender{"make", "make -r -j2", clean, says("echo x", n)},
 			contender{"Luigi", luigi + " build", clean, says(fmt.Sprintln(n), 1)})
-		return within("to ninja", f[0].seconds/f[1].seconds, 2.5)
+		return within("to ninja", f[0].seconds/f[1].seconds, 2)
 	}},
 	{"status", func() bool {
 		const hours = 43824
