@@ -152,7 +152,7 @@ func testPauseOfATaskThatAwaitsASlot(t *testing.T, s *servers) {
 	p.run(0, "pause", "late")
 	p.allowTurns(9)
 	p.run(0, "wait", "hog", "NP", "--timeout", "5m") // until it is on record, a forced build would take that one for its own
-	p.run(0, "build", "hog", "--force") // it is behind the withdrawn task in the wait for the slot
+	p.run(0, "build", "hog", "--force")              // it is behind the withdrawn task in the wait for the slot
 	if p.wantLines("started", 2); worker.said("late") {
 		t.Error("the worker went on with the withdrawn task")
 	}
