@@ -20,6 +20,7 @@ type expectation struct {
 	job.Read
 	tally
 	// contents has the signatures that the tally sums up, and tuples has the tuple of each slice.
+	// It is a map of its own, since commits write to the book's while the task runs.
 	contents state.Contents
 	tuples   []int64
 	// ignored is set for `on_change: ignore`, where only a partition's going matters.
@@ -50,7 +51,7 @@ func (e *expectation) gated() bool { return e.checked != nil }
 
 func expect(w *state.World, read job.Read, contents state.Contents, ignored bool) *expectation {
 	d := w.Graph.Dataset(read.Dataset)
-	e := &expectation{Read: read, contents: contents, ignored: ignored}
+	e := &expectation{Read: read, contents: state.Contents{}, ignored: ignored}
 	if w.Gated(d) {
 		e.checked = map[uint64]bool{}
 	}
@@ -66,6 +67,7 @@ func expect(w *state.World, read job.Read, contents state.Contents, ignored bool
 				e.checked[mark] = true
 			}
 		}
+		e.contents[tuple] = contents[tuple]
 		e.tuples = append(e.tuples, tuple)
 	}
 	return e

@@ -30,6 +30,7 @@ func chunkOf(cal *calendar.Calendar, ordinal int64) int64 {
 
 // Contents returns what is recorded of some partitions, and perhaps of others. The book remembers it until another
 // process writes the dataset's record. It may be called for several datasets at once.
+// The map is the book's own, and SetContents writes to it.
 func (b *Book) Contents(ctx context.Context, d *graph.Dataset, of partition.Set) (state.Contents, error) {
 	if b.blended != nil {
 		return b.blendedContents(ctx, d, of)
