@@ -35,7 +35,7 @@ datasets:
 `, driver, grain))
 		want := fmt.Sprintf("50,%d,%.2f,%d,%[3]d", count-1, 49.995*float64(count), count)
 		right := func([]byte) bool { return strings.Contains(string(shell("cat "+name+"/out/*")), want) }
-		return contender{name, "$P -C " + name + " build total 2024-01-01" + now, "rm -rf " + name + "/.partita " + name + "/out", right}
+		return contender{name, partita(name, "build total 2024-01-01"), "rm -rf " + name + "/.partita " + name + "/out", right}
 	}
 	const driver = ", adbc: postgresql"
 	f := measure(job("built-in", "", "day", rows), job("adbc", driver, "day", rows), job("four-times", driver, "month", 4*rows))

@@ -38,8 +38,8 @@ func largeFile() bool {
 	digest := `duckdb -csv -noheader -c "select sold_at::date, sum(hash(t)) from 'small/sales.csv' t group by 1"`
 	f := measure(
 		contender{"duckdb", digest, "", says("\n", days)},
-		contender{"partita", "$P -C small status" + now, "rm -rf small/.partita", freshDays(days)},
-		contender{"ten times", "$P -C large status" + now, "rm -rf large/.partita", freshDays(days)})
+		contender{"partita", partita("small", "status"), "rm -rf small/.partita", freshDays(days)},
+		contender{"ten times", partita("large", "status"), "rm -rf large/.partita", freshDays(days)})
 	fast := within("to duckdb", f[1].seconds/f[0].seconds, 2)
 	linear := within("ten times the rows", f[2].seconds/f[1].seconds, 12)
 	return within("its memory, in GB", f[2].megabytes/1024, 1) && fast && linear

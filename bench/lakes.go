@@ -26,13 +26,12 @@ func lakeStatus(format string) bool {
 			fmt.Sprintf("  events: {grain: day, %s: ../%[1]s, time_column: at}\n", format)+
 			"  totals: {grain: day, inputs: [events], run: 'true'}\n")
 	}
-	status := " status" + now
-	shell("$P -C later" + status)
+	shell(partita("later", "status"))
 	f := measure(
 		contender{"library", script + " list", "", says(fmt.Sprintln(files), 1)},
 		contender{"its import", script + " import", "", says("\n", 0)},
-		contender{"first", "$P -C first" + status, "rm -rf first/.partita", freshDays(days)},
-		contender{"one commit", "$P -C later" + status, script + " append", freshDays(days)})
+		contender{"first", partita("first", "status"), "rm -rf first/.partita", freshDays(days)},
+		contender{"one commit", partita("later", "status"), script + " append", freshDays(days)})
 	fmt.Printf("  the first, to the library less its import: %.3f\n", f[2].seconds/(f[0].seconds-f[1].seconds))
 	first := within("the first, to the library", f[2].seconds/f[0].seconds, 1)
 	return within("after one commit, to the library", f[3].seconds/f[0].seconds, 0.1) && first

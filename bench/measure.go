@@ -33,6 +33,9 @@ type figure struct {
 	seconds, megabytes float64
 }
 
+// partita is the command that runs the binary on a project, at a fixed time and for JSON.
+func partita(dir, words string) string { return "$P -C " + dir + " " + words + now }
+
 func shell(command string) []byte {
 	var out bytes.Buffer
 	shellInto(&out, command)

@@ -63,11 +63,11 @@ func sparse() bool {
 		write(name+"/visits.csv", visits.String())
 		write(name+"/partita.yaml", "start: 2024-01-01\ndefaults: {grain: day, keys: {visitor: {discover: {idle_after: 14d}}}}\n"+
 			"datasets:\n  visits: {file: visits.csv, time_column: day}\n  out: {inputs: [visits], run: 'true'}\n")
-		before := "rm -rf " + name + "/.partita && $P -C " + name + " status" + now
+		before := "rm -rf " + name + "/.partita && " + partita(name, "status")
 		if others > 0 {
-			before += " && $P -C " + name + " mark out 2024-02/2024-12" + now
+			before += " && " + partita(name, "mark out 2024-02/2024-12")
 		}
-		return contender{name, "$P -C " + name + " build -j2" + now, before, counts("built", stay*inJanuary)}
+		return contender{name, partita(name, "build -j2"), before, counts("built", stay*inJanuary)}
 	}
 	f := measure(among("alone", 0), among("crowded", later))
 	return within("to the same tasks alone", f[1].seconds/f[0].seconds, 1.5)

@@ -54,7 +54,7 @@ var peerWorkloads = []workload{
 			contender{"partita", "$P status" + now, "rm -rf .partita", says(`"missing":{"count":438,`, 1)},
 			contender{"find", `find raw -type f ! -name '[._]*' -printf '%h %s %T@\n'`, "", says("\n", hours-438)},
 			contender{"one day", "$P status raw 2022-03-06" + now, "rm -rf .partita", says(`"fresh":{"count":24,`, 1)},
-			contender{"with reader", "$P -C read status raw" + now, "rm -rf read/.partita", says(`"missing":{"count":438,`, 1)})
+			contender{"with reader", partita("read", "status raw"), "rm -rf read/.partita", says(`"missing":{"count":438,`, 1)})
 		fmt.Printf("  with a reader, to find: %.3f\n", f[3].seconds/f[1].seconds)
 		return within("to find", f[0].seconds/f[1].seconds, 0.5)
 	}},

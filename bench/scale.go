@@ -29,8 +29,6 @@ func atSizes(small, large int, setUp sized) []figure {
 	return measure(contenders...)
 }
 
-func partita(dir, words string) string { return "$P -C " + dir + " " + words + now }
-
 func hour(back int) string {
 	return newYear.Add(time.Duration(-back) * time.Hour).Format("2006-01-02-15")
 }
